@@ -3,6 +3,90 @@
 //! The types of Ad Context Protocol release 3.2, from the 3.2.7 schemas.
 //!
 //! Use them as `adcp::v3_2`, through the `adcp` crate's feature `v3_2`.
+//!
+//! # Tools for buying
+//!
+//! - `get_adcp_capabilities` ([`GetAdcpCapabilitiesRequest`], [`GetAdcpCapabilitiesResponse`]). Asks an agent which releases and features it supports.
+//! - `list_accounts` ([`ListAccountsRequest`], [`ListAccountsResponse`]). Lists the accounts that the caller can use.
+//! - `sync_accounts` ([`SyncAccountsRequest`], [`SyncAccountsResponse`]). Sets up advertisers' accounts with a seller, or changes them.
+//! - `get_account_financials` ([`GetAccountFinancialsRequest`], [`GetAccountFinancialsResponse`]). Reads an account's spend, credit and invoices.
+//! - `list_products` ([`ListProductsRequest`], [`ListProductsResponse`]). Lists a seller's products and their published prices. Added in 3.2.
+//! - `buy_products` ([`BuyProductsRequest`], [`BuyProductsResponse`]). Buys listed products at their published prices. Added in 3.2.
+//! - `request_proposals` ([`RequestProposalsRequest`], [`RequestProposalsResponse`]). Asks a seller to draft media plans for a brief. Added in 3.2.
+//! - `refine_proposals` ([`RefineProposalsRequest`], [`RefineProposalsResponse`]). Revises proposals, or makes drafts firm and holds their inventory. Added in 3.2.
+//! - `decline_proposals` ([`DeclineProposalsRequest`], [`DeclineProposalsResponse`]). Turns proposals down for good. Added in 3.2.
+//! - `accept_proposal` ([`AcceptProposalRequest`], [`AcceptProposalResponse`]). Commits to a firm proposal, which makes, amends or cancels a buy. Added in 3.2.
+//! - `control_media_buy` ([`ControlMediaBuyRequest`], [`ControlMediaBuyResponse`]). Pauses, resumes, cancels or adjusts a buy, within the rights already agreed. Added in 3.2.
+//! - `get_products` ([`GetProductsRequest`], [`GetProductsResponse`]). Finds products and proposals, from a brief or as a whole feed. **Deprecated** since 3.2. Replaced by `list_products`, `request_proposals`, `refine_proposals` and `decline_proposals`.
+//! - `create_media_buy` ([`CreateMediaBuyRequest`], [`CreateMediaBuyResponse`]). Buys packages of products, or a proposal. **Deprecated** since 3.2. Replaced by `buy_products` and `accept_proposal`.
+//! - `update_media_buy` ([`UpdateMediaBuyRequest`], [`UpdateMediaBuyResponse`]). Changes, pauses or cancels a buy and its packages. **Deprecated** since 3.2. Replaced by `control_media_buy`, `refine_proposals` and `sync_creatives`.
+//! - `get_media_buys` ([`GetMediaBuysRequest`], [`GetMediaBuysResponse`]). Reads the present state of buys and their packages.
+//! - `list_creative_formats` ([`ListCreativeFormatsRequest`], [`ListCreativeFormatsResponse`]). Lists the named formats that creatives can have. **Deprecated** since 3.2.
+//! - `sync_creatives` ([`SyncCreativesRequest`], [`SyncCreativesResponse`]). Uploads or changes creatives, and puts them on packages.
+//! - `list_creatives` ([`ListCreativesRequest`], [`ListCreativesResponse`]). Searches the library of creatives.
+//! - `get_media_buy_delivery` ([`GetMediaBuyDeliveryRequest`], [`GetMediaBuyDeliveryResponse`]). Reads what buys have delivered and spent.
+//!
+//! # Other tools
+//!
+//! - `acquire_rights` ([`AcquireRightsRequest`], [`AcquireRightsResponse`]). Licenses rights from a brand, as a binding contract.
+//! - `activate_signal` ([`ActivateSignalRequest`], [`ActivateSignalResponse`]). Switches a signal on or off at its destinations.
+//! - `build_creative` ([`BuildCreativeRequest`], [`BuildCreativeResponse`]). Has a creative agent make, adapt or fetch a creative.
+//! - `calibrate_content` ([`CalibrateContentRequest`], [`CalibrateContentResponse`]). Tries sample content against a set of standards, to align the two sides' judgement.
+//! - `check_governance` ([`CheckGovernanceRequest`], [`CheckGovernanceResponse`]). Asks the governance agent whether an action is allowed.
+//! - `comply_test_controller` ([`ComplyTestControllerRequest`], [`ComplyTestControllerResponse`]). Forces changes of state in a sandbox, for compliance tests.
+//! - `create_collection_list` ([`CreateCollectionListRequest`], [`CreateCollectionListResponse`]). Makes a list of shows or other collections.
+//! - `create_content_standards` ([`CreateContentStandardsRequest`], [`CreateContentStandardsResponse`]). Makes a set of rules on the content that ads may run beside.
+//! - `create_property_list` ([`CreatePropertyListRequest`], [`CreatePropertyListResponse`]). Makes a list of sites and apps.
+//! - `delete_collection_list` ([`DeleteCollectionListRequest`], [`DeleteCollectionListResponse`]). Removes a collection list.
+//! - `delete_property_list` ([`DeletePropertyListRequest`], [`DeletePropertyListResponse`]). Removes a property list.
+//! - `get_brand_identity` ([`GetBrandIdentityRequest`], [`GetBrandIdentityResponse`]). Reads a brand's names, logos and other identity.
+//! - `get_collection_list` ([`GetCollectionListRequest`], [`GetCollectionListResponse`]). Reads a collection list and what is in it.
+//! - `get_content_standards` ([`GetContentStandardsRequest`], [`GetContentStandardsResponse`]). Reads one set of content standards.
+//! - `get_creative_delivery` ([`GetCreativeDeliveryRequest`], [`GetCreativeDeliveryResponse`]). Reads delivery for each creative and variant.
+//! - `get_creative_features` ([`GetCreativeFeaturesRequest`], [`GetCreativeFeaturesResponse`]). Has a governance agent score a creative.
+//! - `get_media_buy_artifacts` ([`GetMediaBuyArtifactsRequest`], [`GetMediaBuyArtifactsResponse`]). Reads the content that a buy's ads ran beside.
+//! - `get_plan_audit_logs` ([`GetPlanAuditLogsRequest`], [`GetPlanAuditLogsResponse`]). Reads the governance record of campaign plans.
+//! - `get_principal` ([`GetPrincipalRequest`], [`GetPrincipalResponse`]). Reads who the agent takes the caller to be, and the caller's standing settings.
+//! - `get_property_list` ([`GetPropertyListRequest`], [`GetPropertyListResponse`]). Reads a property list and what is in it.
+//! - `get_reporting_status` ([`GetReportingStatusRequest`], [`GetReportingStatusResponse`]). Reads whether managed reports are arriving as they should.
+//! - `get_rights` ([`GetRightsRequest`], [`GetRightsResponse`]). Finds the rights that a brand licenses, with their prices.
+//! - `get_signals` ([`GetSignalsRequest`], [`GetSignalsResponse`]). Finds signals to target by.
+//! - `get_task_status` ([`GetTaskStatusRequest`], [`GetTaskStatusResponse`]). Polls a task that did not finish at once.
+//! - `list_account_changes` ([`ListAccountChangesRequest`], [`ListAccountChangesResponse`]). Reads an account's changes in order, from a cursor.
+//! - `list_collection_lists` ([`ListCollectionListsRequest`], [`ListCollectionListsResponse`]). Lists the collection lists.
+//! - `list_content_standards` ([`ListContentStandardsRequest`], [`ListContentStandardsResponse`]). Lists the sets of content standards.
+//! - `list_property_lists` ([`ListPropertyListsRequest`], [`ListPropertyListsResponse`]). Lists the property lists.
+//! - `list_tasks` ([`ListTasksRequest`], [`ListTasksResponse`]). Lists the caller's tasks.
+//! - `list_transformers` ([`ListTransformersRequest`], [`ListTransformersResponse`]). Lists the ways in which a creative agent can build for an account.
+//! - `log_event` ([`LogEventRequest`], [`LogEventResponse`]). Sends conversions and other events for attribution.
+//! - `preview_creative` ([`PreviewCreativeRequest`], [`PreviewCreativeResponse`]). Renders previews of creatives.
+//! - `provide_performance_feedback` ([`ProvidePerformanceFeedbackRequest`], [`ProvidePerformanceFeedbackResponse`]). Tells a seller how well a buy is doing.
+//! - `report_plan_adjustment` ([`ReportPlanAdjustmentRequest`], [`ReportPlanAdjustmentResponse`]). Records a seller's adjustment to a plan, or the owner's answer to one.
+//! - `report_plan_outcome` ([`ReportPlanOutcomeRequest`], [`ReportPlanOutcomeResponse`]). Tells the governance agent how an action turned out.
+//! - `report_usage` ([`ReportUsageRequest`], [`ReportUsageResponse`]). Tells a vendor how much of its service was used, for billing.
+//! - `search_brands` ([`SearchBrandsRequest`], [`SearchBrandsResponse`]). Finds brands that a brand agent represents.
+//! - `si_get_offering` ([`SiGetOfferingRequest`], [`SiGetOfferingResponse`]). Reads an offering before a sponsored conversation starts.
+//! - `si_initiate_session` ([`SiInitiateSessionRequest`], [`SiInitiateSessionResponse`]). Opens a sponsored conversation with a brand's agent.
+//! - `si_send_message` ([`SiSendMessageRequest`], [`SiSendMessageResponse`]). Sends one turn of a sponsored conversation.
+//! - `si_terminate_session` ([`SiTerminateSessionRequest`], [`SiTerminateSessionResponse`]). Ends a sponsored conversation.
+//! - `sync_agent_notification_configs` ([`SyncAgentNotificationConfigsRequest`], [`SyncAgentNotificationConfigsResponse`]). Sets the caller's webhooks for news of the agent itself.
+//! - `sync_audiences` ([`SyncAudiencesRequest`], [`SyncAudiencesResponse`]). Uploads or changes an account's own audiences.
+//! - `sync_catalogs` ([`SyncCatalogsRequest`], [`SyncCatalogsResponse`]). Uploads or changes an account's catalogues of items.
+//! - `sync_event_sources` ([`SyncEventSourcesRequest`], [`SyncEventSourcesResponse`]). Sets up the sources of an account's conversion events.
+//! - `sync_governance` ([`SyncGovernanceRequest`], [`SyncGovernanceResponse`]). Tells a seller which governance agent watches over an account.
+//! - `sync_plans` ([`SyncPlansRequest`], [`SyncPlansResponse`]). Gives the governance agent the plans that campaigns must keep to.
+//! - `sync_principal` ([`SyncPrincipalRequest`], [`SyncPrincipalResponse`]). Sets the caller's standing webhooks and report destinations.
+//! - `sync_reporting_receipts` ([`SyncReportingReceiptsRequest`], [`SyncReportingReceiptsResponse`]). Confirms to a seller that its reports were checked.
+//! - `sync_reporting_status` ([`SyncReportingStatusRequest`], [`SyncReportingStatusResponse`]). Tells a seller whether each expected report came.
+//! - `update_collection_list` ([`UpdateCollectionListRequest`], [`UpdateCollectionListResponse`]). Changes a collection list.
+//! - `update_content_standards` ([`UpdateContentStandardsRequest`], [`UpdateContentStandardsResponse`]). Makes a new version of a set of content standards.
+//! - `update_property_list` ([`UpdatePropertyListRequest`], [`UpdatePropertyListResponse`]). Changes a property list.
+//! - `update_rights` ([`UpdateRightsRequest`], [`UpdateRightsResponse`]). Changes a grant of rights.
+//! - `validate_content_delivery` ([`ValidateContentDeliveryRequest`], [`ValidateContentDeliveryResponse`]). Checks where ads ran against content standards.
+//! - `validate_input` ([`ValidateInputRequest`], [`ValidateInputResponse`]). Checks a creative against formats or products, before it is used.
+//! - `validate_property_delivery` ([`ValidatePropertyDeliveryRequest`], [`ValidatePropertyDeliveryResponse`]). Checks where ads ran against a property list.
+//! - `verify_brand_claim` ([`VerifyBrandClaimRequest`], [`VerifyBrandClaimResponse`]). Asks a brand's agent whether one claim about the brand is true.
+//! - `verify_brand_claims` ([`VerifyBrandClaimsRequest`], [`VerifyBrandClaimsResponse`]). Asks a brand's agent about many claims at once.
 
 #![allow(clippy::all, clippy::pedantic, deprecated, non_camel_case_types, unused_imports, unused_mut)]
 

@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum A2uiBoundValue {
-    /// The arm `a2ui/bound-value.json#/oneOf/2`.
+    /// An object with `literalBoolean`.
     LiteralBoolean(A2uiBoundValueLiteralBoolean),
-    /// The arm `a2ui/bound-value.json#/oneOf/1`.
+    /// An object with `literalNumber`.
     LiteralNumber(A2uiBoundValueLiteralNumber),
-    /// The arm `a2ui/bound-value.json#/oneOf/0`.
+    /// An object with `literalString`.
     LiteralString(A2uiBoundValueLiteralString),
-    /// The arm `a2ui/bound-value.json#/oneOf/4`.
+    /// An object with `literalString` and `path`.
     LiteralStringPath(A2uiBoundValueLiteralStringPath),
-    /// The arm `a2ui/bound-value.json#/oneOf/3`.
+    /// An object with `path`.
     Path(A2uiBoundValuePath),
 }
 impl From<A2uiBoundValueLiteralBoolean> for A2uiBoundValue {
@@ -116,6 +116,23 @@ rt::union!(A2uiBoundValue {
     3 => LiteralStringPath,
     4 => Path
 } blank: LiteralBoolean);
+rt::arms!(A2uiBoundValue {
+    LiteralBoolean: is_literal_boolean as_literal_boolean -> &A2uiBoundValueLiteralBoolean,
+    LiteralNumber: is_literal_number as_literal_number -> &A2uiBoundValueLiteralNumber,
+    LiteralString: is_literal_string as_literal_string -> &A2uiBoundValueLiteralString,
+    LiteralStringPath: is_literal_string_path as_literal_string_path -> &A2uiBoundValueLiteralStringPath,
+    Path: is_path as_path -> &A2uiBoundValuePath
+});
+impl A2uiBoundValue {
+    /// The arm's `literal_boolean`, if this arm declares it and it is present.
+    #[inline] pub fn literal_boolean(&self) -> Option<bool> { match self { Self::LiteralBoolean(arm) => Some(arm.literal_boolean), _ => None } }
+    /// The arm's `literal_number`, if this arm declares it and it is present.
+    #[inline] pub fn literal_number(&self) -> Option<&Number> { match self { Self::LiteralNumber(arm) => Some(&arm.literal_number), _ => None } }
+    /// The arm's `literal_string`, if this arm declares it and it is present.
+    #[inline] pub fn literal_string(&self) -> Option<&str> { match self { Self::LiteralString(arm) => Some(arm.literal_string.as_str()), Self::LiteralStringPath(arm) => Some(arm.literal_string.as_str()), _ => None } }
+    /// The arm's `path`, if this arm declares it and it is present.
+    #[inline] pub fn path(&self) -> Option<&str> { match self { Self::LiteralStringPath(arm) => Some(arm.path.as_str()), Self::Path(arm) => Some(arm.path.as_str()), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `a2ui/bound-value.json`.
 ///
@@ -123,7 +140,7 @@ rt::union!(A2uiBoundValue {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiBoundValueLiteralBoolean {
-    /// `literalBoolean` on the wire.
+    /// Required: true or false. `literalBoolean` on the wire.
     pub literal_boolean: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,7 +163,7 @@ rt::object!(A2uiBoundValueLiteralBoolean [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiBoundValueLiteralNumber {
-    /// `literalNumber` on the wire.
+    /// Required: a number. `literalNumber` on the wire.
     pub literal_number: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -169,7 +186,7 @@ rt::object!(A2uiBoundValueLiteralNumber [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiBoundValueLiteralString {
-    /// `literalString` on the wire.
+    /// Required: text. `literalString` on the wire.
     pub literal_string: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -192,9 +209,9 @@ rt::object!(A2uiBoundValueLiteralString [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiBoundValueLiteralStringPath {
-    /// `literalString` on the wire.
+    /// Required: text. `literalString` on the wire.
     pub literal_string: String,
-    /// `path` on the wire.
+    /// Required: text.
     pub path: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -219,7 +236,7 @@ rt::object!(A2uiBoundValueLiteralStringPath [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiBoundValuePath {
-    /// `path` on the wire.
+    /// Required: text.
     pub path: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,17 +5,20 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::date_range::DateRange;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::payment_terms::PaymentTerms;
 
-/// A tool's message, as `account/get-account-financials-response.json` describes it.
+/// The response of `get_account_financials`.
+///
+/// Its schema is `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponse {
-    /// The arm `account/get-account-financials-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `account`, `currency`, `period` or `timezone`.
     Error(GetAccountFinancialsResponseError),
-    /// The arm `account/get-account-financials-response.json#/oneOf/0`.
+    /// An object with `account`, `currency`, `period` and `timezone`, with no `errors`.
     Success(GetAccountFinancialsResponseSuccess),
 }
 impl From<GetAccountFinancialsResponseError> for GetAccountFinancialsResponse {
@@ -61,6 +64,45 @@ rt::union!(GetAccountFinancialsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetAccountFinancialsResponse);
+rt::arms!(GetAccountFinancialsResponse {
+    Error: is_error as_error -> &GetAccountFinancialsResponseError,
+    Success: is_success as_success -> &GetAccountFinancialsResponseSuccess
+});
+impl GetAccountFinancialsResponse {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&AccountRef> { match self { Self::Success(arm) => Some(&arm.account), _ => None } }
+    /// The arm's `balance`, if this arm declares it and it is present.
+    #[inline] pub fn balance(&self) -> Option<&GetAccountFinancialsResponseSuccessBalance> { match self { Self::Success(arm) => arm.balance.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `credit`, if this arm declares it and it is present.
+    #[inline] pub fn credit(&self) -> Option<&GetAccountFinancialsResponseSuccessCredit> { match self { Self::Success(arm) => arm.credit.as_ref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.currency.as_str()), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `invoices`, if this arm declares it and it is present.
+    #[inline] pub fn invoices(&self) -> Option<&[GetAccountFinancialsResponseSuccessInvoice]> { match self { Self::Success(arm) => arm.invoices.as_deref(), _ => None } }
+    /// The arm's `payment_status`, if this arm declares it and it is present.
+    #[inline] pub fn payment_status(&self) -> Option<&GetAccountFinancialsResponseSuccessPaymentStatus> { match self { Self::Success(arm) => arm.payment_status.as_ref(), _ => None } }
+    /// The arm's `payment_terms`, if this arm declares it and it is present.
+    #[inline] pub fn payment_terms(&self) -> Option<&PaymentTerms> { match self { Self::Success(arm) => arm.payment_terms.as_ref(), _ => None } }
+    /// The arm's `period`, if this arm declares it and it is present.
+    #[inline] pub fn period(&self) -> Option<&DateRange> { match self { Self::Success(arm) => Some(&arm.period), _ => None } }
+    /// The arm's `spend`, if this arm declares it and it is present.
+    #[inline] pub fn spend(&self) -> Option<&GetAccountFinancialsResponseSuccessSpend> { match self { Self::Success(arm) => arm.spend.as_ref(), _ => None } }
+    /// The arm's `timezone`, if this arm declares it and it is present.
+    #[inline] pub fn timezone(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.timezone.as_str()), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetAccountFinancialsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `account/get-account-financials-response.json`.
 ///
@@ -68,11 +110,11 @@ rt::message!(GetAccountFinancialsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +143,7 @@ rt::object!(GetAccountFinancialsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetAccountFinancialsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `account/get-account-financials-response.json`.
 ///
@@ -108,29 +151,29 @@ rt::object!(GetAccountFinancialsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccess {
-    /// `account` on the wire.
+    /// The account, as the request named it.
     pub account: AccountRef,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of every amount in this response. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `period` on the wire.
+    /// The dates that the spend covers, which may be moved to fit billing cycles.
     pub period: DateRange,
-    /// `timezone` on the wire.
+    /// The IANA time zone in which every date of this response is meant.
     pub timezone: String,
-    /// `balance` on the wire.
+    /// The funds of a prepaid account.
     pub balance: Option<GetAccountFinancialsResponseSuccessBalance>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `credit` on the wire.
+    /// The credit position, for an account that buys on credit.
     pub credit: Option<GetAccountFinancialsResponseSuccessCredit>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `invoices` on the wire.
+    /// The latest invoices, perhaps not all.
     pub invoices: Option<Vec<GetAccountFinancialsResponseSuccessInvoice>>,
-    /// `payment_status` on the wire.
+    /// Whether payments are up to date, overdue, or have suspended the account.
     pub payment_status: Option<GetAccountFinancialsResponseSuccessPaymentStatus>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `spend` on the wire.
+    /// What was spent in `period`.
     pub spend: Option<GetAccountFinancialsResponseSuccessSpend>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -221,16 +264,21 @@ rt::object!(GetAccountFinancialsResponseSuccess [] {
     payment_terms: "payment_terms",
     spend: "spend"
 } required: 4 conditional: 0);
+rt::lists!(GetAccountFinancialsResponseSuccess {
+    invoices: invoices -> &[GetAccountFinancialsResponseSuccessInvoice]
+});
 
-/// The schema `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
+/// The funds of a prepaid account.
+///
+/// Its schema is `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessBalance {
-    /// `available` on the wire. `minimum` 0.
+    /// The prepaid funds left, in the response's `currency`. At least 0.
     pub available: Number,
-    /// `last_top_up` on the wire.
+    /// The latest payment into the balance.
     pub last_top_up: Option<GetAccountFinancialsResponseSuccessBalanceLastTopUp>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -257,15 +305,17 @@ rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     last_top_up: "last_top_up"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
+/// The latest payment into the balance.
+///
+/// Its schema is `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessBalanceLastTopUp {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum paid in, in the response's `currency`. At least 0.
     pub amount: Number,
-    /// `date` on the wire. Format `date`.
+    /// The day it was paid in. A date, as `YYYY-MM-DD`.
     pub date: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -283,18 +333,23 @@ rt::object!(GetAccountFinancialsResponseSuccessBalanceLastTopUp [] {
     amount: "amount",
     date: "date"
 } {} required: 2 conditional: 0);
+rt::times!(GetAccountFinancialsResponseSuccessBalanceLastTopUp {
+    date "date": with_date_from(rt::Date) date_as_date -> rt::Date
+});
 
-/// The schema `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
+/// The credit position, for an account that buys on credit.
+///
+/// Its schema is `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessCredit {
-    /// `credit_limit` on the wire. `minimum` 0.
+    /// The most that may be owed, in the response's `currency`. At least 0.
     pub credit_limit: Number,
-    /// `available_credit` on the wire.
+    /// The limit less what is owed, in the response's `currency`.
     pub available_credit: Number,
-    /// `utilization_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// How much of the credit is used, in percent. At least 0, at most 100.
     pub utilization_percent: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -329,17 +384,17 @@ rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessInvoice {
-    /// `invoice_id` on the wire.
+    /// The seller's id for the invoice.
     pub invoice_id: String,
-    /// `amount` on the wire. `minimum` 0.
+    /// The invoice's total, in the response's `currency`. At least 0.
     pub amount: Number,
-    /// `status` on the wire.
+    /// Where the invoice stands.
     pub status: GetAccountFinancialsResponseSuccessInvoiceStatus,
-    /// `due_date` on the wire. Format `date`.
+    /// The day by which to pay. A date, as `YYYY-MM-DD`.
     pub due_date: Option<String>,
-    /// `paid_date` on the wire. Format `date`.
+    /// The day it was paid, for a paid invoice. A date, as `YYYY-MM-DD`.
     pub paid_date: Option<String>,
-    /// `period` on the wire.
+    /// The dates that the invoice bills.
     pub period: Option<DateRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -382,8 +437,14 @@ rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     paid_date: "paid_date",
     period: "period"
 } required: 3 conditional: 0);
+rt::times!(GetAccountFinancialsResponseSuccessInvoice {
+    due_date "due_date": with_due_date_from(rt::Date) due_date_as_date -> Option<rt::Date>,
+    paid_date "paid_date": with_paid_date_from(rt::Date) paid_date_as_date -> Option<rt::Date>
+});
 
-/// The schema `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
+/// Where the invoice stands.
+///
+/// Its schema is `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
@@ -409,8 +470,11 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessInvoiceStatus {
     PastDue: "past_due",
     Void: "void"
 });
+rt::ordered!(GetAccountFinancialsResponseSuccessInvoiceStatus);
 
-/// The schema `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
+/// Whether payments are up to date, overdue, or have suspended the account.
+///
+/// Its schema is `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
@@ -430,16 +494,19 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessPaymentStatus {
     PastDue: "past_due",
     Suspended: "suspended"
 });
+rt::ordered!(GetAccountFinancialsResponseSuccessPaymentStatus);
 
-/// The schema `/oneOf/0/properties/spend` in `account/get-account-financials-response.json`.
+/// What was spent in `period`.
+///
+/// Its schema is `/oneOf/0/properties/spend` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessSpend {
-    /// `total_spend` on the wire. `minimum` 0.
+    /// The period's spend, in the response's `currency`. At least 0.
     pub total_spend: Number,
-    /// `media_buy_count` on the wire. `minimum` 0.
+    /// How many buys were active in the period. At least 0.
     pub media_buy_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,25 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::account_status::AccountStatus;
 use crate::core_types::pagination_request::PaginationRequest;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountStatus;
 
-/// A tool's message, as `account/list-accounts-request.json` describes it.
+/// The request of `list_accounts`. Lists the accounts that the caller can use.
+///
+/// Its schema is `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/list-accounts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountsRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the buyer speaks; absent means the seller's highest. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `sandbox` on the wire.
+    /// True lists only sandbox accounts and false only live ones; absent lists both.
     pub sandbox: Option<bool>,
-    /// `status` on the wire.
+    /// Lists only accounts in this state; absent means any.
     pub status: Option<ListAccountsRequestStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,7 +82,9 @@ rt::object!(ListAccountsRequest [] {} {
 } required: 0 conditional: 0);
 rt::message!(ListAccountsRequest);
 
-/// The schema `/properties/status` in `account/list-accounts-request.json`.
+/// Lists only accounts in this state; absent means any.
+///
+/// Its schema is `/properties/status` in `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/list-accounts-request.json>
 #[derive(Clone)]
@@ -107,3 +113,6 @@ rt::text_enum!(ListAccountsRequestStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(ListAccountsRequestStatus);
+impl From<AccountStatus> for ListAccountsRequestStatus { #[inline] fn from(twin: AccountStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAccountsResponseSuccessAccountStatus> for ListAccountsRequestStatus { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountStatus) -> Self { Self::from(twin.as_str()) } }

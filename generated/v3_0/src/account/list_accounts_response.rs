@@ -6,21 +6,23 @@ use crate::core_types::account::Account;
 use crate::core_types::error::Error;
 use crate::core_types::pagination_response::PaginationResponse;
 
-/// A tool's message, as `account/list-accounts-response.json` describes it.
+/// The response of `list_accounts`.
+///
+/// Its schema is `account/list-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/list-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountsResponse {
-    /// `accounts` on the wire.
+    /// The accounts that the caller can reach.
     pub accounts: Vec<Account>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,3 +64,15 @@ rt::object!(ListAccountsResponse [] {
     pagination: "pagination"
 } required: 1 conditional: 0);
 rt::message!(ListAccountsResponse);
+rt::lists!(ListAccountsResponse {
+    errors: errors -> &[Error]
+});
+impl ListAccountsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -5,23 +5,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::datetime_range::DatetimeRange;
 
-/// A tool's message, as `account/report-usage-request.json` describes it.
+/// The request of `report_usage`. Tells a vendor how much of its service was used, for billing.
+///
+/// Its schema is `account/report-usage-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/report-usage-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportUsageRequest {
-    /// `idempotency_key` on the wire.
+    /// Required: text.
     pub idempotency_key: String,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: DatetimeRange,
-    /// `usage` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `account`, `vendor_cost` and `currency`. At least 1 item.
     pub usage: Vec<ReportUsageRequestUsageItem>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -72,29 +74,29 @@ rt::message!(ReportUsageRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportUsageRequestUsageItem {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub vendor_cost: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `media_spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub media_spend: Option<Number>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `property_list_id` on the wire.
+    /// Optional: text.
     pub property_list_id: Option<String>,
-    /// `rights_id` on the wire.
+    /// Optional: text.
     pub rights_id: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// Optional: text.
     pub signal_agent_segment_id: Option<String>,
-    /// `standards_id` on the wire.
+    /// Optional: text.
     pub standards_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

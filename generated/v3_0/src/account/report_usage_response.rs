@@ -4,21 +4,23 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `account/report-usage-response.json` describes it.
+/// The response of `report_usage`.
+///
+/// Its schema is `account/report-usage-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/report-usage-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportUsageResponse {
-    /// `accepted` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub accepted: Integer,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,3 +62,15 @@ rt::object!(ReportUsageResponse [] {
     sandbox: "sandbox"
 } required: 1 conditional: 0);
 rt::message!(ReportUsageResponse);
+rt::lists!(ReportUsageResponse {
+    errors: errors -> &[Error]
+});
+impl ReportUsageResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -9,27 +9,29 @@ use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 use crate::enums::payment_terms::PaymentTerms;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `account/sync-accounts-request.json` describes it.
+/// The request of `sync_accounts`. Sets up advertisers' accounts with a seller, or changes them.
+///
+/// Its schema is `account/sync-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `accounts` on the wire. `maxItems` 1000.
+    /// The accounts to set up or change. At most 1000 items.
     pub accounts: Vec<SyncAccountsRequestAccount>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the buyer speaks; absent means the seller's highest. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `delete_missing` on the wire.
+    /// True deactivates every account that this caller synced before and leaves out now. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `dry_run` on the wire.
+    /// True shows what would change, and changes nothing. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell when an account's status changes.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -98,19 +100,19 @@ rt::message!(SyncAccountsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsRequestAccount {
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandRef,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: String,
-    /// `billing` on the wire.
+    /// Who is to be invoiced, as chosen when the account is set up.
     pub billing: BillingParty,
-    /// `billing_entity` on the wire.
+    /// The payer's legal, tax and bank details, for invoices.
     pub billing_entity: Option<BusinessEntity>,
-    /// `payment_terms` on the wire.
+    /// The terms asked for, which the seller takes or refuses; absent means its usual terms.
     pub payment_terms: Option<PaymentTerms>,
-    /// `preferred_reporting_protocol` on the wire.
+    /// The storage protocol wanted for report files; absent lets the seller choose.
     pub preferred_reporting_protocol: Option<CloudStorageProtocol>,
-    /// `sandbox` on the wire.
+    /// True sets up a test account, which is never billed.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,22 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::enums::account_scope::AccountScope;
+use crate::core_types::account::AccountSetup;
+use crate::enums::account_status::AccountStatus;
 use crate::enums::billing_party::BillingParty;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::core_types::error::Error;
+use crate::account::list_accounts_request::ListAccountsRequestStatus;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::payment_terms::PaymentTerms;
 
-/// A tool's message, as `account/sync-accounts-response.json` describes it.
+/// The response of `sync_accounts`.
+///
+/// Its schema is `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponse {
-    /// The arm `account/sync-accounts-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `accounts` or `dry_run`.
     Error(SyncAccountsResponseError),
-    /// The arm `account/sync-accounts-response.json#/oneOf/0`.
+    /// An object with `accounts`, with no `errors`.
     Success(SyncAccountsResponseSuccess),
 }
 impl From<SyncAccountsResponseError> for SyncAccountsResponse {
@@ -63,6 +70,29 @@ rt::union!(SyncAccountsResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncAccountsResponse);
+rt::arms!(SyncAccountsResponse {
+    Error: is_error as_error -> &SyncAccountsResponseError,
+    Success: is_success as_success -> &SyncAccountsResponseSuccess
+});
+impl SyncAccountsResponse {
+    /// The arm's `accounts`, if this arm declares it and it is present.
+    #[inline] pub fn accounts(&self) -> Option<&[SyncAccountsResponseSuccessAccount]> { match self { Self::Success(arm) => Some(&arm.accounts), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncAccountsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `account/sync-accounts-response.json`.
 ///
@@ -70,11 +100,11 @@ rt::message!(SyncAccountsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -103,6 +133,7 @@ rt::object!(SyncAccountsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncAccountsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `account/sync-accounts-response.json`.
 ///
@@ -110,13 +141,13 @@ rt::object!(SyncAccountsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccess {
-    /// `accounts` on the wire.
+    /// The outcome for each account.
     pub accounts: Vec<SyncAccountsResponseSuccessAccount>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `dry_run` on the wire.
+    /// True if this was a preview, and nothing changed.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,37 +189,37 @@ rt::object!(SyncAccountsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccount {
-    /// `brand` on the wire.
+    /// The account's brand.
     pub brand: BrandRef,
-    /// `operator` on the wire.
+    /// The domain of the account's present operator.
     pub operator: String,
-    /// `action` on the wire.
+    /// Whether the account was created, updated, left alone, or failed.
     pub action: SyncAccountsResponseSuccessAccountAction,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: SyncAccountsResponseSuccessAccountStatus,
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: Option<String>,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<SyncAccountsResponseSuccessAccountCreditLimit>,
-    /// `errors` on the wire.
+    /// Why this account failed; absent unless it did.
     pub errors: Option<Vec<Error>>,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: Option<String>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `sandbox` on the wire.
+    /// Whether it is a test account, as the request said.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<SyncAccountsResponseSuccessAccountSetup>,
-    /// `warnings` on the wire.
+    /// Concerns that did not stop the sync.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -294,8 +325,17 @@ rt::object!(SyncAccountsResponseSuccessAccount [] {
     setup: "setup",
     warnings: "warnings"
 } required: 4 conditional: 0);
+rt::lists!(SyncAccountsResponseSuccessAccount {
+    errors: errors -> &[Error],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncAccountsResponseSuccessAccount {
+    warnings: with_warnings_from
+});
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
+/// Whether the account was created, updated, left alone, or failed.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
 #[derive(Clone)]
@@ -318,16 +358,19 @@ rt::text_enum!(SyncAccountsResponseSuccessAccountAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncAccountsResponseSuccessAccountAction);
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/credit_limit` in `account/sync-accounts-response.json`.
+/// The most that the account may owe.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/credit_limit` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccountCreditLimit {
-    /// `amount` on the wire. `minimum` 0.
+    /// The limit, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The currency of `amount`. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -345,18 +388,21 @@ rt::object!(SyncAccountsResponseSuccessAccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for SyncAccountsResponseSuccessAccountCreditLimit { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
+/// What to do next to activate a pending account.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccountSetup {
-    /// `message` on the wire.
+    /// What is still needed, for people.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the setup link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Where a person can finish the setup. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -385,8 +431,14 @@ rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
     expires_at: "expires_at",
     url: "url"
 } required: 1 conditional: 0);
+rt::times!(SyncAccountsResponseSuccessAccountSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<AccountSetup> for SyncAccountsResponseSuccessAccountSetup { #[inline] fn from(twin: AccountSetup) -> Self { Self { message: twin.message, expires_at: twin.expires_at, url: twin.url, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
+/// Where the account stands, which decides what it may do.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-accounts-response.json>
 #[derive(Clone)]
@@ -415,3 +467,6 @@ rt::text_enum!(SyncAccountsResponseSuccessAccountStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(SyncAccountsResponseSuccessAccountStatus);
+impl From<AccountStatus> for SyncAccountsResponseSuccessAccountStatus { #[inline] fn from(twin: AccountStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<ListAccountsRequestStatus> for SyncAccountsResponseSuccessAccountStatus { #[inline] fn from(twin: ListAccountsRequestStatus) -> Self { Self::from(twin.as_str()) } }

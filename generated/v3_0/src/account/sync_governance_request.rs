@@ -4,22 +4,27 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::auth_scheme::AuthScheme;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestArtifactWebhookAuthentication;
+use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
+use crate::core_types::reporting_webhook::ReportingWebhookAuthentication;
 
-/// A tool's message, as `account/sync-governance-request.json` describes it.
+/// The request of `sync_governance`. Tells a seller which governance agent watches over an account.
+///
+/// Its schema is `account/sync-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-governance-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `accounts` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item an object with `account` and `governance_agents`. At least 1 item, at most 100 items.
     pub accounts: Vec<SyncGovernanceRequestAccount>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -67,9 +72,9 @@ rt::message!(SyncGovernanceRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccount {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `governance_agents` on the wire. `maxItems` 10. `minItems` 1.
+    /// Required: a list, each item an object with `url` and `authentication`. At least 1 item, at most 10 items.
     pub governance_agents: Vec<SyncGovernanceRequestAccountGovernanceAgent>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,11 +102,11 @@ rt::object!(SyncGovernanceRequestAccount [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccountGovernanceAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `authentication` on the wire.
+    /// Required: an object with `schemes` and `credentials`.
     pub authentication: SyncGovernanceRequestAccountGovernanceAgentAuthentication,
-    /// `categories` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items. Each item: at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub categories: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -131,6 +136,12 @@ rt::object!(SyncGovernanceRequestAccountGovernanceAgent [] {
 } {
     categories: "categories"
 } required: 2 conditional: 0);
+rt::lists!(SyncGovernanceRequestAccountGovernanceAgent {
+    categories: categories -> &[String]
+});
+rt::text_lists!(SyncGovernanceRequestAccountGovernanceAgent {
+    categories: with_categories_from
+});
 
 /// The schema `/properties/accounts/items/properties/governance_agents/items/properties/authentication` in `account/sync-governance-request.json`.
 ///
@@ -138,9 +149,9 @@ rt::object!(SyncGovernanceRequestAccountGovernanceAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccountGovernanceAgentAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item the value `Bearer` or `HMAC-SHA256`. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// Required: text. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,3 +172,6 @@ rt::object!(SyncGovernanceRequestAccountGovernanceAgentAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+impl From<CreateMediaBuyRequestArtifactWebhookAuthentication> for SyncGovernanceRequestAccountGovernanceAgentAuthentication { #[inline] fn from(twin: CreateMediaBuyRequestArtifactWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<PushNotificationConfigAuthentication> for SyncGovernanceRequestAccountGovernanceAgentAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<ReportingWebhookAuthentication> for SyncGovernanceRequestAccountGovernanceAgentAuthentication { #[inline] fn from(twin: ReportingWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }

@@ -2,18 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountGovernanceAgent;
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `account/sync-governance-response.json` describes it.
+/// The response of `sync_governance`.
+///
+/// Its schema is `account/sync-governance-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/account/sync-governance-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncGovernanceResponse {
-    /// The arm `account/sync-governance-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `accounts`.
     Error(SyncGovernanceResponseError),
-    /// The arm `account/sync-governance-response.json#/oneOf/0`.
+    /// An object with `accounts`, with no `errors`.
     Success(SyncGovernanceResponseSuccess),
 }
 impl From<SyncGovernanceResponseError> for SyncGovernanceResponse {
@@ -59,6 +63,27 @@ rt::union!(SyncGovernanceResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncGovernanceResponse);
+rt::arms!(SyncGovernanceResponse {
+    Error: is_error as_error -> &SyncGovernanceResponseError,
+    Success: is_success as_success -> &SyncGovernanceResponseSuccess
+});
+impl SyncGovernanceResponse {
+    /// The arm's `accounts`, if this arm declares it and it is present.
+    #[inline] pub fn accounts(&self) -> Option<&[SyncGovernanceResponseSuccessAccount]> { match self { Self::Success(arm) => Some(&arm.accounts), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncGovernanceResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `account/sync-governance-response.json`.
 ///
@@ -66,11 +91,11 @@ rt::message!(SyncGovernanceResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -99,6 +124,7 @@ rt::object!(SyncGovernanceResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncGovernanceResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `account/sync-governance-response.json`.
 ///
@@ -106,11 +132,11 @@ rt::object!(SyncGovernanceResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceResponseSuccess {
-    /// `accounts` on the wire.
+    /// Required: a list, each item an object with `account` and `status`.
     pub accounts: Vec<SyncGovernanceResponseSuccessAccount>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,13 +172,13 @@ rt::object!(SyncGovernanceResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceResponseSuccessAccount {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `status` on the wire.
+    /// Required: the value `failed` or `synced`.
     pub status: SyncGovernanceResponseSuccessAccountStatus,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `governance_agents` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub governance_agents: Option<
         Vec<SyncGovernanceResponseSuccessAccountGovernanceAgent>,
     >,
@@ -191,6 +217,10 @@ rt::object!(SyncGovernanceResponseSuccessAccount [] {
     errors: "errors",
     governance_agents: "governance_agents"
 } required: 2 conditional: 0);
+rt::lists!(SyncGovernanceResponseSuccessAccount {
+    errors: errors -> &[Error],
+    governance_agents: governance_agents -> &[SyncGovernanceResponseSuccessAccountGovernanceAgent]
+});
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/governance_agents/items` in `account/sync-governance-response.json`.
 ///
@@ -198,9 +228,9 @@ rt::object!(SyncGovernanceResponseSuccessAccount [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceResponseSuccessAccountGovernanceAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `categories` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items. Each item: at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub categories: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -223,6 +253,13 @@ rt::object!(SyncGovernanceResponseSuccessAccountGovernanceAgent [] {
 } {
     categories: "categories"
 } required: 1 conditional: 0);
+rt::lists!(SyncGovernanceResponseSuccessAccountGovernanceAgent {
+    categories: categories -> &[String]
+});
+rt::text_lists!(SyncGovernanceResponseSuccessAccountGovernanceAgent {
+    categories: with_categories_from
+});
+impl From<AccountGovernanceAgent> for SyncGovernanceResponseSuccessAccountGovernanceAgent { #[inline] fn from(twin: AccountGovernanceAgent) -> Self { Self { url: twin.url, categories: twin.categories, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-governance-response.json`.
 ///
@@ -241,3 +278,4 @@ rt::text_enum!(SyncGovernanceResponseSuccessAccountStatus {
     Failed: "failed",
     Synced: "synced"
 });
+rt::ordered!(SyncGovernanceResponseSuccessAccountStatus);

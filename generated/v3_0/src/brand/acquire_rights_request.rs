@@ -7,31 +7,33 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::right_use::RightUse;
 
-/// A tool's message, as `brand/acquire-rights-request.json` describes it.
+/// The request of `acquire_rights`. Licenses rights from a brand, as a binding contract.
+///
+/// Its schema is `brand/acquire-rights-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/acquire-rights-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `pricing_option_id` on the wire.
+    /// Required: text.
     pub pricing_option_id: String,
-    /// `buyer` on the wire.
+    /// Required: an object with `domain`.
     pub buyer: BrandRef,
-    /// `campaign` on the wire.
+    /// Required: an object with `description` and `uses`.
     pub campaign: AcquireRightsRequestCampaign,
-    /// `revocation_webhook` on the wire.
+    /// Required: an object with `url`.
     pub revocation_webhook: PushNotificationConfig,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// Optional: an object with `url`.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,19 +102,19 @@ rt::message!(AcquireRightsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsRequestCampaign {
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `end_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `estimated_impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub estimated_impressions: Option<Integer>,
-    /// `format_ids` on the wire.
+    /// Optional: a list, each item an object with `agent_url` and `id`.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `start_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,3 +163,14 @@ rt::object!(AcquireRightsRequestCampaign [] {
     format_ids: "format_ids",
     start_date: "start_date"
 } required: 2 conditional: 0);
+rt::lists!(AcquireRightsRequestCampaign {
+    countries: countries -> &[String],
+    format_ids: format_ids -> &[FormatId]
+});
+rt::text_lists!(AcquireRightsRequestCampaign {
+    countries: with_countries_from
+});
+rt::times!(AcquireRightsRequestCampaign {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});

@@ -4,23 +4,26 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 use crate::core_types::generation_credential::GenerationCredential;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::rights_constraint::RightsConstraint;
 use crate::brand::rights_terms::RightsTerms;
 
-/// A tool's message, as `brand/acquire-rights-response.json` describes it.
+/// The response of `acquire_rights`.
+///
+/// Its schema is `brand/acquire-rights-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/acquire-rights-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AcquireRightsResponse {
-    /// The arm `brand/acquire-rights-response.json#/oneOf/0`.
+    /// An object whose `status` is `"acquired"`, with `brand_id`, `generation_credentials`, `rights_constraint`, `rights_id` and `terms`, with no `errors`.
     Acquired(AcquireRightsResponseAcquired),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/3`.
+    /// An object with `errors`, with no `status`.
     Error(AcquireRightsResponseError),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/1`.
+    /// An object whose `status` is `"pending_approval"`, with `brand_id` and `rights_id`, with no `errors`.
     PendingApproval(AcquireRightsResponsePendingApproval),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/2`.
+    /// An object whose `status` is `"rejected"`, with `brand_id`, `reason` and `rights_id`, with no `errors`.
     Rejected(AcquireRightsResponseRejected),
 }
 impl From<AcquireRightsResponseAcquired> for AcquireRightsResponse {
@@ -102,6 +105,55 @@ rt::union!(AcquireRightsResponse {
     3 => Rejected
 } blank: Error);
 rt::message!(AcquireRightsResponse);
+rt::arms!(AcquireRightsResponse {
+    Acquired: is_acquired as_acquired -> &AcquireRightsResponseAcquired,
+    Error: is_error as_error -> &AcquireRightsResponseError,
+    PendingApproval: is_pending_approval as_pending_approval -> &AcquireRightsResponsePendingApproval,
+    Rejected: is_rejected as_rejected -> &AcquireRightsResponseRejected
+});
+impl AcquireRightsResponse {
+    /// The arm's `approval_webhook`, if this arm declares it and it is present.
+    #[inline] pub fn approval_webhook(&self) -> Option<&PushNotificationConfig> { match self { Self::Acquired(arm) => arm.approval_webhook.as_ref(), _ => None } }
+    /// The arm's `brand_id`, if this arm declares it and it is present.
+    #[inline] pub fn brand_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => Some(arm.brand_id.as_str()), Self::PendingApproval(arm) => Some(arm.brand_id.as_str()), Self::Rejected(arm) => Some(arm.brand_id.as_str()), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Acquired(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::PendingApproval(arm) => arm.context.as_ref(), Self::Rejected(arm) => arm.context.as_ref() } }
+    /// The arm's `detail`, if this arm declares it and it is present.
+    #[inline] pub fn detail(&self) -> Option<&str> { match self { Self::PendingApproval(arm) => arm.detail.as_deref(), _ => None } }
+    /// The arm's `disclosure`, if this arm declares it and it is present.
+    #[inline] pub fn disclosure(&self) -> Option<&AcquireRightsResponseAcquiredDisclosure> { match self { Self::Acquired(arm) => arm.disclosure.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `estimated_response_time`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_response_time(&self) -> Option<&str> { match self { Self::PendingApproval(arm) => arm.estimated_response_time.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Acquired(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::PendingApproval(arm) => arm.ext.as_ref(), Self::Rejected(arm) => arm.ext.as_ref() } }
+    /// The arm's `generation_credentials`, if this arm declares it and it is present.
+    #[inline] pub fn generation_credentials(&self) -> Option<&[GenerationCredential]> { match self { Self::Acquired(arm) => Some(&arm.generation_credentials), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::Rejected(arm) => Some(arm.reason.as_str()), _ => None } }
+    /// The arm's `restrictions`, if this arm declares it and it is present.
+    #[inline] pub fn restrictions(&self) -> Option<&[String]> { match self { Self::Acquired(arm) => arm.restrictions.as_deref(), _ => None } }
+    /// The arm's `rights_constraint`, if this arm declares it and it is present.
+    #[inline] pub fn rights_constraint(&self) -> Option<&RightsConstraint> { match self { Self::Acquired(arm) => Some(&arm.rights_constraint), _ => None } }
+    /// The arm's `rights_id`, if this arm declares it and it is present.
+    #[inline] pub fn rights_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => Some(arm.rights_id.as_str()), Self::PendingApproval(arm) => Some(arm.rights_id.as_str()), Self::Rejected(arm) => Some(arm.rights_id.as_str()), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Acquired(_) => Some("acquired"), Self::PendingApproval(_) => Some("pending_approval"), Self::Rejected(_) => Some("rejected"), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::Rejected(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `terms`, if this arm declares it and it is present.
+    #[inline] pub fn terms(&self) -> Option<&RightsTerms> { match self { Self::Acquired(arm) => Some(&arm.terms), _ => None } }
+    /// The arm's `usage_reporting_url`, if this arm declares it and it is present.
+    #[inline] pub fn usage_reporting_url(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.usage_reporting_url.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<AcquireRightsResponseAcquired, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Acquired(_) => rt::Form::Success { own_statuses: &["acquired"], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::PendingApproval(_) => rt::Form::Pending, Self::Rejected(_) => rt::Form::Failed }; match rt::succeeded(self, form)? { Self::Acquired(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `brand/acquire-rights-response.json`.
 ///
@@ -111,27 +163,27 @@ rt::message!(AcquireRightsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseAcquired {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `terms` on the wire.
+    /// Required: an object with `pricing_option_id`, `amount`, `currency` and `uses`.
     pub terms: RightsTerms,
-    /// `generation_credentials` on the wire.
+    /// Required: a list, each item an object with `provider`, `rights_key` and `uses`.
     pub generation_credentials: Vec<GenerationCredential>,
-    /// `rights_constraint` on the wire.
+    /// Required: an object with `rights_id`, `rights_agent` and `uses`.
     pub rights_constraint: RightsConstraint,
-    /// `approval_webhook` on the wire.
+    /// Optional: an object with `url`.
     pub approval_webhook: Option<PushNotificationConfig>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `disclosure` on the wire.
+    /// Optional: an object with `required`.
     pub disclosure: Option<AcquireRightsResponseAcquiredDisclosure>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub restrictions: Option<Vec<String>>,
-    /// `usage_reporting_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub usage_reporting_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -204,6 +256,12 @@ rt::object!(AcquireRightsResponseAcquired ["status" = Text("acquired")] {
     restrictions: "restrictions",
     usage_reporting_url: "usage_reporting_url"
 } required: 5 conditional: 0);
+rt::lists!(AcquireRightsResponseAcquired {
+    restrictions: restrictions -> &[String]
+});
+rt::text_lists!(AcquireRightsResponseAcquired {
+    restrictions: with_restrictions_from
+});
 
 /// The schema `/oneOf/0/properties/disclosure` in `brand/acquire-rights-response.json`.
 ///
@@ -211,9 +269,9 @@ rt::object!(AcquireRightsResponseAcquired ["status" = Text("acquired")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseAcquiredDisclosure {
-    /// `required` on the wire.
+    /// Required: true or false.
     pub required: bool,
-    /// `text` on the wire.
+    /// Optional: text.
     pub text: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -243,11 +301,11 @@ rt::object!(AcquireRightsResponseAcquiredDisclosure [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,6 +334,7 @@ rt::object!(AcquireRightsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for AcquireRightsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `brand/acquire-rights-response.json`.
 ///
@@ -285,17 +344,17 @@ rt::object!(AcquireRightsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponsePendingApproval {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `detail` on the wire.
+    /// Optional: text.
     pub detail: Option<String>,
-    /// `estimated_response_time` on the wire.
+    /// Optional: text.
     pub estimated_response_time: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -347,17 +406,17 @@ rt::object!(AcquireRightsResponsePendingApproval ["status" = Text("pending_appro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseRejected {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,3 +459,9 @@ rt::object!(AcquireRightsResponseRejected ["status" = Text("rejected")] {
     ext: "ext",
     suggestions: "suggestions"
 } required: 3 conditional: 0);
+rt::lists!(AcquireRightsResponseRejected {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(AcquireRightsResponseRejected {
+    suggestions: with_suggestions_from
+});

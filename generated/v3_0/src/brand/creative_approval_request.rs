@@ -4,31 +4,33 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::format_id::FormatId;
 
-/// A tool's message, as `brand/creative-approval-request.json` describes it.
+/// The request of `creative_approval`. Puts a creative before the rights holder for review.
+///
+/// Its schema is `brand/creative-approval-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/creative-approval-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub creative_url: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_format` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub creative_format: Option<FormatId>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `metadata` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub metadata: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,20 +3,23 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `brand/creative-approval-response.json` describes it.
+/// The response of `creative_approval`.
+///
+/// Its schema is `brand/creative-approval-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/creative-approval-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeApprovalResponse {
-    /// The arm `brand/creative-approval-response.json#/oneOf/0`.
+    /// An object whose `status` is `"approved"`, with `rights_id`, with no `errors`.
     Approved(CreativeApprovalResponseApproved),
-    /// The arm `brand/creative-approval-response.json#/oneOf/3`.
+    /// An object with `errors`, with no `status`.
     Error(CreativeApprovalResponseError),
-    /// The arm `brand/creative-approval-response.json#/oneOf/2`.
+    /// An object whose `status` is `"pending_review"`, with `rights_id`, with no `errors`.
     PendingReview(CreativeApprovalResponsePendingReview),
-    /// The arm `brand/creative-approval-response.json#/oneOf/1`.
+    /// An object whose `status` is `"rejected"`, with `reason` and `rights_id`, with no `errors`.
     Rejected(CreativeApprovalResponseRejected),
 }
 impl From<CreativeApprovalResponseApproved> for CreativeApprovalResponse {
@@ -98,6 +101,47 @@ rt::union!(CreativeApprovalResponse {
     3 => Rejected
 } blank: Approved);
 rt::message!(CreativeApprovalResponse);
+rt::arms!(CreativeApprovalResponse {
+    Approved: is_approved as_approved -> &CreativeApprovalResponseApproved,
+    Error: is_error as_error -> &CreativeApprovalResponseError,
+    PendingReview: is_pending_review as_pending_review -> &CreativeApprovalResponsePendingReview,
+    Rejected: is_rejected as_rejected -> &CreativeApprovalResponseRejected
+});
+impl CreativeApprovalResponse {
+    /// The arm's `approved_at`, if this arm declares it and it is present.
+    #[inline] pub fn approved_at(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.approved_at.as_deref(), _ => None } }
+    /// The arm's `conditions`, if this arm declares it and it is present.
+    #[inline] pub fn conditions(&self) -> Option<&[String]> { match self { Self::Approved(arm) => arm.conditions.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Approved(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::PendingReview(arm) => arm.context.as_ref(), Self::Rejected(arm) => arm.context.as_ref() } }
+    /// The arm's `creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn creative_id(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.creative_id.as_deref(), Self::PendingReview(arm) => arm.creative_id.as_deref(), Self::Rejected(arm) => arm.creative_id.as_deref(), _ => None } }
+    /// The arm's `creative_url`, if this arm declares it and it is present.
+    #[inline] pub fn creative_url(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.creative_url.as_deref(), Self::PendingReview(arm) => arm.creative_url.as_deref(), Self::Rejected(arm) => arm.creative_url.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `estimated_response_time`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_response_time(&self) -> Option<&str> { match self { Self::PendingReview(arm) => arm.estimated_response_time.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Approved(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::PendingReview(arm) => arm.ext.as_ref(), Self::Rejected(arm) => arm.ext.as_ref() } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::Rejected(arm) => Some(arm.reason.as_str()), _ => None } }
+    /// The arm's `rights_id`, if this arm declares it and it is present.
+    #[inline] pub fn rights_id(&self) -> Option<&str> { match self { Self::Approved(arm) => Some(arm.rights_id.as_str()), Self::PendingReview(arm) => Some(arm.rights_id.as_str()), Self::Rejected(arm) => Some(arm.rights_id.as_str()), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Approved(_) => Some("approved"), Self::PendingReview(_) => Some("pending_review"), Self::Rejected(_) => Some("rejected"), _ => None } }
+    /// The arm's `status_url`, if this arm declares it and it is present.
+    #[inline] pub fn status_url(&self) -> Option<&str> { match self { Self::PendingReview(arm) => arm.status_url.as_deref(), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::Rejected(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<CreativeApprovalResponseApproved, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Approved(_) => rt::Form::Success { own_statuses: &["approved"], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::PendingReview(_) => rt::Form::Pending, Self::Rejected(_) => rt::Form::Failed }; match rt::succeeded(self, form)? { Self::Approved(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `brand/creative-approval-response.json`.
 ///
@@ -107,19 +151,19 @@ rt::message!(CreativeApprovalResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseApproved {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `approved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub approved_at: Option<String>,
-    /// `conditions` on the wire.
+    /// Optional: a list, each item text.
     pub conditions: Option<Vec<String>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,6 +216,15 @@ rt::object!(CreativeApprovalResponseApproved ["status" = Text("approved")] {
     creative_url: "creative_url",
     ext: "ext"
 } required: 1 conditional: 0);
+rt::lists!(CreativeApprovalResponseApproved {
+    conditions: conditions -> &[String]
+});
+rt::text_lists!(CreativeApprovalResponseApproved {
+    conditions: with_conditions_from
+});
+rt::times!(CreativeApprovalResponseApproved {
+    approved_at "approved_at": with_approved_at_from(rt::Timestamp) approved_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3` in `brand/creative-approval-response.json`.
 ///
@@ -179,11 +232,11 @@ rt::object!(CreativeApprovalResponseApproved ["status" = Text("approved")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,6 +265,7 @@ rt::object!(CreativeApprovalResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for CreativeApprovalResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `brand/creative-approval-response.json`.
 ///
@@ -221,19 +275,19 @@ rt::object!(CreativeApprovalResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponsePendingReview {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `estimated_response_time` on the wire.
+    /// Optional: text.
     pub estimated_response_time: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `status_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub status_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -295,19 +349,19 @@ rt::object!(CreativeApprovalResponsePendingReview ["status" = Text("pending_revi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseRejected {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -356,3 +410,9 @@ rt::object!(CreativeApprovalResponseRejected ["status" = Text("rejected")] {
     ext: "ext",
     suggestions: "suggestions"
 } required: 2 conditional: 0);
+rt::lists!(CreativeApprovalResponseRejected {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(CreativeApprovalResponseRejected {
+    suggestions: with_suggestions_from
+});

@@ -3,18 +3,36 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::asset_content_type::AssetContentType;
+use crate::documents::brand::BrandJsonBrandTagline;
+use crate::documents::brand::BrandJsonBrandToneObject;
+use crate::documents::brand::BrandJsonBrandVoiceSynthesis;
+use crate::documents::brand::BrandJsonColorValue;
+use crate::documents::brand::BrandJsonFontFile;
+use crate::documents::brand::BrandJsonFontFileStyle;
+use crate::documents::brand::BrandJsonFontRole;
+use crate::documents::brand::BrandJsonFontRoleObject;
+use crate::documents::brand::BrandJsonFonts;
+use crate::documents::brand::BrandJsonKellerType;
+use crate::documents::brand::BrandJsonLogo;
+use crate::documents::brand::BrandJsonLogoBackground;
+use crate::documents::brand::BrandJsonLogoOrientation;
+use crate::documents::brand::BrandJsonLogoVariant;
 use crate::core_types::error::Error;
+use crate::brand::get_brand_identity_request::GetBrandIdentityRequestField;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::right_use::RightUse;
 
-/// A tool's message, as `brand/get-brand-identity-response.json` describes it.
+/// The response of `get_brand_identity`.
+///
+/// Its schema is `brand/get-brand-identity-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/get-brand-identity-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponse {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `brand_id`, `house` or `names`.
     Error(GetBrandIdentityResponseError),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0`.
+    /// An object with `brand_id`, `house` and `names`, with no `errors`.
     Success(GetBrandIdentityResponseSuccess),
 }
 impl From<GetBrandIdentityResponseError> for GetBrandIdentityResponse {
@@ -60,6 +78,57 @@ rt::union!(GetBrandIdentityResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetBrandIdentityResponse);
+rt::arms!(GetBrandIdentityResponse {
+    Error: is_error as_error -> &GetBrandIdentityResponseError,
+    Success: is_success as_success -> &GetBrandIdentityResponseSuccess
+});
+impl GetBrandIdentityResponse {
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[GetBrandIdentityResponseSuccessAsset]> { match self { Self::Success(arm) => arm.assets.as_deref(), _ => None } }
+    /// The arm's `available_fields`, if this arm declares it and it is present.
+    #[inline] pub fn available_fields(&self) -> Option<&[GetBrandIdentityResponseSuccessAvailableField]> { match self { Self::Success(arm) => arm.available_fields.as_deref(), _ => None } }
+    /// The arm's `brand_id`, if this arm declares it and it is present.
+    #[inline] pub fn brand_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.brand_id.as_str()), _ => None } }
+    /// The arm's `colors`, if this arm declares it and it is present.
+    #[inline] pub fn colors(&self) -> Option<&GetBrandIdentityResponseSuccessColors> { match self { Self::Success(arm) => arm.colors.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Success(arm) => arm.description.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `fonts`, if this arm declares it and it is present.
+    #[inline] pub fn fonts(&self) -> Option<&GetBrandIdentityResponseSuccessFonts> { match self { Self::Success(arm) => arm.fonts.as_ref(), _ => None } }
+    /// The arm's `house`, if this arm declares it and it is present.
+    #[inline] pub fn house(&self) -> Option<&GetBrandIdentityResponseSuccessHouse> { match self { Self::Success(arm) => Some(&arm.house), _ => None } }
+    /// The arm's `industries`, if this arm declares it and it is present.
+    #[inline] pub fn industries(&self) -> Option<&[String]> { match self { Self::Success(arm) => arm.industries.as_deref(), _ => None } }
+    /// The arm's `keller_type`, if this arm declares it and it is present.
+    #[inline] pub fn keller_type(&self) -> Option<&GetBrandIdentityResponseSuccessKellerType> { match self { Self::Success(arm) => arm.keller_type.as_ref(), _ => None } }
+    /// The arm's `logos`, if this arm declares it and it is present.
+    #[inline] pub fn logos(&self) -> Option<&[GetBrandIdentityResponseSuccessLogo]> { match self { Self::Success(arm) => arm.logos.as_deref(), _ => None } }
+    /// The arm's `names`, if this arm declares it and it is present.
+    #[inline] pub fn names(&self) -> Option<&[Map<String>]> { match self { Self::Success(arm) => Some(&arm.names), _ => None } }
+    /// The arm's `rights`, if this arm declares it and it is present.
+    #[inline] pub fn rights(&self) -> Option<&GetBrandIdentityResponseSuccessRights> { match self { Self::Success(arm) => arm.rights.as_ref(), _ => None } }
+    /// The arm's `tagline`, if this arm declares it and it is present.
+    #[inline] pub fn tagline(&self) -> Option<&GetBrandIdentityResponseSuccessTagline> { match self { Self::Success(arm) => arm.tagline.as_ref(), _ => None } }
+    /// The arm's `tone`, if this arm declares it and it is present.
+    #[inline] pub fn tone(&self) -> Option<&GetBrandIdentityResponseSuccessTone> { match self { Self::Success(arm) => arm.tone.as_ref(), _ => None } }
+    /// The arm's `visual_guidelines`, if this arm declares it and it is present.
+    #[inline] pub fn visual_guidelines(&self) -> Option<&Map<Json>> { match self { Self::Success(arm) => arm.visual_guidelines.as_ref(), _ => None } }
+    /// The arm's `voice_synthesis`, if this arm declares it and it is present.
+    #[inline] pub fn voice_synthesis(&self) -> Option<&GetBrandIdentityResponseSuccessVoiceSynthesis> { match self { Self::Success(arm) => arm.voice_synthesis.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetBrandIdentityResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/get-brand-identity-response.json`.
 ///
@@ -67,11 +136,11 @@ rt::message!(GetBrandIdentityResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +169,7 @@ rt::object!(GetBrandIdentityResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetBrandIdentityResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `brand/get-brand-identity-response.json`.
 ///
@@ -107,41 +177,41 @@ rt::object!(GetBrandIdentityResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccess {
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `house` on the wire.
+    /// Required: an object with `domain` and `name`.
     pub house: GetBrandIdentityResponseSuccessHouse,
-    /// `names` on the wire.
+    /// Required: a list, each item a map, each value text. Each item: at least 1 member.
     pub names: Vec<Map<String>>,
-    /// `assets` on the wire.
+    /// Optional: a list, each item an object with `asset_id`, `asset_type` and `url`.
     pub assets: Option<Vec<GetBrandIdentityResponseSuccessAsset>>,
-    /// `available_fields` on the wire.
+    /// Optional: a list, each item one of 12 values.
     pub available_fields: Option<Vec<GetBrandIdentityResponseSuccessAvailableField>>,
-    /// `colors` on the wire.
+    /// Optional: an object.
     pub colors: Option<GetBrandIdentityResponseSuccessColors>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `fonts` on the wire. `maxProperties` 20.
+    /// Optional: an object. At most 20 members.
     pub fonts: Option<GetBrandIdentityResponseSuccessFonts>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub industries: Option<Vec<String>>,
-    /// `keller_type` on the wire.
+    /// Optional: the value `endorsed`, `independent`, `master` or `sub_brand`.
     pub keller_type: Option<GetBrandIdentityResponseSuccessKellerType>,
-    /// `logos` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub logos: Option<Vec<GetBrandIdentityResponseSuccessLogo>>,
-    /// `rights` on the wire.
+    /// Optional: an object.
     pub rights: Option<GetBrandIdentityResponseSuccessRights>,
-    /// `tagline` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub tagline: Option<GetBrandIdentityResponseSuccessTagline>,
-    /// `tone` on the wire.
+    /// Optional: an object.
     pub tone: Option<GetBrandIdentityResponseSuccessTone>,
-    /// `visual_guidelines` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub visual_guidelines: Option<Map<Json>>,
-    /// `voice_synthesis` on the wire.
+    /// Optional: an object.
     pub voice_synthesis: Option<GetBrandIdentityResponseSuccessVoiceSynthesis>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -286,6 +356,15 @@ rt::object!(GetBrandIdentityResponseSuccess [] {
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
 } required: 3 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccess {
+    assets: assets -> &[GetBrandIdentityResponseSuccessAsset],
+    available_fields: available_fields -> &[GetBrandIdentityResponseSuccessAvailableField],
+    industries: industries -> &[String],
+    logos: logos -> &[GetBrandIdentityResponseSuccessLogo]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccess {
+    industries: with_industries_from
+});
 
 /// The schema `/oneOf/0/properties/assets/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -293,27 +372,27 @@ rt::object!(GetBrandIdentityResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessAsset {
-    /// `asset_id` on the wire.
+    /// Required: text.
     pub asset_id: String,
-    /// `asset_type` on the wire.
+    /// Required: one of 14 values.
     pub asset_type: AssetContentType,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `duration_seconds` on the wire.
+    /// Optional: a number.
     pub duration_seconds: Option<Number>,
-    /// `file_size_bytes` on the wire.
+    /// Optional: a whole number.
     pub file_size_bytes: Option<Integer>,
-    /// `format` on the wire.
+    /// Optional: text.
     pub format: Option<String>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -386,6 +465,12 @@ rt::object!(GetBrandIdentityResponseSuccessAsset [] {
     tags: "tags",
     width: "width"
 } required: 3 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessAsset {
+    tags: tags -> &[String]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccessAsset {
+    tags: with_tags_from
+});
 
 /// The schema `/oneOf/0/properties/available_fields/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -434,6 +519,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessAvailableField {
     VisualGuidelines: "visual_guidelines",
     VoiceSynthesis: "voice_synthesis"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessAvailableField);
+impl From<GetBrandIdentityRequestField> for GetBrandIdentityResponseSuccessAvailableField { #[inline] fn from(twin: GetBrandIdentityRequestField) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/colors` in `brand/get-brand-identity-response.json`.
 ///
@@ -441,15 +528,15 @@ rt::text_enum!(GetBrandIdentityResponseSuccessAvailableField {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessColors {
-    /// `accent` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub accent: Option<GetBrandIdentityResponseSuccessColorsAccent>,
-    /// `background` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub background: Option<GetBrandIdentityResponseSuccessColorsBackground>,
-    /// `primary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub primary: Option<GetBrandIdentityResponseSuccessColorsPrimary>,
-    /// `secondary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub secondary: Option<GetBrandIdentityResponseSuccessColorsSecondary>,
-    /// `text` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub text: Option<GetBrandIdentityResponseSuccessColorsText>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -521,9 +608,9 @@ rt::object!(GetBrandIdentityResponseSuccessColors [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessColorsAccent {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/accent/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsAccent {
@@ -568,6 +655,11 @@ rt::union!(GetBrandIdentityResponseSuccessColorsAccent {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessColorsAccent {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for GetBrandIdentityResponseSuccessColorsAccent { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/colors/properties/background` in `brand/get-brand-identity-response.json`.
 ///
@@ -575,9 +667,9 @@ rt::union!(GetBrandIdentityResponseSuccessColorsAccent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessColorsBackground {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/background/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsBackground {
@@ -622,6 +714,11 @@ rt::union!(GetBrandIdentityResponseSuccessColorsBackground {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessColorsBackground {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for GetBrandIdentityResponseSuccessColorsBackground { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/colors/properties/primary` in `brand/get-brand-identity-response.json`.
 ///
@@ -629,9 +726,9 @@ rt::union!(GetBrandIdentityResponseSuccessColorsBackground {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessColorsPrimary {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/primary/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsPrimary {
@@ -676,6 +773,11 @@ rt::union!(GetBrandIdentityResponseSuccessColorsPrimary {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessColorsPrimary {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for GetBrandIdentityResponseSuccessColorsPrimary { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/colors/properties/secondary` in `brand/get-brand-identity-response.json`.
 ///
@@ -683,9 +785,9 @@ rt::union!(GetBrandIdentityResponseSuccessColorsPrimary {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessColorsSecondary {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/secondary/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsSecondary {
@@ -730,6 +832,11 @@ rt::union!(GetBrandIdentityResponseSuccessColorsSecondary {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessColorsSecondary {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for GetBrandIdentityResponseSuccessColorsSecondary { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/colors/properties/text` in `brand/get-brand-identity-response.json`.
 ///
@@ -737,9 +844,9 @@ rt::union!(GetBrandIdentityResponseSuccessColorsSecondary {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessColorsText {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/colors/properties/text/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for GetBrandIdentityResponseSuccessColorsText {
@@ -784,6 +891,11 @@ rt::union!(GetBrandIdentityResponseSuccessColorsText {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessColorsText {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for GetBrandIdentityResponseSuccessColorsText { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/fonts` in `brand/get-brand-identity-response.json`.
 ///
@@ -791,9 +903,9 @@ rt::union!(GetBrandIdentityResponseSuccessColorsText {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessFonts {
-    /// `primary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub primary: Option<GetBrandIdentityResponseSuccessFontsFontRole>,
-    /// `secondary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub secondary: Option<GetBrandIdentityResponseSuccessFontsFontRole>,
     /// The members that have no field.
     pub extra: Map<GetBrandIdentityResponseSuccessFontsFontRole>,
@@ -831,6 +943,7 @@ rt::object!(GetBrandIdentityResponseSuccessFonts [] {} {
     primary: "primary",
     secondary: "secondary"
 } required: 0 conditional: 0);
+impl From<BrandJsonFonts> for GetBrandIdentityResponseSuccessFonts { #[inline] fn from(twin: BrandJsonFonts) -> Self { Self { primary: twin.primary.map(|value| GetBrandIdentityResponseSuccessFontsFontRole::from(value)), secondary: twin.secondary.map(|value| GetBrandIdentityResponseSuccessFontsFontRole::from(value)), extra: twin.extra.into_iter().map(|(key, value)| (key, GetBrandIdentityResponseSuccessFontsFontRole::from(value))).collect() } } }
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role` in `brand/get-brand-identity-response.json`.
 ///
@@ -838,9 +951,9 @@ rt::object!(GetBrandIdentityResponseSuccessFonts [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessFontsFontRole {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/1`.
+    /// An object.
     Object(GetBrandIdentityResponseSuccessFontsFontRoleObject),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/fonts/definitions/font_role/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<GetBrandIdentityResponseSuccessFontsFontRoleObject>
@@ -886,6 +999,21 @@ rt::union!(GetBrandIdentityResponseSuccessFontsFontRole {
     0 => Object,
     1 => Text
 } blank: Text);
+rt::arms!(GetBrandIdentityResponseSuccessFontsFontRole {
+    Object: is_object as_object -> &GetBrandIdentityResponseSuccessFontsFontRoleObject,
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonFontRole> for GetBrandIdentityResponseSuccessFontsFontRole { #[inline] fn from(twin: BrandJsonFontRole) -> Self { match twin { BrandJsonFontRole::Object(arm) => Self::Object(GetBrandIdentityResponseSuccessFontsFontRoleObject::from(arm)), BrandJsonFontRole::Text(arm) => Self::Text(arm) } } }
+impl GetBrandIdentityResponseSuccessFontsFontRole {
+    /// The arm's `fallbacks`, if this arm declares it and it is present.
+    #[inline] pub fn fallbacks(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.fallbacks.as_deref(), _ => None } }
+    /// The arm's `family`, if this arm declares it and it is present.
+    #[inline] pub fn family(&self) -> Option<&str> { match self { Self::Object(arm) => Some(arm.family.as_str()), _ => None } }
+    /// The arm's `files`, if this arm declares it and it is present.
+    #[inline] pub fn files(&self) -> Option<&[GetBrandIdentityResponseSuccessFontsFontRoleObjectFile]> { match self { Self::Object(arm) => arm.files.as_deref(), _ => None } }
+    /// The arm's `opentype_features`, if this arm declares it and it is present.
+    #[inline] pub fn opentype_features(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.opentype_features.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1` in `brand/get-brand-identity-response.json`.
 ///
@@ -893,13 +1021,13 @@ rt::union!(GetBrandIdentityResponseSuccessFontsFontRole {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessFontsFontRoleObject {
-    /// `family` on the wire.
+    /// Required: text.
     pub family: String,
-    /// `fallbacks` on the wire. `maxItems` 10.
+    /// Optional: a list, each item text. At most 10 items. Each item: at most 100 characters.
     pub fallbacks: Option<Vec<String>>,
-    /// `files` on the wire. `maxItems` 36.
+    /// Optional: a list, each item an object with `url`. At most 36 items.
     pub files: Option<Vec<GetBrandIdentityResponseSuccessFontsFontRoleObjectFile>>,
-    /// `opentype_features` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items. Each item: matches `^[a-z0-9]{4}$`.
     pub opentype_features: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -937,6 +1065,16 @@ rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObject [] {
     files: "files",
     opentype_features: "opentype_features"
 } required: 1 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessFontsFontRoleObject {
+    fallbacks: fallbacks -> &[String],
+    files: files -> &[GetBrandIdentityResponseSuccessFontsFontRoleObjectFile],
+    opentype_features: opentype_features -> &[String]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccessFontsFontRoleObject {
+    fallbacks: with_fallbacks_from,
+    opentype_features: with_opentype_features_from
+});
+impl From<BrandJsonFontRoleObject> for GetBrandIdentityResponseSuccessFontsFontRoleObject { #[inline] fn from(twin: BrandJsonFontRoleObject) -> Self { Self { family: twin.family, fallbacks: twin.fallbacks, files: twin.files.map(|value| value.into_iter().map(|value| GetBrandIdentityResponseSuccessFontsFontRoleObjectFile::from(value)).collect()), opentype_features: twin.opentype_features, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1/properties/files/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -944,13 +1082,13 @@ rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `style` on the wire.
+    /// Optional: the value `italic`, `normal` or `oblique`.
     pub style: Option<GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle>,
-    /// `weight` on the wire. `maximum` 900. `minimum` 100.
+    /// Optional: a whole number. At least 100, at most 900.
     pub weight: Option<Integer>,
-    /// `weight_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// Optional: a list, each item a whole number. At most 2 items, at least 2 items. Each item: at least 100, at most 900.
     pub weight_range: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -988,6 +1126,10 @@ rt::object!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFile [] {
     weight: "weight",
     weight_range: "weight_range"
 } required: 1 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFile {
+    weight_range: weight_range -> &[Integer]
+});
+impl From<BrandJsonFontFile> for GetBrandIdentityResponseSuccessFontsFontRoleObjectFile { #[inline] fn from(twin: BrandJsonFontFile) -> Self { Self { url: twin.url, style: twin.style.map(|value| GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle::from(value)), weight: twin.weight, weight_range: twin.weight_range, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/fonts/definitions/font_role/oneOf/1/properties/files/items/properties/style` in `brand/get-brand-identity-response.json`.
 ///
@@ -1009,6 +1151,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle {
     Normal: "normal",
     Oblique: "oblique"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle);
+impl From<BrandJsonFontFileStyle> for GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle { #[inline] fn from(twin: BrandJsonFontFileStyle) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/house` in `brand/get-brand-identity-response.json`.
 ///
@@ -1016,9 +1160,9 @@ rt::text_enum!(GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessHouse {
-    /// `domain` on the wire.
+    /// Required: text.
     pub domain: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1060,6 +1204,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessKellerType {
     Master: "master",
     SubBrand: "sub_brand"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessKellerType);
+impl From<BrandJsonKellerType> for GetBrandIdentityResponseSuccessKellerType { #[inline] fn from(twin: BrandJsonKellerType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/logos/items` in `brand/get-brand-identity-response.json`.
 ///
@@ -1067,21 +1213,21 @@ rt::text_enum!(GetBrandIdentityResponseSuccessKellerType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessLogo {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `background` on the wire.
+    /// Optional: the value `dark-bg`, `light-bg` or `transparent-bg`.
     pub background: Option<GetBrandIdentityResponseSuccessLogoBackground>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `orientation` on the wire.
+    /// Optional: the value `horizontal`, `square`, `stacked` or `vertical`.
     pub orientation: Option<GetBrandIdentityResponseSuccessLogoOrientation>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `usage` on the wire.
+    /// Optional: text.
     pub usage: Option<String>,
-    /// `variant` on the wire.
+    /// Optional: the value `full-lockup`, `icon`, `primary`, `secondary` or `wordmark`.
     pub variant: Option<GetBrandIdentityResponseSuccessLogoVariant>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1149,6 +1295,13 @@ rt::object!(GetBrandIdentityResponseSuccessLogo [] {
     variant: "variant",
     width: "width"
 } required: 1 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessLogo {
+    tags: tags -> &[String]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccessLogo {
+    tags: with_tags_from
+});
+impl From<BrandJsonLogo> for GetBrandIdentityResponseSuccessLogo { #[inline] fn from(twin: BrandJsonLogo) -> Self { Self { url: twin.url, background: twin.background.map(|value| GetBrandIdentityResponseSuccessLogoBackground::from(value)), height: twin.height, orientation: twin.orientation.map(|value| GetBrandIdentityResponseSuccessLogoOrientation::from(value)), tags: twin.tags, usage: twin.usage, variant: twin.variant.map(|value| GetBrandIdentityResponseSuccessLogoVariant::from(value)), width: twin.width, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/logos/items/properties/background` in `brand/get-brand-identity-response.json`.
 ///
@@ -1170,6 +1323,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoBackground {
     LightBg: "light-bg",
     TransparentBg: "transparent-bg"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessLogoBackground);
+impl From<BrandJsonLogoBackground> for GetBrandIdentityResponseSuccessLogoBackground { #[inline] fn from(twin: BrandJsonLogoBackground) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/logos/items/properties/orientation` in `brand/get-brand-identity-response.json`.
 ///
@@ -1194,6 +1349,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoOrientation {
     Stacked: "stacked",
     Vertical: "vertical"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessLogoOrientation);
+impl From<BrandJsonLogoOrientation> for GetBrandIdentityResponseSuccessLogoOrientation { #[inline] fn from(twin: BrandJsonLogoOrientation) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/logos/items/properties/variant` in `brand/get-brand-identity-response.json`.
 ///
@@ -1221,6 +1378,8 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoVariant {
     Secondary: "secondary",
     Wordmark: "wordmark"
 });
+rt::ordered!(GetBrandIdentityResponseSuccessLogoVariant);
+impl From<BrandJsonLogoVariant> for GetBrandIdentityResponseSuccessLogoVariant { #[inline] fn from(twin: BrandJsonLogoVariant) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/rights` in `brand/get-brand-identity-response.json`.
 ///
@@ -1228,15 +1387,15 @@ rt::text_enum!(GetBrandIdentityResponseSuccessLogoVariant {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessRights {
-    /// `available_uses` on the wire.
+    /// Optional: a list, each item one of 12 values.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `content_restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub content_restrictions: Option<Vec<String>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `excluded_countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
-    /// `exclusivity_model` on the wire.
+    /// Optional: text.
     pub exclusivity_model: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1286,6 +1445,17 @@ rt::object!(GetBrandIdentityResponseSuccessRights [] {} {
     excluded_countries: "excluded_countries",
     exclusivity_model: "exclusivity_model"
 } required: 0 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessRights {
+    available_uses: available_uses -> &[RightUse],
+    content_restrictions: content_restrictions -> &[String],
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccessRights {
+    content_restrictions: with_content_restrictions_from,
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from
+});
 
 /// The schema `/oneOf/0/properties/tagline` in `brand/get-brand-identity-response.json`.
 ///
@@ -1293,9 +1463,9 @@ rt::object!(GetBrandIdentityResponseSuccessRights [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetBrandIdentityResponseSuccessTagline {
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/1`.
+    /// A list. At least 1 item. Each item: at most 1 member, at least 1 member.
     List(Vec<Map<String>>),
-    /// The arm `brand/get-brand-identity-response.json#/oneOf/0/properties/tagline/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Vec<Map<String>>> for GetBrandIdentityResponseSuccessTagline {
@@ -1340,6 +1510,11 @@ rt::union!(GetBrandIdentityResponseSuccessTagline {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetBrandIdentityResponseSuccessTagline {
+    List: is_list as_list -> &[Map<String>],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonBrandTagline> for GetBrandIdentityResponseSuccessTagline { #[inline] fn from(twin: BrandJsonBrandTagline) -> Self { match twin { BrandJsonBrandTagline::List(arm) => Self::List(arm), BrandJsonBrandTagline::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/oneOf/0/properties/tone` in `brand/get-brand-identity-response.json`.
 ///
@@ -1347,13 +1522,13 @@ rt::union!(GetBrandIdentityResponseSuccessTagline {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessTone {
-    /// `attributes` on the wire.
+    /// Optional: a list, each item text.
     pub attributes: Option<Vec<String>>,
-    /// `donts` on the wire.
+    /// Optional: a list, each item text.
     pub donts: Option<Vec<String>>,
-    /// `dos` on the wire.
+    /// Optional: a list, each item text.
     pub dos: Option<Vec<String>>,
-    /// `voice` on the wire.
+    /// Optional: text.
     pub voice: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1397,6 +1572,17 @@ rt::object!(GetBrandIdentityResponseSuccessTone [] {} {
     dos: "dos",
     voice: "voice"
 } required: 0 conditional: 0);
+rt::lists!(GetBrandIdentityResponseSuccessTone {
+    attributes: attributes -> &[String],
+    donts: donts -> &[String],
+    dos: dos -> &[String]
+});
+rt::text_lists!(GetBrandIdentityResponseSuccessTone {
+    attributes: with_attributes_from,
+    donts: with_donts_from,
+    dos: with_dos_from
+});
+impl From<BrandJsonBrandToneObject> for GetBrandIdentityResponseSuccessTone { #[inline] fn from(twin: BrandJsonBrandToneObject) -> Self { Self { attributes: twin.attributes, donts: twin.donts, dos: twin.dos, voice: twin.voice, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/voice_synthesis` in `brand/get-brand-identity-response.json`.
 ///
@@ -1404,11 +1590,11 @@ rt::object!(GetBrandIdentityResponseSuccessTone [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityResponseSuccessVoiceSynthesis {
-    /// `provider` on the wire.
+    /// Optional: text.
     pub provider: Option<String>,
-    /// `settings` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub settings: Option<Map<Json>>,
-    /// `voice_id` on the wire.
+    /// Optional: text.
     pub voice_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1446,3 +1632,4 @@ rt::object!(GetBrandIdentityResponseSuccessVoiceSynthesis [] {} {
     settings: "settings",
     voice_id: "voice_id"
 } required: 0 conditional: 0);
+impl From<BrandJsonBrandVoiceSynthesis> for GetBrandIdentityResponseSuccessVoiceSynthesis { #[inline] fn from(twin: BrandJsonBrandVoiceSynthesis) -> Self { Self { provider: twin.provider, settings: twin.settings, voice_id: twin.voice_id, extra: twin.extra } } }

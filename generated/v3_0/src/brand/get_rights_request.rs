@@ -7,33 +7,35 @@ use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
 
-/// A tool's message, as `brand/get-rights-request.json` describes it.
+/// The request of `get_rights`. Finds the rights that a brand licenses, with their prices.
+///
+/// Its schema is `brand/get-rights-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/get-rights-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsRequest {
-    /// `query` on the wire. `maxLength` 2000.
+    /// Required: text. At most 2000 characters.
     pub query: String,
-    /// `uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `brand_id` on the wire.
+    /// Optional: text.
     pub brand_id: Option<String>,
-    /// `buyer_brand` on the wire.
+    /// Optional: an object with `domain`.
     pub buyer_brand: Option<BrandRef>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_excluded` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_excluded: Option<bool>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `right_type` on the wire.
+    /// Optional: the value `brand_ip`, `character`, `music`, `stock_media` or `talent`.
     pub right_type: Option<RightType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,3 +109,9 @@ rt::object!(GetRightsRequest [] {
     right_type: "right_type"
 } required: 2 conditional: 0);
 rt::message!(GetRightsRequest);
+rt::lists!(GetRightsRequest {
+    countries: countries -> &[String]
+});
+rt::text_lists!(GetRightsRequest {
+    countries: with_countries_from
+});

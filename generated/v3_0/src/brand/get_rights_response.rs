@@ -3,19 +3,22 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
 use crate::brand::rights_pricing_option::RightsPricingOption;
 
-/// A tool's message, as `brand/get-rights-response.json` describes it.
+/// The response of `get_rights`.
+///
+/// Its schema is `brand/get-rights-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/get-rights-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetRightsResponse {
-    /// The arm `brand/get-rights-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `rights`.
     Error(GetRightsResponseError),
-    /// The arm `brand/get-rights-response.json#/oneOf/0`.
+    /// An object with `rights`, with no `errors`.
     Success(GetRightsResponseSuccess),
 }
 impl From<GetRightsResponseError> for GetRightsResponse {
@@ -61,6 +64,29 @@ rt::union!(GetRightsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetRightsResponse);
+rt::arms!(GetRightsResponse {
+    Error: is_error as_error -> &GetRightsResponseError,
+    Success: is_success as_success -> &GetRightsResponseSuccess
+});
+impl GetRightsResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `excluded`, if this arm declares it and it is present.
+    #[inline] pub fn excluded(&self) -> Option<&[GetRightsResponseSuccessExcludedItem]> { match self { Self::Success(arm) => arm.excluded.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `rights`, if this arm declares it and it is present.
+    #[inline] pub fn rights(&self) -> Option<&[GetRightsResponseSuccessRight]> { match self { Self::Success(arm) => Some(&arm.rights), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetRightsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/get-rights-response.json`.
 ///
@@ -68,11 +94,11 @@ rt::message!(GetRightsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +127,7 @@ rt::object!(GetRightsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetRightsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `brand/get-rights-response.json`.
 ///
@@ -108,13 +135,13 @@ rt::object!(GetRightsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccess {
-    /// `rights` on the wire.
+    /// Required: a list, each item an object with `rights_id`, `brand_id`, `name`, `available_uses` and `pricing_options`.
     pub rights: Vec<GetRightsResponseSuccessRight>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `excluded` on the wire.
+    /// Optional: a list, each item an object with `brand_id` and `reason`.
     pub excluded: Option<Vec<GetRightsResponseSuccessExcludedItem>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,6 +179,9 @@ rt::object!(GetRightsResponseSuccess [] {
     excluded: "excluded",
     ext: "ext"
 } required: 1 conditional: 0);
+rt::lists!(GetRightsResponseSuccess {
+    excluded: excluded -> &[GetRightsResponseSuccessExcludedItem]
+});
 
 /// The schema `/oneOf/0/properties/excluded/items` in `brand/get-rights-response.json`.
 ///
@@ -159,13 +189,13 @@ rt::object!(GetRightsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessExcludedItem {
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -196,6 +226,12 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
     name: "name",
     suggestions: "suggestions"
 } required: 2 conditional: 0);
+rt::lists!(GetRightsResponseSuccessExcludedItem {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(GetRightsResponseSuccessExcludedItem {
+    suggestions: with_suggestions_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items` in `brand/get-rights-response.json`.
 ///
@@ -203,33 +239,33 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRight {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `available_uses` on the wire.
+    /// Required: a list, each item one of 12 values.
     pub available_uses: Vec<RightUse>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `pricing_option_id`, `model`, `price`, `currency` and `uses`. At least 1 item.
     pub pricing_options: Vec<RightsPricingOption>,
-    /// `content_restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub content_restrictions: Option<Vec<String>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `excluded_countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
-    /// `exclusivity_status` on the wire.
+    /// Optional: an object.
     pub exclusivity_status: Option<GetRightsResponseSuccessRightExclusivityStatus>,
-    /// `match_reasons` on the wire.
+    /// Optional: a list, each item text.
     pub match_reasons: Option<Vec<String>>,
-    /// `match_score` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub match_score: Option<Number>,
-    /// `preview_assets` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub preview_assets: Option<Vec<GetRightsResponseSuccessRightPreviewAsset>>,
-    /// `right_type` on the wire.
+    /// Optional: the value `brand_ip`, `character`, `music`, `stock_media` or `talent`.
     pub right_type: Option<RightType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -320,6 +356,19 @@ rt::object!(GetRightsResponseSuccessRight [] {
     preview_assets: "preview_assets",
     right_type: "right_type"
 } required: 5 conditional: 0);
+rt::lists!(GetRightsResponseSuccessRight {
+    content_restrictions: content_restrictions -> &[String],
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String],
+    match_reasons: match_reasons -> &[String],
+    preview_assets: preview_assets -> &[GetRightsResponseSuccessRightPreviewAsset]
+});
+rt::text_lists!(GetRightsResponseSuccessRight {
+    content_restrictions: with_content_restrictions_from,
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from,
+    match_reasons: with_match_reasons_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items/properties/exclusivity_status` in `brand/get-rights-response.json`.
 ///
@@ -327,9 +376,9 @@ rt::object!(GetRightsResponseSuccessRight [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRightExclusivityStatus {
-    /// `available` on the wire.
+    /// Optional: true or false.
     pub available: Option<bool>,
-    /// `existing_exclusives` on the wire.
+    /// Optional: a list, each item text.
     pub existing_exclusives: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -361,6 +410,12 @@ rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
 } required: 0 conditional: 0);
+rt::lists!(GetRightsResponseSuccessRightExclusivityStatus {
+    existing_exclusives: existing_exclusives -> &[String]
+});
+rt::text_lists!(GetRightsResponseSuccessRightExclusivityStatus {
+    existing_exclusives: with_existing_exclusives_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items/properties/preview_assets/items` in `brand/get-rights-response.json`.
 ///
@@ -368,9 +423,9 @@ rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRightPreviewAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `usage` on the wire.
+    /// Optional: text.
     pub usage: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,21 +10,21 @@ use crate::enums::right_use::RightUse;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RevocationNotification {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub effective_at: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `revoked_uses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 12 values. At least 1 item.
     pub revoked_uses: Option<Vec<RightUse>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,3 +73,9 @@ rt::object!(RevocationNotification [] {
     ext: "ext",
     revoked_uses: "revoked_uses"
 } required: 5 conditional: 0);
+rt::lists!(RevocationNotification {
+    revoked_uses: revoked_uses -> &[RightUse]
+});
+rt::times!(RevocationNotification {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> rt::Timestamp
+});

@@ -7,29 +7,31 @@ use crate::enums::rights_billing_period::RightsBillingPeriod;
 
 /// The schema `brand/rights-terms.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/rights-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsTerms {
-    /// `pricing_option_id` on the wire.
+    /// Required: text.
     pub pricing_option_id: String,
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `uses` on the wire.
+    /// Required: a list, each item one of 12 values.
     pub uses: Vec<RightUse>,
-    /// `end_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `exclusivity` on the wire.
+    /// Optional: an object.
     pub exclusivity: Option<RightsTermsExclusivity>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `overage_cpm` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub overage_cpm: Option<Number>,
-    /// `period` on the wire.
+    /// Optional: one of 6 values.
     pub period: Option<RightsBillingPeriod>,
-    /// `start_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -93,6 +95,10 @@ rt::object!(RightsTerms [] {
     period: "period",
     start_date: "start_date"
 } required: 4 conditional: 0);
+rt::times!(RightsTerms {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/exclusivity` in `brand/rights-terms.json`.
 ///
@@ -100,9 +106,9 @@ rt::object!(RightsTerms [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsTermsExclusivity {
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `scope` on the wire.
+    /// Optional: text.
     pub scope: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,3 +140,9 @@ rt::object!(RightsTermsExclusivity [] {} {
     countries: "countries",
     scope: "scope"
 } required: 0 conditional: 0);
+rt::lists!(RightsTermsExclusivity {
+    countries: countries -> &[String]
+});
+rt::text_lists!(RightsTermsExclusivity {
+    countries: with_countries_from
+});

@@ -4,31 +4,33 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `brand/update-rights-request.json` describes it.
+/// The request of `update_rights`. Changes a grant of rights.
+///
+/// Its schema is `brand/update-rights-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/update-rights-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateRightsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `end_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `paused` on the wire.
+    /// Optional: true or false.
     pub paused: Option<bool>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// Optional: an object with `url`.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,3 +104,6 @@ rt::object!(UpdateRightsRequest [] {
     push_notification_config: "push_notification_config"
 } required: 2 conditional: 0);
 rt::message!(UpdateRightsRequest);
+rt::times!(UpdateRightsRequest {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>
+});

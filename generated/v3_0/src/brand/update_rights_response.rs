@@ -4,18 +4,21 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 use crate::core_types::generation_credential::GenerationCredential;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::core_types::rights_constraint::RightsConstraint;
 use crate::brand::rights_terms::RightsTerms;
 
-/// A tool's message, as `brand/update-rights-response.json` describes it.
+/// The response of `update_rights`.
+///
+/// Its schema is `brand/update-rights-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/brand/update-rights-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateRightsResponse {
-    /// The arm `brand/update-rights-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `rights_id` or `terms`.
     Error(UpdateRightsResponseError),
-    /// The arm `brand/update-rights-response.json#/oneOf/0`.
+    /// An object with `rights_id` and `terms`, with no `errors`.
     Success(UpdateRightsResponseSuccess),
 }
 impl From<UpdateRightsResponseError> for UpdateRightsResponse {
@@ -61,6 +64,37 @@ rt::union!(UpdateRightsResponse {
     1 => Success
 } blank: Error);
 rt::message!(UpdateRightsResponse);
+rt::arms!(UpdateRightsResponse {
+    Error: is_error as_error -> &UpdateRightsResponseError,
+    Success: is_success as_success -> &UpdateRightsResponseSuccess
+});
+impl UpdateRightsResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `generation_credentials`, if this arm declares it and it is present.
+    #[inline] pub fn generation_credentials(&self) -> Option<&[GenerationCredential]> { match self { Self::Success(arm) => arm.generation_credentials.as_deref(), _ => None } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::Success(arm) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `paused`, if this arm declares it and it is present.
+    #[inline] pub fn paused(&self) -> Option<bool> { match self { Self::Success(arm) => arm.paused, _ => None } }
+    /// The arm's `rights_constraint`, if this arm declares it and it is present.
+    #[inline] pub fn rights_constraint(&self) -> Option<&RightsConstraint> { match self { Self::Success(arm) => arm.rights_constraint.as_ref(), _ => None } }
+    /// The arm's `rights_id`, if this arm declares it and it is present.
+    #[inline] pub fn rights_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.rights_id.as_str()), _ => None } }
+    /// The arm's `terms`, if this arm declares it and it is present.
+    #[inline] pub fn terms(&self) -> Option<&RightsTerms> { match self { Self::Success(arm) => Some(&arm.terms), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateRightsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/update-rights-response.json`.
 ///
@@ -68,11 +102,11 @@ rt::message!(UpdateRightsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateRightsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +135,7 @@ rt::object!(UpdateRightsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for UpdateRightsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `brand/update-rights-response.json`.
 ///
@@ -108,21 +143,21 @@ rt::object!(UpdateRightsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateRightsResponseSuccess {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `terms` on the wire.
+    /// Required: an object with `pricing_option_id`, `amount`, `currency` and `uses`.
     pub terms: RightsTerms,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `generation_credentials` on the wire.
+    /// Optional: a list, each item an object with `provider`, `rights_key` and `uses`.
     pub generation_credentials: Option<Vec<GenerationCredential>>,
-    /// `implementation_date` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub implementation_date: Option<Nullable<String>>,
-    /// `paused` on the wire.
+    /// Optional: true or false.
     pub paused: Option<bool>,
-    /// `rights_constraint` on the wire.
+    /// Optional: an object with `rights_id`, `rights_agent` and `uses`.
     pub rights_constraint: Option<RightsConstraint>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,3 +218,9 @@ rt::object!(UpdateRightsResponseSuccess [] {
     paused: "paused",
     rights_constraint: "rights_constraint"
 } required: 2 conditional: 0);
+rt::lists!(UpdateRightsResponseSuccess {
+    generation_credentials: generation_credentials -> &[GenerationCredential]
+});
+rt::times!(UpdateRightsResponseSuccess {
+    implementation_date "implementation_date": with_implementation_date_from(rt::Timestamp) implementation_date_as_timestamp -> Option<rt::Timestamp>
+});

@@ -13,29 +13,29 @@ use crate::collection::collection_list_filters::CollectionListFilters;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionList {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `base_collections` on the wire.
+    /// Optional: a list, each item the form `DistributionIds`, `PublisherCollections` or `PublisherGenres`.
     pub base_collections: Option<Vec<BaseCollectionSource>>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `cache_duration_hours` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1. Defaults to `168`.
     pub cache_duration_hours: Option<Integer>,
-    /// `collection_count` on the wire.
+    /// Optional: a whole number.
     pub collection_count: Option<Integer>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<CollectionListFilters>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
-    /// `webhook_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub webhook_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,3 +117,10 @@ rt::object!(CollectionList [] {
     updated_at: "updated_at",
     webhook_url: "webhook_url"
 } required: 2 conditional: 0);
+rt::lists!(CollectionList {
+    base_collections: base_collections -> &[BaseCollectionSource]
+});
+rt::times!(CollectionList {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -7,31 +7,33 @@ use crate::collection::base_collection_source::BaseCollectionSource;
 use crate::core_types::brand_ref::BrandRef;
 use crate::collection::collection_list_filters::CollectionListFilters;
 
-/// A tool's message, as `collection/create-collection-list-request.json` describes it.
+/// The request of `create_collection_list`. Makes a list of shows or other collections.
+///
+/// Its schema is `collection/create-collection-list-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/collection/create-collection-list-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateCollectionListRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `base_collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `DistributionIds`, `PublisherCollections` or `PublisherGenres`. At least 1 item.
     pub base_collections: Option<Vec<BaseCollectionSource>>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<CollectionListFilters>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,3 +104,6 @@ rt::object!(CreateCollectionListRequest [] {
     filters: "filters"
 } required: 2 conditional: 0);
 rt::message!(CreateCollectionListRequest);
+rt::lists!(CreateCollectionListRequest {
+    base_collections: base_collections -> &[BaseCollectionSource]
+});

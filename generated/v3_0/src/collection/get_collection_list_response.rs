@@ -2,34 +2,38 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_distribution::CollectionDistributionIdentifier;
 use crate::enums::collection_kind::CollectionKind;
 use crate::collection::collection_list::CollectionList;
 use crate::core_types::content_rating::ContentRating;
 use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::core_types::error::Error;
 use crate::enums::genre_taxonomy::GenreTaxonomy;
 use crate::core_types::pagination_response::PaginationResponse;
 
-/// A tool's message, as `collection/get-collection-list-response.json` describes it.
+/// The response of `get_collection_list`.
+///
+/// Its schema is `collection/get-collection-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/collection/get-collection-list-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponse {
-    /// `list` on the wire.
+    /// Required: an object with `list_id` and `name`.
     pub list: CollectionList,
-    /// `cache_valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub cache_valid_until: Option<String>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub collections: Option<Vec<GetCollectionListResponseCollection>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `coverage_gaps` on the wire.
+    /// Optional: a map, each value a list, each item an object with `type` and `value`.
     pub coverage_gaps: Option<Map<Vec<GetCollectionListResponseCoverageGapsEntryItem>>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,6 +99,22 @@ rt::object!(GetCollectionListResponse [] {
     resolved_at: "resolved_at"
 } required: 1 conditional: 0);
 rt::message!(GetCollectionListResponse);
+rt::lists!(GetCollectionListResponse {
+    collections: collections -> &[GetCollectionListResponseCollection]
+});
+rt::times!(GetCollectionListResponse {
+    cache_valid_until "cache_valid_until": with_cache_valid_until_from(rt::Timestamp) cache_valid_until_as_timestamp -> Option<rt::Timestamp>,
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetCollectionListResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/collections/items` in `collection/get-collection-list-response.json`.
 ///
@@ -102,19 +122,19 @@ rt::message!(GetCollectionListResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCollection {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `collection_rid` on the wire.
+    /// Optional: text.
     pub collection_rid: Option<String>,
-    /// `content_rating` on the wire.
+    /// Optional: an object with `system` and `rating`.
     pub content_rating: Option<ContentRating>,
-    /// `distribution_ids` on the wire.
+    /// Optional: a list, each item an object with `type` and `value`.
     pub distribution_ids: Option<Vec<GetCollectionListResponseCollectionDistributionId>>,
-    /// `genre` on the wire.
+    /// Optional: a list, each item text.
     pub genre: Option<Vec<String>>,
-    /// `genre_taxonomy` on the wire.
+    /// Optional: one of 9 values.
     pub genre_taxonomy: Option<GenreTaxonomy>,
-    /// `kind` on the wire.
+    /// Optional: the value `event_series`, `publication`, `rotation` or `series`.
     pub kind: Option<CollectionKind>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -170,6 +190,13 @@ rt::object!(GetCollectionListResponseCollection [] {
     genre_taxonomy: "genre_taxonomy",
     kind: "kind"
 } required: 1 conditional: 0);
+rt::lists!(GetCollectionListResponseCollection {
+    distribution_ids: distribution_ids -> &[GetCollectionListResponseCollectionDistributionId],
+    genre: genre -> &[String]
+});
+rt::text_lists!(GetCollectionListResponseCollection {
+    genre: with_genre_from
+});
 
 /// The schema `/properties/collections/items/properties/distribution_ids/items` in `collection/get-collection-list-response.json`.
 ///
@@ -177,9 +204,9 @@ rt::object!(GetCollectionListResponseCollection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCollectionDistributionId {
-    /// `type` on the wire.
+    /// Required: one of 21 values. `type` on the wire.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,6 +227,7 @@ rt::object!(GetCollectionListResponseCollectionDistributionId [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for GetCollectionListResponseCollectionDistributionId { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
 
 /// The schema `/properties/coverage_gaps/additionalProperties/items` in `collection/get-collection-list-response.json`.
 ///
@@ -207,9 +235,9 @@ rt::object!(GetCollectionListResponseCollectionDistributionId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCoverageGapsEntryItem {
-    /// `type` on the wire.
+    /// Required: one of 21 values. `type` on the wire.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -230,3 +258,4 @@ rt::object!(GetCollectionListResponseCoverageGapsEntryItem [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for GetCollectionListResponseCoverageGapsEntryItem { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

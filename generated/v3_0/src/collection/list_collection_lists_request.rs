@@ -5,23 +5,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `collection/list-collection-lists-request.json` describes it.
+/// The request of `list_collection_lists`. Lists the collection lists.
+///
+/// Its schema is `collection/list-collection-lists-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/collection/list-collection-lists-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCollectionListsRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `name_contains` on the wire.
+    /// Optional: text.
     pub name_contains: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -7,35 +7,37 @@ use crate::collection::base_collection_source::BaseCollectionSource;
 use crate::core_types::brand_ref::BrandRef;
 use crate::collection::collection_list_filters::CollectionListFilters;
 
-/// A tool's message, as `collection/update-collection-list-request.json` describes it.
+/// The request of `update_collection_list`. Changes a collection list.
+///
+/// Its schema is `collection/update-collection-list-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/collection/update-collection-list-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateCollectionListRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `base_collections` on the wire.
+    /// Optional: a list, each item the form `DistributionIds`, `PublisherCollections` or `PublisherGenres`.
     pub base_collections: Option<Vec<BaseCollectionSource>>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<CollectionListFilters>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `webhook_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub webhook_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -118,3 +120,6 @@ rt::object!(UpdateCollectionListRequest [] {
     webhook_url: "webhook_url"
 } required: 2 conditional: 0);
 rt::message!(UpdateCollectionListRequest);
+rt::lists!(UpdateCollectionListRequest {
+    base_collections: base_collections -> &[BaseCollectionSource]
+});

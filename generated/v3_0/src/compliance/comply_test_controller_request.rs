@@ -2,21 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::async_response_data::AsyncResponseData;
+use crate::compliance::comply_test_controller_response::ComplyTestControllerResponseForcedForcedArm;
 
-/// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
+/// The request of `comply_test_controller`. Forces changes of state in a sandbox, for compliance tests.
+///
+/// Its schema is `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequest {
-    /// `scenario` on the wire.
+    /// Required: one of 15 values.
     pub scenario: ComplyTestControllerRequestScenario,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `params` on the wire.
+    /// Optional: an object.
     pub params: Option<ComplyTestControllerRequestParams>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,47 +66,47 @@ rt::message!(ComplyTestControllerRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParams {
-    /// `account_id` on the wire.
+    /// Optional: text.
     pub account_id: Option<String>,
-    /// `arm` on the wire.
+    /// Optional: the value `input-required` or `submitted`.
     pub arm: Option<ComplyTestControllerRequestParamsArm>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub clicks: Option<Integer>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub conversions: Option<Integer>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `fixture` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub fixture: Option<Map<Json>>,
-    /// `format_id` on the wire.
+    /// Optional: text.
     pub format_id: Option<String>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `product_id` on the wire.
+    /// Optional: text.
     pub product_id: Option<String>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
-    /// `reported_spend` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub reported_spend: Option<ComplyTestControllerRequestParamsReportedSpend>,
-    /// `result` on the wire.
+    /// Optional: one of 24 forms.
     pub result: Option<AsyncResponseData>,
-    /// `session_id` on the wire.
+    /// Optional: text.
     pub session_id: Option<String>,
-    /// `spend_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub spend_percentage: Option<Number>,
-    /// `status` on the wire.
+    /// Optional: text.
     pub status: Option<String>,
-    /// `task_id` on the wire. `maxLength` 128.
+    /// Optional: text. At most 128 characters.
     pub task_id: Option<String>,
-    /// `termination_reason` on the wire.
+    /// Optional: text.
     pub termination_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,6 +276,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
     InputRequired: "input-required",
     Submitted: "submitted"
 });
+rt::ordered!(ComplyTestControllerRequestParamsArm);
+impl From<ComplyTestControllerResponseForcedForcedArm> for ComplyTestControllerRequestParamsArm { #[inline] fn from(twin: ComplyTestControllerResponseForcedForcedArm) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/reported_spend` in `compliance/comply-test-controller-request.json`.
 ///
@@ -279,9 +285,9 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsReportedSpend {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -299,6 +305,7 @@ rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ComplyTestControllerRequestParamsReportedSpend { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/scenario` in `compliance/comply-test-controller-request.json`.
 ///
@@ -356,3 +363,4 @@ rt::text_enum!(ComplyTestControllerRequestScenario {
     SimulateBudgetSpend: "simulate_budget_spend",
     SimulateDelivery: "simulate_delivery"
 });
+rt::ordered!(ComplyTestControllerRequestScenario);

@@ -2,24 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsArm;
+use crate::core_types::error::Error;
 
-/// A tool's message, as `compliance/comply-test-controller-response.json` describes it.
+/// The response of `comply_test_controller`.
+///
+/// Its schema is `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/compliance/comply-test-controller-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponse {
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/3`.
+    /// An object whose `success` is `true`, with `forced`, with no `error`, `previous_state`, `scenarios` or `simulated`.
     Forced(ComplyTestControllerResponseForced),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/5`.
+    /// An object whose `success` is `false`.
     NotSuccess(ComplyTestControllerResponseNotSuccess),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/1`.
+    /// An object whose `success` is `true`, with `current_state` and `previous_state`, with no `error`, `forced`, `scenarios` or `simulated`.
     PreviousState(ComplyTestControllerResponsePreviousState),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/0`.
+    /// An object whose `success` is `true`, with `scenarios`, with no `error`, `forced`, `previous_state` or `simulated`.
     Scenarios(ComplyTestControllerResponseScenarios),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/2`.
+    /// An object whose `success` is `true`, with `simulated`, with no `error`, `forced`, `previous_state` or `scenarios`.
     Simulated(ComplyTestControllerResponseSimulated),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/4`.
+    /// An object whose `success` is `true`, with no `error`, `forced`, `previous_state`, `scenarios` or `simulated`.
     Success(ComplyTestControllerResponseSuccess),
 }
 impl From<ComplyTestControllerResponseForced> for ComplyTestControllerResponse {
@@ -137,6 +141,45 @@ rt::union!(ComplyTestControllerResponse {
     5 => Success
 } blank: PreviousState);
 rt::message!(ComplyTestControllerResponse);
+rt::arms!(ComplyTestControllerResponse {
+    Forced: is_forced as_forced -> &ComplyTestControllerResponseForced,
+    NotSuccess: is_not_success as_not_success -> &ComplyTestControllerResponseNotSuccess,
+    PreviousState: is_previous_state as_previous_state -> &ComplyTestControllerResponsePreviousState,
+    Scenarios: is_scenarios as_scenarios -> &ComplyTestControllerResponseScenarios,
+    Simulated: is_simulated as_simulated -> &ComplyTestControllerResponseSimulated,
+    Success: is_success as_success -> &ComplyTestControllerResponseSuccess
+});
+impl ComplyTestControllerResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Forced(arm) => arm.context.as_ref(), Self::NotSuccess(arm) => arm.context.as_ref(), Self::PreviousState(arm) => arm.context.as_ref(), Self::Scenarios(arm) => arm.context.as_ref(), Self::Simulated(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `cumulative`, if this arm declares it and it is present.
+    #[inline] pub fn cumulative(&self) -> Option<&Map<Json>> { match self { Self::Simulated(arm) => arm.cumulative.as_ref(), _ => None } }
+    /// The arm's `error`, if this arm declares it and it is present.
+    #[inline] pub fn error(&self) -> Option<&ComplyTestControllerResponseNotSuccessError> { match self { Self::NotSuccess(arm) => Some(&arm.error), _ => None } }
+    /// The arm's `error_detail`, if this arm declares it and it is present.
+    #[inline] pub fn error_detail(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.error_detail.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Forced(arm) => arm.ext.as_ref(), Self::NotSuccess(arm) => arm.ext.as_ref(), Self::PreviousState(arm) => arm.ext.as_ref(), Self::Scenarios(arm) => arm.ext.as_ref(), Self::Simulated(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `forced`, if this arm declares it and it is present.
+    #[inline] pub fn forced(&self) -> Option<&ComplyTestControllerResponseForcedForced> { match self { Self::Forced(arm) => Some(&arm.forced), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Forced(arm) => arm.message.as_deref(), Self::PreviousState(arm) => arm.message.as_deref(), Self::Simulated(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `previous_state`, if this arm declares it and it is present.
+    #[inline] pub fn previous_state(&self) -> Option<&str> { match self { Self::PreviousState(arm) => Some(arm.previous_state.as_str()), _ => None } }
+    /// The arm's `scenarios`, if this arm declares it and it is present.
+    #[inline] pub fn scenarios(&self) -> Option<&[ComplyTestControllerResponseScenariosScenario]> { match self { Self::Scenarios(arm) => Some(&arm.scenarios), _ => None } }
+    /// The arm's `simulated`, if this arm declares it and it is present.
+    #[inline] pub fn simulated(&self) -> Option<&Map<Json>> { match self { Self::Simulated(arm) => Some(&arm.simulated), _ => None } }
+    /// The arm's `success`, which every arm has.
+    #[inline] pub fn success(&self) -> bool { match self { Self::Forced(_) => true, Self::NotSuccess(_) => false, Self::PreviousState(_) => true, Self::Scenarios(_) => true, Self::Simulated(_) => true, Self::Success(_) => true } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Forced(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::NotSuccess(_) => rt::Form::Failed, Self::PreviousState(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Scenarios(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Simulated(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/3` in `compliance/comply-test-controller-response.json`.
 ///
@@ -146,13 +189,13 @@ rt::message!(ComplyTestControllerResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseForced {
-    /// `forced` on the wire.
+    /// Required: an object with `arm`.
     pub forced: ComplyTestControllerResponseForcedForced,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -194,9 +237,9 @@ rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseForcedForced {
-    /// `arm` on the wire.
+    /// Required: the value `input-required` or `submitted`.
     pub arm: ComplyTestControllerResponseForcedForcedArm,
-    /// `task_id` on the wire. `maxLength` 128.
+    /// Optional: text. At most 128 characters.
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,6 +280,8 @@ rt::text_enum!(ComplyTestControllerResponseForcedForcedArm {
     InputRequired: "input-required",
     Submitted: "submitted"
 });
+rt::ordered!(ComplyTestControllerResponseForcedForcedArm);
+impl From<ComplyTestControllerRequestParamsArm> for ComplyTestControllerResponseForcedForcedArm { #[inline] fn from(twin: ComplyTestControllerRequestParamsArm) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/5` in `compliance/comply-test-controller-response.json`.
 ///
@@ -246,15 +291,15 @@ rt::text_enum!(ComplyTestControllerResponseForcedForcedArm {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseNotSuccess {
-    /// `error` on the wire.
+    /// Required: one of 7 values.
     pub error: ComplyTestControllerResponseNotSuccessError,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_state` on the wire.
+    /// Optional: null, or text.
     pub current_state: Option<Nullable<String>>,
-    /// `error_detail` on the wire.
+    /// Optional: text.
     pub error_detail: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,6 +373,7 @@ rt::text_enum!(ComplyTestControllerResponseNotSuccessError {
     NotFound: "NOT_FOUND",
     UnknownScenario: "UNKNOWN_SCENARIO"
 });
+rt::ordered!(ComplyTestControllerResponseNotSuccessError);
 
 /// The schema `/oneOf/1` in `compliance/comply-test-controller-response.json`.
 ///
@@ -337,15 +383,15 @@ rt::text_enum!(ComplyTestControllerResponseNotSuccessError {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponsePreviousState {
-    /// `previous_state` on the wire.
+    /// Required: text.
     pub previous_state: String,
-    /// `current_state` on the wire.
+    /// Required: text.
     pub current_state: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -394,11 +440,11 @@ rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseScenarios {
-    /// `scenarios` on the wire.
+    /// Required: a list, each item one of 14 values.
     pub scenarios: Vec<ComplyTestControllerResponseScenariosScenario>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -483,6 +529,7 @@ rt::text_enum!(ComplyTestControllerResponseScenariosScenario {
     SimulateBudgetSpend: "simulate_budget_spend",
     SimulateDelivery: "simulate_delivery"
 });
+rt::ordered!(ComplyTestControllerResponseScenariosScenario);
 
 /// The schema `/oneOf/2` in `compliance/comply-test-controller-response.json`.
 ///
@@ -492,15 +539,15 @@ rt::text_enum!(ComplyTestControllerResponseScenariosScenario {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseSimulated {
-    /// `simulated` on the wire.
+    /// Required: a map, each value any JSON value.
     pub simulated: Map<Json>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `cumulative` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub cumulative: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -550,11 +597,11 @@ rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseSuccess {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

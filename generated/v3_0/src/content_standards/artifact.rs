@@ -11,27 +11,27 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Artifact {
-    /// `property_rid` on the wire.
+    /// Required: text.
     pub property_rid: String,
-    /// `artifact_id` on the wire.
+    /// Required: text.
     pub artifact_id: String,
-    /// `assets` on the wire. `maxItems` 200.
+    /// Required: a list, each item the form `Audio`, `Image`, `Text` or `Video`. At most 200 items.
     pub assets: Vec<ArtifactAsset>,
-    /// `format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub format_id: Option<FormatId>,
-    /// `identifiers` on the wire.
+    /// Optional: an object.
     pub identifiers: Option<ArtifactIdentifiers>,
-    /// `last_update_time` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_update_time: Option<String>,
-    /// `metadata` on the wire.
+    /// Optional: an object.
     pub metadata: Option<ArtifactMetadata>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `published_time` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub published_time: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `variant_id` on the wire.
+    /// Optional: text.
     pub variant_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +104,10 @@ rt::object!(Artifact [] {
     url: "url",
     variant_id: "variant_id"
 } required: 3 conditional: 0);
+rt::times!(Artifact {
+    last_update_time "last_update_time": with_last_update_time_from(rt::Timestamp) last_update_time_as_timestamp -> Option<rt::Timestamp>,
+    published_time "published_time": with_published_time_from(rt::Timestamp) published_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/assets/items` in `content-standards/artifact.json`.
 ///
@@ -111,13 +115,13 @@ rt::object!(Artifact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAsset {
-    /// The arm `content-standards/artifact.json#/properties/assets/items/oneOf/3`.
+    /// An object whose `type` is `"audio"`.
     Audio(ArtifactAssetAudio),
-    /// The arm `content-standards/artifact.json#/properties/assets/items/oneOf/1`.
+    /// An object whose `type` is `"image"`.
     Image(ArtifactAssetImage),
-    /// The arm `content-standards/artifact.json#/properties/assets/items/oneOf/0`.
+    /// An object whose `type` is `"text"`.
     Text(ArtifactAssetText),
-    /// The arm `content-standards/artifact.json#/properties/assets/items/oneOf/2`.
+    /// An object whose `type` is `"video"`.
     Video(ArtifactAssetVideo),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -200,6 +204,51 @@ rt::union!(ArtifactAsset {
     2 => Text,
     3 => Video
 } else Other);
+rt::arms!(ArtifactAsset {
+    Audio: is_audio as_audio -> &ArtifactAssetAudio,
+    Image: is_image as_image -> &ArtifactAssetImage,
+    Text: is_text as_text -> &ArtifactAssetText,
+    Video: is_video as_video -> &ArtifactAssetVideo,
+    Other: is_other as_other -> &Json
+});
+impl ArtifactAsset {
+    /// The arm's `access`, if this arm declares it and it is present.
+    #[inline] pub fn access(&self) -> Option<&ArtifactAssetAccess> { match self { Self::Audio(arm) => arm.access.as_ref(), Self::Image(arm) => arm.access.as_ref(), Self::Video(arm) => arm.access.as_ref(), _ => None } }
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::Image(arm) => arm.alt_text.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `caption`, if this arm declares it and it is present.
+    #[inline] pub fn caption(&self) -> Option<&str> { match self { Self::Image(arm) => arm.caption.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "caption"), _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::Text(arm) => Some(arm.content.as_str()), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `content_format`, if this arm declares it and it is present.
+    #[inline] pub fn content_format(&self) -> Option<&ArtifactAssetTextContentFormat> { match self { Self::Text(arm) => arm.content_format.as_ref(), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.duration_ms.as_ref(), Self::Video(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `heading_level`, if this arm declares it and it is present.
+    #[inline] pub fn heading_level(&self) -> Option<&Integer> { match self { Self::Text(arm) => arm.heading_level.as_ref(), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::Image(arm) => arm.height.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Text(arm) => arm.language.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Audio(arm) => arm.provenance.as_ref(), Self::Image(arm) => arm.provenance.as_ref(), Self::Text(arm) => arm.provenance.as_ref(), Self::Video(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `role`, if this arm declares it and it is present.
+    #[inline] pub fn role(&self) -> Option<&ArtifactAssetTextRole> { match self { Self::Text(arm) => arm.role.as_ref(), _ => None } }
+    /// The arm's `thumbnail_url`, if this arm declares it and it is present.
+    #[inline] pub fn thumbnail_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.thumbnail_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "thumbnail_url"), _ => None } }
+    /// The arm's `transcript`, if this arm declares it and it is present.
+    #[inline] pub fn transcript(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.transcript.as_deref(), Self::Video(arm) => arm.transcript.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "transcript"), _ => None } }
+    /// The arm's `transcript_format`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_format(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.transcript_format.as_ref().map(ArtifactAssetAudioTranscriptFormat::as_str), Self::Video(arm) => arm.transcript_format.as_ref().map(ArtifactAssetVideoTranscriptFormat::as_str), Self::Other(arm) => rt::unknown_text(arm, "transcript_format"), _ => None } }
+    /// The arm's `transcript_source`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_source(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.transcript_source.as_ref().map(ArtifactAssetAudioTranscriptSource::as_str), Self::Video(arm) => arm.transcript_source.as_ref().map(ArtifactAssetVideoTranscriptSource::as_str), Self::Other(arm) => rt::unknown_text(arm, "transcript_source"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Image(_) => "image", Self::Text(_) => "text", Self::Video(_) => "video", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Audio(arm) => Some(arm.url.as_str()), Self::Image(arm) => Some(arm.url.as_str()), Self::Video(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::Image(arm) => arm.width.as_ref(), _ => None } }
+}
 
 /// The schema `/$defs/asset_access` in `content-standards/artifact.json`.
 ///
@@ -207,11 +256,11 @@ rt::union!(ArtifactAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ArtifactAssetAccess {
-    /// The arm `content-standards/artifact.json#/$defs/asset_access/oneOf/0`.
+    /// An object whose `method` is `"bearer_token"`.
     BearerToken(ArtifactAssetAccessBearerToken),
-    /// The arm `content-standards/artifact.json#/$defs/asset_access/oneOf/1`.
+    /// An object whose `method` is `"service_account"`.
     ServiceAccount(ArtifactAssetAccessServiceAccount),
-    /// The arm `content-standards/artifact.json#/$defs/asset_access/oneOf/2`.
+    /// An object whose `method` is `"signed_url"`.
     SignedUrl(ArtifactAssetAccessSignedUrl),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -276,6 +325,22 @@ rt::union!(ArtifactAssetAccess {
     1 => ServiceAccount,
     2 => SignedUrl
 } else Other);
+rt::arms!(ArtifactAssetAccess {
+    BearerToken: is_bearer_token as_bearer_token -> &ArtifactAssetAccessBearerToken,
+    ServiceAccount: is_service_account as_service_account -> &ArtifactAssetAccessServiceAccount,
+    SignedUrl: is_signed_url as_signed_url -> &ArtifactAssetAccessSignedUrl,
+    Other: is_other as_other -> &Json
+});
+impl ArtifactAssetAccess {
+    /// The arm's `credentials`, if this arm declares it and it is present.
+    #[inline] pub fn credentials(&self) -> Option<&Map<Json>> { match self { Self::ServiceAccount(arm) => arm.credentials.as_ref(), _ => None } }
+    /// The arm's `method`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn method(&self) -> &str { match self { Self::BearerToken(_) => "bearer_token", Self::ServiceAccount(_) => "service_account", Self::SignedUrl(_) => "signed_url", Self::Other(arm) => rt::unknown_text(arm, "method").unwrap_or_default() } }
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&ArtifactAssetAccessServiceAccountProvider> { match self { Self::ServiceAccount(arm) => Some(&arm.provider), _ => None } }
+    /// The arm's `token`, if this arm declares it and it is present.
+    #[inline] pub fn token(&self) -> Option<&str> { match self { Self::BearerToken(arm) => Some(arm.token.as_str()), Self::Other(arm) => rt::unknown_text(arm, "token"), _ => None } }
+}
 
 /// The schema `/$defs/asset_access/oneOf/0` in `content-standards/artifact.json`.
 ///
@@ -285,7 +350,7 @@ rt::union!(ArtifactAssetAccess {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetAccessBearerToken {
-    /// `token` on the wire.
+    /// Required: text.
     pub token: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -310,9 +375,9 @@ rt::object!(ArtifactAssetAccessBearerToken ["method" = Text("bearer_token")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetAccessServiceAccount {
-    /// `provider` on the wire.
+    /// Required: the value `aws` or `gcp`.
     pub provider: ArtifactAssetAccessServiceAccountProvider,
-    /// `credentials` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub credentials: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -353,6 +418,7 @@ rt::text_enum!(ArtifactAssetAccessServiceAccountProvider {
     Aws: "aws",
     Gcp: "gcp"
 });
+rt::ordered!(ArtifactAssetAccessServiceAccountProvider);
 
 /// The schema `/$defs/asset_access/oneOf/2` in `content-standards/artifact.json`.
 ///
@@ -388,19 +454,19 @@ rt::object!(ArtifactAssetAccessSignedUrl ["method" = Text("signed_url")] {} {} r
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetAudio {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `access` on the wire.
+    /// Optional: the form `BearerToken`, `ServiceAccount` or `SignedUrl`.
     pub access: Option<ArtifactAssetAccess>,
-    /// `duration_ms` on the wire.
+    /// Optional: a whole number.
     pub duration_ms: Option<Integer>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `transcript` on the wire. `maxLength` 200000.
+    /// Optional: text. At most 200000 characters.
     pub transcript: Option<String>,
-    /// `transcript_format` on the wire.
+    /// Optional: the value `application/json`, `text/markdown` or `text/plain`. Defaults to `"text/plain"`.
     pub transcript_format: Option<ArtifactAssetAudioTranscriptFormat>,
-    /// `transcript_source` on the wire.
+    /// Optional: the value `closed_captions`, `generated` or `original_script`.
     pub transcript_source: Option<ArtifactAssetAudioTranscriptSource>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -480,6 +546,8 @@ rt::text_enum!(ArtifactAssetAudioTranscriptFormat {
     TextMarkdown: "text/markdown",
     TextPlain: "text/plain"
 });
+rt::ordered!(ArtifactAssetAudioTranscriptFormat);
+impl From<ArtifactAssetVideoTranscriptFormat> for ArtifactAssetAudioTranscriptFormat { #[inline] fn from(twin: ArtifactAssetVideoTranscriptFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/assets/items/oneOf/3/properties/transcript_source` in `content-standards/artifact.json`.
 ///
@@ -501,6 +569,7 @@ rt::text_enum!(ArtifactAssetAudioTranscriptSource {
     Generated: "generated",
     OriginalScript: "original_script"
 });
+rt::ordered!(ArtifactAssetAudioTranscriptSource);
 
 /// The schema `/properties/assets/items/oneOf/1` in `content-standards/artifact.json`.
 ///
@@ -510,19 +579,19 @@ rt::text_enum!(ArtifactAssetAudioTranscriptSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetImage {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `access` on the wire.
+    /// Optional: the form `BearerToken`, `ServiceAccount` or `SignedUrl`.
     pub access: Option<ArtifactAssetAccess>,
-    /// `alt_text` on the wire.
+    /// Optional: text.
     pub alt_text: Option<String>,
-    /// `caption` on the wire.
+    /// Optional: text.
     pub caption: Option<String>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -584,17 +653,17 @@ rt::object!(ArtifactAssetImage ["type" = Text("image")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetText {
-    /// `content` on the wire. `maxLength` 100000.
+    /// Required: text. At most 100000 characters.
     pub content: String,
-    /// `content_format` on the wire.
+    /// Optional: the value `application/json`, `text/html`, `text/markdown` or `text/plain`. Defaults to `"text/plain"`.
     pub content_format: Option<ArtifactAssetTextContentFormat>,
-    /// `heading_level` on the wire. `maximum` 6. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 6.
     pub heading_level: Option<Integer>,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `role` on the wire.
+    /// Optional: one of 7 values.
     pub role: Option<ArtifactAssetTextRole>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -668,6 +737,7 @@ rt::text_enum!(ArtifactAssetTextContentFormat {
     TextMarkdown: "text/markdown",
     TextPlain: "text/plain"
 });
+rt::ordered!(ArtifactAssetTextContentFormat);
 
 /// The schema `/properties/assets/items/oneOf/0/properties/role` in `content-standards/artifact.json`.
 ///
@@ -701,6 +771,7 @@ rt::text_enum!(ArtifactAssetTextRole {
     Quote: "quote",
     Title: "title"
 });
+rt::ordered!(ArtifactAssetTextRole);
 
 /// The schema `/properties/assets/items/oneOf/2` in `content-standards/artifact.json`.
 ///
@@ -710,21 +781,21 @@ rt::text_enum!(ArtifactAssetTextRole {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactAssetVideo {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `access` on the wire.
+    /// Optional: the form `BearerToken`, `ServiceAccount` or `SignedUrl`.
     pub access: Option<ArtifactAssetAccess>,
-    /// `duration_ms` on the wire.
+    /// Optional: a whole number.
     pub duration_ms: Option<Integer>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `thumbnail_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub thumbnail_url: Option<String>,
-    /// `transcript` on the wire. `maxLength` 200000.
+    /// Optional: text. At most 200000 characters.
     pub transcript: Option<String>,
-    /// `transcript_format` on the wire.
+    /// Optional: the value `application/json`, `text/markdown` or `text/plain`. Defaults to `"text/plain"`.
     pub transcript_format: Option<ArtifactAssetVideoTranscriptFormat>,
-    /// `transcript_source` on the wire.
+    /// Optional: the value `closed_captions`, `dub`, `generated`, `original_script` or `subtitles`.
     pub transcript_source: Option<ArtifactAssetVideoTranscriptSource>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -810,6 +881,8 @@ rt::text_enum!(ArtifactAssetVideoTranscriptFormat {
     TextMarkdown: "text/markdown",
     TextPlain: "text/plain"
 });
+rt::ordered!(ArtifactAssetVideoTranscriptFormat);
+impl From<ArtifactAssetAudioTranscriptFormat> for ArtifactAssetVideoTranscriptFormat { #[inline] fn from(twin: ArtifactAssetAudioTranscriptFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/assets/items/oneOf/2/properties/transcript_source` in `content-standards/artifact.json`.
 ///
@@ -837,6 +910,7 @@ rt::text_enum!(ArtifactAssetVideoTranscriptSource {
     OriginalScript: "original_script",
     Subtitles: "subtitles"
 });
+rt::ordered!(ArtifactAssetVideoTranscriptSource);
 
 /// The schema `/properties/identifiers` in `content-standards/artifact.json`.
 ///
@@ -844,15 +918,15 @@ rt::text_enum!(ArtifactAssetVideoTranscriptSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactIdentifiers {
-    /// `apple_podcast_id` on the wire.
+    /// Optional: text.
     pub apple_podcast_id: Option<String>,
-    /// `podcast_guid` on the wire.
+    /// Optional: text.
     pub podcast_guid: Option<String>,
-    /// `rss_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub rss_url: Option<String>,
-    /// `spotify_collection_id` on the wire.
+    /// Optional: text.
     pub spotify_collection_id: Option<String>,
-    /// `youtube_video_id` on the wire.
+    /// Optional: text.
     pub youtube_video_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -909,17 +983,17 @@ rt::object!(ArtifactIdentifiers [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactMetadata {
-    /// `author` on the wire.
+    /// Optional: text.
     pub author: Option<String>,
-    /// `canonical` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub canonical: Option<String>,
-    /// `json_ld` on the wire.
+    /// Optional: a list, each item a map, each value any JSON value.
     pub json_ld: Option<Vec<Map<Json>>>,
-    /// `keywords` on the wire.
+    /// Optional: text.
     pub keywords: Option<String>,
-    /// `open_graph` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub open_graph: Option<Map<Json>>,
-    /// `twitter_card` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub twitter_card: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -975,3 +1049,6 @@ rt::object!(ArtifactMetadata [] {} {
     open_graph: "open_graph",
     twitter_card: "twitter_card"
 } required: 0 conditional: 0);
+rt::lists!(ArtifactMetadata {
+    json_ld: json_ld -> &[Map<Json>]
+});

@@ -10,19 +10,19 @@ use crate::content_standards::artifact::Artifact;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactWebhookPayload {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `batch_id` on the wire.
+    /// Required: text.
     pub batch_id: String,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `artifacts` on the wire.
+    /// Required: a list, each item an object with `artifact` and `delivered_at`.
     pub artifacts: Vec<ArtifactWebhookPayloadArtifact>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<ArtifactWebhookPayloadPagination>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -68,6 +68,9 @@ rt::object!(ArtifactWebhookPayload [] {
     ext: "ext",
     pagination: "pagination"
 } required: 5 conditional: 0);
+rt::times!(ArtifactWebhookPayload {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/artifacts/items` in `content-standards/artifact-webhook-payload.json`.
 ///
@@ -75,13 +78,13 @@ rt::object!(ArtifactWebhookPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactWebhookPayloadArtifact {
-    /// `artifact` on the wire.
+    /// Required: an object with `property_rid`, `artifact_id` and `assets`.
     pub artifact: Artifact,
-    /// `delivered_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub delivered_at: String,
-    /// `impression_id` on the wire.
+    /// Optional: text.
     pub impression_id: Option<String>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,6 +115,9 @@ rt::object!(ArtifactWebhookPayloadArtifact [] {
     impression_id: "impression_id",
     package_id: "package_id"
 } required: 2 conditional: 0);
+rt::times!(ArtifactWebhookPayloadArtifact {
+    delivered_at "delivered_at": with_delivered_at_from(rt::Timestamp) delivered_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/pagination` in `content-standards/artifact-webhook-payload.json`.
 ///
@@ -119,11 +125,11 @@ rt::object!(ArtifactWebhookPayloadArtifact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ArtifactWebhookPayloadPagination {
-    /// `batch_number` on the wire.
+    /// Optional: a whole number.
     pub batch_number: Option<Integer>,
-    /// `total_artifacts` on the wire.
+    /// Optional: a whole number.
     pub total_artifacts: Option<Integer>,
-    /// `total_batches` on the wire.
+    /// Optional: a whole number.
     pub total_batches: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,16 +5,20 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::binary_verdict::BinaryVerdict;
 use crate::core_types::error::Error;
 use crate::enums::feature_check_status::FeatureCheckStatus;
+use crate::media_buy::log_event_response::LogEventResponseError;
+use crate::content_standards::validate_content_delivery_response::ValidateContentDeliveryResponseSuccessResultFeature;
 
-/// A tool's message, as `content-standards/calibrate-content-response.json` describes it.
+/// The response of `calibrate_content`.
+///
+/// Its schema is `content-standards/calibrate-content-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/calibrate-content-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CalibrateContentResponse {
-    /// The arm `content-standards/calibrate-content-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(CalibrateContentResponseError),
-    /// The arm `content-standards/calibrate-content-response.json#/oneOf/0`.
+    /// An object with `verdict`.
     Success(CalibrateContentResponseSuccess),
 }
 impl From<CalibrateContentResponseError> for CalibrateContentResponse {
@@ -60,6 +64,33 @@ rt::union!(CalibrateContentResponse {
     1 => Success
 } blank: Error);
 rt::message!(CalibrateContentResponse);
+rt::arms!(CalibrateContentResponse {
+    Error: is_error as_error -> &CalibrateContentResponseError,
+    Success: is_success as_success -> &CalibrateContentResponseSuccess
+});
+impl CalibrateContentResponse {
+    /// The arm's `confidence`, if this arm declares it and it is present.
+    #[inline] pub fn confidence(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.confidence.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `explanation`, if this arm declares it and it is present.
+    #[inline] pub fn explanation(&self) -> Option<&str> { match self { Self::Success(arm) => arm.explanation.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `features`, if this arm declares it and it is present.
+    #[inline] pub fn features(&self) -> Option<&[CalibrateContentResponseSuccessFeature]> { match self { Self::Success(arm) => arm.features.as_deref(), _ => None } }
+    /// The arm's `verdict`, if this arm declares it and it is present.
+    #[inline] pub fn verdict(&self) -> Option<&BinaryVerdict> { match self { Self::Success(arm) => Some(&arm.verdict), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<CalibrateContentResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/calibrate-content-response.json`.
 ///
@@ -67,11 +98,11 @@ rt::message!(CalibrateContentResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CalibrateContentResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +131,7 @@ rt::object!(CalibrateContentResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for CalibrateContentResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `content-standards/calibrate-content-response.json`.
 ///
@@ -107,17 +139,17 @@ rt::object!(CalibrateContentResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CalibrateContentResponseSuccess {
-    /// `verdict` on the wire.
+    /// Required: the value `fail` or `pass`.
     pub verdict: BinaryVerdict,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `features` on the wire.
+    /// Optional: a list, each item an object with `feature_id` and `status`.
     pub features: Option<Vec<CalibrateContentResponseSuccessFeature>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,6 +199,9 @@ rt::object!(CalibrateContentResponseSuccess [] {
     ext: "ext",
     features: "features"
 } required: 1 conditional: 0);
+rt::lists!(CalibrateContentResponseSuccess {
+    features: features -> &[CalibrateContentResponseSuccessFeature]
+});
 
 /// The schema `/oneOf/0/properties/features/items` in `content-standards/calibrate-content-response.json`.
 ///
@@ -174,15 +209,15 @@ rt::object!(CalibrateContentResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CalibrateContentResponseSuccessFeature {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `status` on the wire.
+    /// Required: the value `failed`, `passed`, `unevaluated` or `warning`.
     pub status: FeatureCheckStatus,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -222,3 +257,4 @@ rt::object!(CalibrateContentResponseSuccessFeature [] {
     explanation: "explanation",
     policy_id: "policy_id"
 } required: 2 conditional: 0);
+impl From<ValidateContentDeliveryResponseSuccessResultFeature> for CalibrateContentResponseSuccessFeature { #[inline] fn from(twin: ValidateContentDeliveryResponseSuccessResultFeature) -> Self { Self { feature_id: twin.feature_id, status: twin.status, confidence: twin.confidence, explanation: twin.explanation, policy_id: twin.policy_id, extra: twin.extra } } }

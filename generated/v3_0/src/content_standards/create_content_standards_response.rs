@@ -4,15 +4,17 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `content-standards/create-content-standards-response.json` describes it.
+/// The response of `create_content_standards`.
+///
+/// Its schema is `content-standards/create-content-standards-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/create-content-standards-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateContentStandardsResponse {
-    /// The arm `content-standards/create-content-standards-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(CreateContentStandardsResponseError),
-    /// The arm `content-standards/create-content-standards-response.json#/oneOf/0`.
+    /// An object with `standards_id`.
     Success(CreateContentStandardsResponseSuccess),
 }
 impl From<CreateContentStandardsResponseError> for CreateContentStandardsResponse {
@@ -58,6 +60,29 @@ rt::union!(CreateContentStandardsResponse {
     1 => Success
 } blank: Error);
 rt::message!(CreateContentStandardsResponse);
+rt::arms!(CreateContentStandardsResponse {
+    Error: is_error as_error -> &CreateContentStandardsResponseError,
+    Success: is_success as_success -> &CreateContentStandardsResponseSuccess
+});
+impl CreateContentStandardsResponse {
+    /// The arm's `conflicting_standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn conflicting_standards_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.conflicting_standards_id.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn standards_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.standards_id.as_str()), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<CreateContentStandardsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/create-content-standards-response.json`.
 ///
@@ -65,13 +90,13 @@ rt::message!(CreateContentStandardsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `conflicting_standards_id` on the wire.
+    /// Optional: text.
     pub conflicting_standards_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,11 +138,11 @@ rt::object!(CreateContentStandardsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsResponseSuccess {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,19 +3,21 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `content-standards/get-content-standards-request.json` describes it.
+/// The request of `get_content_standards`. Reads one set of content standards.
+///
+/// Its schema is `content-standards/get-content-standards-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/get-content-standards-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetContentStandardsRequest {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,18 +5,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::channels::Channels;
 use crate::content_standards::content_standards::ContentStandardsCalibrationExemplars;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::governance::policy_entry::PolicyEntry;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
-/// A tool's message, as `content-standards/get-content-standards-response.json` describes it.
+/// The response of `get_content_standards`.
+///
+/// Its schema is `content-standards/get-content-standards-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/get-content-standards-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetContentStandardsResponse {
-    /// The arm `content-standards/get-content-standards-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(GetContentStandardsResponseError),
-    /// The arm `content-standards/get-content-standards-response.json#/oneOf/0`.
+    /// An object with `standards_id`.
     Success(GetContentStandardsResponseSuccess),
 }
 impl From<GetContentStandardsResponseError> for GetContentStandardsResponse {
@@ -62,6 +65,41 @@ rt::union!(GetContentStandardsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetContentStandardsResponse);
+rt::arms!(GetContentStandardsResponse {
+    Error: is_error as_error -> &GetContentStandardsResponseError,
+    Success: is_success as_success -> &GetContentStandardsResponseSuccess
+});
+impl GetContentStandardsResponse {
+    /// The arm's `calibration_exemplars`, if this arm declares it and it is present.
+    #[inline] pub fn calibration_exemplars(&self) -> Option<&ContentStandardsCalibrationExemplars> { match self { Self::Success(arm) => arm.calibration_exemplars.as_ref(), _ => None } }
+    /// The arm's `channels_any`, if this arm declares it and it is present.
+    #[inline] pub fn channels_any(&self) -> Option<&[Channels]> { match self { Self::Success(arm) => arm.channels_any.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `countries_all`, if this arm declares it and it is present.
+    #[inline] pub fn countries_all(&self) -> Option<&[String]> { match self { Self::Success(arm) => arm.countries_all.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `languages_any`, if this arm declares it and it is present.
+    #[inline] pub fn languages_any(&self) -> Option<&[String]> { match self { Self::Success(arm) => arm.languages_any.as_deref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::Success(arm) => arm.name.as_deref(), _ => None } }
+    /// The arm's `policies`, if this arm declares it and it is present.
+    #[inline] pub fn policies(&self) -> Option<&[PolicyEntry]> { match self { Self::Success(arm) => arm.policies.as_deref(), _ => None } }
+    /// The arm's `pricing_options`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_options(&self) -> Option<&[VendorPricingOption]> { match self { Self::Success(arm) => arm.pricing_options.as_deref(), _ => None } }
+    /// The arm's `standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn standards_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.standards_id.as_str()), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetContentStandardsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/get-content-standards-response.json`.
 ///
@@ -69,11 +107,11 @@ rt::message!(GetContentStandardsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetContentStandardsResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,6 +140,7 @@ rt::object!(GetContentStandardsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetContentStandardsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `content-standards/get-content-standards-response.json`.
 ///
@@ -109,25 +148,25 @@ rt::object!(GetContentStandardsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetContentStandardsResponseSuccess {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `calibration_exemplars` on the wire.
+    /// Optional: an object.
     pub calibration_exemplars: Option<ContentStandardsCalibrationExemplars>,
-    /// `channels_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels_any: Option<Vec<Channels>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries_all` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries_all: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `languages_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub languages_any: Option<Vec<String>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `policies` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`. At least 1 item.
     pub policies: Option<Vec<PolicyEntry>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -204,3 +243,14 @@ rt::object!(GetContentStandardsResponseSuccess [] {
     policies: "policies",
     pricing_options: "pricing_options"
 } required: 1 conditional: 0);
+rt::lists!(GetContentStandardsResponseSuccess {
+    channels_any: channels_any -> &[Channels],
+    countries_all: countries_all -> &[String],
+    languages_any: languages_any -> &[String],
+    policies: policies -> &[PolicyEntry],
+    pricing_options: pricing_options -> &[VendorPricingOption]
+});
+rt::text_lists!(GetContentStandardsResponseSuccess {
+    countries_all: with_countries_all_from,
+    languages_any: with_languages_any_from
+});

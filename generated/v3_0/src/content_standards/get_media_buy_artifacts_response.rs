@@ -4,17 +4,21 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::core_types::pagination_response::PaginationResponse;
+use crate::content_standards::validate_content_delivery_request::ValidateContentDeliveryRequestRecordBrandContext;
 
-/// A tool's message, as `content-standards/get-media-buy-artifacts-response.json` describes it.
+/// The response of `get_media_buy_artifacts`.
+///
+/// Its schema is `content-standards/get-media-buy-artifacts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/get-media-buy-artifacts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyArtifactsResponse {
-    /// The arm `content-standards/get-media-buy-artifacts-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(GetMediaBuyArtifactsResponseError),
-    /// The arm `content-standards/get-media-buy-artifacts-response.json#/oneOf/0`.
+    /// An object with `artifacts` and `media_buy_id`.
     Success(GetMediaBuyArtifactsResponseSuccess),
 }
 impl From<GetMediaBuyArtifactsResponseError> for GetMediaBuyArtifactsResponse {
@@ -60,6 +64,33 @@ rt::union!(GetMediaBuyArtifactsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetMediaBuyArtifactsResponse);
+rt::arms!(GetMediaBuyArtifactsResponse {
+    Error: is_error as_error -> &GetMediaBuyArtifactsResponseError,
+    Success: is_success as_success -> &GetMediaBuyArtifactsResponseSuccess
+});
+impl GetMediaBuyArtifactsResponse {
+    /// The arm's `artifacts`, if this arm declares it and it is present.
+    #[inline] pub fn artifacts(&self) -> Option<&[GetMediaBuyArtifactsResponseSuccessArtifact]> { match self { Self::Success(arm) => Some(&arm.artifacts), _ => None } }
+    /// The arm's `collection_info`, if this arm declares it and it is present.
+    #[inline] pub fn collection_info(&self) -> Option<&GetMediaBuyArtifactsResponseSuccessCollectionInfo> { match self { Self::Success(arm) => arm.collection_info.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::Success(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetMediaBuyArtifactsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -67,11 +98,11 @@ rt::message!(GetMediaBuyArtifactsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +131,7 @@ rt::object!(GetMediaBuyArtifactsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetMediaBuyArtifactsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -107,17 +139,17 @@ rt::object!(GetMediaBuyArtifactsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `artifacts` on the wire.
+    /// Required: a list, each item an object with `record_id` and `artifact`.
     pub artifacts: Vec<GetMediaBuyArtifactsResponseSuccessArtifact>,
-    /// `collection_info` on the wire.
+    /// Optional: an object.
     pub collection_info: Option<GetMediaBuyArtifactsResponseSuccessCollectionInfo>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -173,21 +205,21 @@ rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessArtifact {
-    /// `record_id` on the wire.
+    /// Required: text.
     pub record_id: String,
-    /// `artifact` on the wire.
+    /// Required: an object with `property_rid`, `artifact_id` and `assets`.
     pub artifact: Artifact,
-    /// `brand_context` on the wire.
+    /// Optional: an object.
     pub brand_context: Option<GetMediaBuyArtifactsResponseSuccessArtifactBrandContext>,
-    /// `channel` on the wire.
+    /// Optional: text.
     pub channel: Option<String>,
-    /// `country` on the wire.
+    /// Optional: text.
     pub country: Option<String>,
-    /// `local_verdict` on the wire.
+    /// Optional: the value `fail`, `pass` or `unevaluated`.
     pub local_verdict: Option<GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -248,6 +280,9 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
     package_id: "package_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuyArtifactsResponseSuccessArtifact {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/brand_context` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -255,9 +290,9 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
-    /// `brand_id` on the wire.
+    /// Optional: text.
     pub brand_id: Option<String>,
-    /// `sku_id` on the wire.
+    /// Optional: text.
     pub sku_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -289,6 +324,7 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
 } required: 0 conditional: 0);
+impl From<ValidateContentDeliveryRequestRecordBrandContext> for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext { #[inline] fn from(twin: ValidateContentDeliveryRequestRecordBrandContext) -> Self { Self { brand_id: twin.brand_id, sku_id: twin.sku_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/local_verdict` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -310,6 +346,7 @@ rt::text_enum!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict {
     Pass: "pass",
     Unevaluated: "unevaluated"
 });
+rt::ordered!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict);
 
 /// The schema `/oneOf/0/properties/collection_info` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -317,13 +354,13 @@ rt::text_enum!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessCollectionInfo {
-    /// `effective_rate` on the wire.
+    /// Optional: a number.
     pub effective_rate: Option<Number>,
-    /// `returned_count` on the wire.
+    /// Optional: a whole number.
     pub returned_count: Option<Integer>,
-    /// `total_collected` on the wire.
+    /// Optional: a whole number.
     pub total_collected: Option<Integer>,
-    /// `total_deliveries` on the wire.
+    /// Optional: a whole number.
     pub total_deliveries: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,17 +4,20 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::content_standards::ContentStandards;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::core_types::pagination_response::PaginationResponse;
 
-/// A tool's message, as `content-standards/list-content-standards-response.json` describes it.
+/// The response of `list_content_standards`.
+///
+/// Its schema is `content-standards/list-content-standards-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/list-content-standards-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ListContentStandardsResponse {
-    /// The arm `content-standards/list-content-standards-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(ListContentStandardsResponseError),
-    /// The arm `content-standards/list-content-standards-response.json#/oneOf/0`.
+    /// An object with `standards`.
     Success(ListContentStandardsResponseSuccess),
 }
 impl From<ListContentStandardsResponseError> for ListContentStandardsResponse {
@@ -60,6 +63,29 @@ rt::union!(ListContentStandardsResponse {
     1 => Success
 } blank: Error);
 rt::message!(ListContentStandardsResponse);
+rt::arms!(ListContentStandardsResponse {
+    Error: is_error as_error -> &ListContentStandardsResponseError,
+    Success: is_success as_success -> &ListContentStandardsResponseSuccess
+});
+impl ListContentStandardsResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::Success(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `standards`, if this arm declares it and it is present.
+    #[inline] pub fn standards(&self) -> Option<&[ContentStandards]> { match self { Self::Success(arm) => Some(&arm.standards), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<ListContentStandardsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/list-content-standards-response.json`.
 ///
@@ -67,11 +93,11 @@ rt::message!(ListContentStandardsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListContentStandardsResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +126,7 @@ rt::object!(ListContentStandardsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for ListContentStandardsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `content-standards/list-content-standards-response.json`.
 ///
@@ -107,13 +134,13 @@ rt::object!(ListContentStandardsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListContentStandardsResponseSuccess {
-    /// `standards` on the wire.
+    /// Required: a list, each item an object with `standards_id`.
     pub standards: Vec<ContentStandards>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,32 +3,44 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
+use crate::content_standards::artifact::ArtifactAsset;
+use crate::content_standards::artifact::ArtifactIdentifiers;
+use crate::content_standards::artifact::ArtifactMetadata;
 use crate::enums::channels::Channels;
+use crate::content_standards::create_content_standards_request::CreateContentStandardsRequestCalibrationExemplars;
+use crate::content_standards::create_content_standards_request::CreateContentStandardsRequestCalibrationExemplarsFailItem;
+use crate::content_standards::create_content_standards_request::CreateContentStandardsRequestCalibrationExemplarsFailItemUrl;
+use crate::content_standards::create_content_standards_request::CreateContentStandardsRequestCalibrationExemplarsPassItem;
+use crate::content_standards::create_content_standards_request::CreateContentStandardsRequestCalibrationExemplarsPassItemUrl;
+use crate::core_types::format_id::FormatId;
 use crate::governance::policy_entry::PolicyEntry;
+use crate::core_types::provenance::Provenance;
 
-/// A tool's message, as `content-standards/update-content-standards-request.json` describes it.
+/// The request of `update_content_standards`. Makes a new version of a set of content standards.
+///
+/// Its schema is `content-standards/update-content-standards-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/update-content-standards-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `calibration_exemplars` on the wire.
+    /// Optional: an object.
     pub calibration_exemplars: Option<UpdateContentStandardsRequestCalibrationExemplars>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `policies` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`. At least 1 item.
     pub policies: Option<Vec<PolicyEntry>>,
-    /// `registry_policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub registry_policy_ids: Option<Vec<String>>,
-    /// `scope` on the wire.
+    /// Optional: an object.
     pub scope: Option<UpdateContentStandardsRequestScope>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -99,6 +111,13 @@ rt::object!(UpdateContentStandardsRequest [] {
     scope: "scope"
 } required: 2 conditional: 0);
 rt::message!(UpdateContentStandardsRequest);
+rt::lists!(UpdateContentStandardsRequest {
+    policies: policies -> &[PolicyEntry],
+    registry_policy_ids: registry_policy_ids -> &[String]
+});
+rt::text_lists!(UpdateContentStandardsRequest {
+    registry_policy_ids: with_registry_policy_ids_from
+});
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/update-content-standards-request.json`.
 ///
@@ -106,9 +125,9 @@ rt::message!(UpdateContentStandardsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsRequestCalibrationExemplars {
-    /// `fail` on the wire.
+    /// Optional: a list, each item the form `Artifact` or `Url`.
     pub fail: Option<Vec<UpdateContentStandardsRequestCalibrationExemplarsFailItem>>,
-    /// `pass` on the wire.
+    /// Optional: a list, each item the form `Artifact` or `Url`.
     pub pass: Option<Vec<UpdateContentStandardsRequestCalibrationExemplarsPassItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,6 +165,11 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
 } required: 0 conditional: 0);
+rt::lists!(UpdateContentStandardsRequestCalibrationExemplars {
+    fail: fail -> &[UpdateContentStandardsRequestCalibrationExemplarsFailItem],
+    pass: pass -> &[UpdateContentStandardsRequestCalibrationExemplarsPassItem]
+});
+impl From<CreateContentStandardsRequestCalibrationExemplars> for UpdateContentStandardsRequestCalibrationExemplars { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplars) -> Self { Self { fail: twin.fail.map(|value| value.into_iter().map(|value| UpdateContentStandardsRequestCalibrationExemplarsFailItem::from(value)).collect()), pass: twin.pass.map(|value| value.into_iter().map(|value| UpdateContentStandardsRequestCalibrationExemplarsPassItem::from(value)).collect()), extra: twin.extra } } }
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -153,9 +177,9 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplars [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateContentStandardsRequestCalibrationExemplarsFailItem {
-    /// The arm `content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1`.
+    /// An object with `artifact_id`, `assets` and `property_rid`.
     Artifact(Artifact),
-    /// The arm `content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0`.
+    /// An object whose `type` is `"url"`, with `value`.
     Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsFailItem {
@@ -203,6 +227,43 @@ rt::union!(UpdateContentStandardsRequestCalibrationExemplarsFailItem {
     0 => Artifact,
     1 => Url
 } blank: Artifact);
+rt::arms!(UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    Artifact: is_artifact as_artifact -> &Artifact,
+    Url: is_url as_url -> &UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl
+});
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItem> for UpdateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItem> for UpdateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItem> for UpdateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl UpdateContentStandardsRequestCalibrationExemplarsFailItem {
+    /// The arm's `artifact_id`, if this arm declares it and it is present.
+    #[inline] pub fn artifact_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.artifact_id.as_str()), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[ArtifactAsset]> { match self { Self::Artifact(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `format_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_id(&self) -> Option<&FormatId> { match self { Self::Artifact(arm) => arm.format_id.as_ref(), _ => None } }
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&ArtifactIdentifiers> { match self { Self::Artifact(arm) => arm.identifiers.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Url(arm) => arm.language.as_deref(), _ => None } }
+    /// The arm's `last_update_time`, if this arm declares it and it is present.
+    #[inline] pub fn last_update_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.last_update_time.as_deref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&ArtifactMetadata> { match self { Self::Artifact(arm) => arm.metadata.as_ref(), _ => None } }
+    /// The arm's `property_rid`, if this arm declares it and it is present.
+    #[inline] pub fn property_rid(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.property_rid.as_str()), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Artifact(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_time`, if this arm declares it and it is present.
+    #[inline] pub fn published_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.published_time.as_deref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&str> { match self { Self::Url(_) => Some("url"), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.url.as_deref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.value.as_str()), _ => None } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.variant_id.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -212,9 +273,9 @@ rt::union!(UpdateContentStandardsRequestCalibrationExemplarsFailItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl {
-    /// `value` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub value: String,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,6 +298,9 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
 } {
     language: "language"
 } required: 1 conditional: 0);
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items` in `content-standards/update-content-standards-request.json`.
 ///
@@ -244,9 +308,9 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateContentStandardsRequestCalibrationExemplarsPassItem {
-    /// The arm `content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1`.
+    /// An object with `artifact_id`, `assets` and `property_rid`.
     Artifact(Artifact),
-    /// The arm `content-standards/update-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0`.
+    /// An object whose `type` is `"url"`, with `value`.
     Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl),
 }
 impl From<Artifact> for UpdateContentStandardsRequestCalibrationExemplarsPassItem {
@@ -294,6 +358,43 @@ rt::union!(UpdateContentStandardsRequestCalibrationExemplarsPassItem {
     0 => Artifact,
     1 => Url
 } blank: Artifact);
+rt::arms!(UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    Artifact: is_artifact as_artifact -> &Artifact,
+    Url: is_url as_url -> &UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl
+});
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItem> for UpdateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItem> for UpdateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItem> for UpdateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl UpdateContentStandardsRequestCalibrationExemplarsPassItem {
+    /// The arm's `artifact_id`, if this arm declares it and it is present.
+    #[inline] pub fn artifact_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.artifact_id.as_str()), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[ArtifactAsset]> { match self { Self::Artifact(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `format_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_id(&self) -> Option<&FormatId> { match self { Self::Artifact(arm) => arm.format_id.as_ref(), _ => None } }
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&ArtifactIdentifiers> { match self { Self::Artifact(arm) => arm.identifiers.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Url(arm) => arm.language.as_deref(), _ => None } }
+    /// The arm's `last_update_time`, if this arm declares it and it is present.
+    #[inline] pub fn last_update_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.last_update_time.as_deref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&ArtifactMetadata> { match self { Self::Artifact(arm) => arm.metadata.as_ref(), _ => None } }
+    /// The arm's `property_rid`, if this arm declares it and it is present.
+    #[inline] pub fn property_rid(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.property_rid.as_str()), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Artifact(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_time`, if this arm declares it and it is present.
+    #[inline] pub fn published_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.published_time.as_deref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&str> { match self { Self::Url(_) => Some("url"), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.url.as_deref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.value.as_str()), _ => None } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.variant_id.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items/oneOf/0` in `content-standards/update-content-standards-request.json`.
 ///
@@ -303,9 +404,9 @@ rt::union!(UpdateContentStandardsRequestCalibrationExemplarsPassItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl {
-    /// `value` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub value: String,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,6 +429,9 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
 } {
     language: "language"
 } required: 1 conditional: 0);
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl> for UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
 
 /// The schema `/properties/scope` in `content-standards/update-content-standards-request.json`.
 ///
@@ -335,13 +439,13 @@ rt::object!(UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsRequestScope {
-    /// `channels_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels_any: Option<Vec<Channels>>,
-    /// `countries_all` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries_all: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `languages_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub languages_any: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -385,3 +489,12 @@ rt::object!(UpdateContentStandardsRequestScope [] {} {
     description: "description",
     languages_any: "languages_any"
 } required: 0 conditional: 0);
+rt::lists!(UpdateContentStandardsRequestScope {
+    channels_any: channels_any -> &[Channels],
+    countries_all: countries_all -> &[String],
+    languages_any: languages_any -> &[String]
+});
+rt::text_lists!(UpdateContentStandardsRequestScope {
+    countries_all: with_countries_all_from,
+    languages_any: with_languages_any_from
+});

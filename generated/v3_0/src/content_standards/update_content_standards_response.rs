@@ -4,15 +4,17 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `content-standards/update-content-standards-response.json` describes it.
+/// The response of `update_content_standards`.
+///
+/// Its schema is `content-standards/update-content-standards-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/update-content-standards-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateContentStandardsResponse {
-    /// The arm `content-standards/update-content-standards-response.json#/oneOf/1`.
+    /// An object whose `success` is `false`.
     NotSuccess(UpdateContentStandardsResponseNotSuccess),
-    /// The arm `content-standards/update-content-standards-response.json#/oneOf/0`.
+    /// An object whose `success` is `true`.
     Success(UpdateContentStandardsResponseSuccess),
 }
 impl From<UpdateContentStandardsResponseNotSuccess> for UpdateContentStandardsResponse {
@@ -58,6 +60,31 @@ rt::union!(UpdateContentStandardsResponse {
     1 => Success
 } blank: NotSuccess);
 rt::message!(UpdateContentStandardsResponse);
+rt::arms!(UpdateContentStandardsResponse {
+    NotSuccess: is_not_success as_not_success -> &UpdateContentStandardsResponseNotSuccess,
+    Success: is_success as_success -> &UpdateContentStandardsResponseSuccess
+});
+impl UpdateContentStandardsResponse {
+    /// The arm's `conflicting_standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn conflicting_standards_id(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.conflicting_standards_id.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::NotSuccess(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::NotSuccess(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::NotSuccess(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn standards_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.standards_id.as_str()), _ => None } }
+    /// The arm's `success`, which every arm has.
+    #[inline] pub fn success(&self) -> bool { match self { Self::NotSuccess(_) => false, Self::Success(_) => true } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateContentStandardsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::NotSuccess(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/update-content-standards-response.json`.
 ///
@@ -67,13 +94,13 @@ rt::message!(UpdateContentStandardsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsResponseNotSuccess {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `conflicting_standards_id` on the wire.
+    /// Optional: text.
     pub conflicting_standards_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,11 +144,11 @@ rt::object!(UpdateContentStandardsResponseNotSuccess ["success" = Flag(false)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsResponseSuccess {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,26 +3,29 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
+use crate::content_standards::get_media_buy_artifacts_response::GetMediaBuyArtifactsResponseSuccessArtifactBrandContext;
 
-/// A tool's message, as `content-standards/validate-content-delivery-request.json` describes it.
+/// The request of `validate_content_delivery`. Checks where ads ran against content standards.
+///
+/// Its schema is `content-standards/validate-content-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/validate-content-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryRequest {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `records` on the wire. `maxItems` 10000. `minItems` 1.
+    /// Required: a list, each item an object with `record_id` and `artifact`. At least 1 item, at most 10000 items.
     pub records: Vec<ValidateContentDeliveryRequestRecord>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub feature_ids: Option<Vec<String>>,
-    /// `include_passed` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub include_passed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -75,6 +78,12 @@ rt::object!(ValidateContentDeliveryRequest [] {
     include_passed: "include_passed"
 } required: 2 conditional: 0);
 rt::message!(ValidateContentDeliveryRequest);
+rt::lists!(ValidateContentDeliveryRequest {
+    feature_ids: feature_ids -> &[String]
+});
+rt::text_lists!(ValidateContentDeliveryRequest {
+    feature_ids: with_feature_ids_from
+});
 
 /// The schema `/properties/records/items` in `content-standards/validate-content-delivery-request.json`.
 ///
@@ -82,19 +91,19 @@ rt::message!(ValidateContentDeliveryRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryRequestRecord {
-    /// `record_id` on the wire.
+    /// Required: text.
     pub record_id: String,
-    /// `artifact` on the wire.
+    /// Required: an object with `property_rid`, `artifact_id` and `assets`.
     pub artifact: Artifact,
-    /// `brand_context` on the wire.
+    /// Optional: an object.
     pub brand_context: Option<ValidateContentDeliveryRequestRecordBrandContext>,
-    /// `channel` on the wire.
+    /// Optional: text.
     pub channel: Option<String>,
-    /// `country` on the wire.
+    /// Optional: text.
     pub country: Option<String>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,6 +155,9 @@ rt::object!(ValidateContentDeliveryRequestRecord [] {
     media_buy_id: "media_buy_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(ValidateContentDeliveryRequestRecord {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/records/items/properties/brand_context` in `content-standards/validate-content-delivery-request.json`.
 ///
@@ -153,9 +165,9 @@ rt::object!(ValidateContentDeliveryRequestRecord [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryRequestRecordBrandContext {
-    /// `brand_id` on the wire.
+    /// Optional: text.
     pub brand_id: Option<String>,
-    /// `sku_id` on the wire.
+    /// Optional: text.
     pub sku_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,3 +199,4 @@ rt::object!(ValidateContentDeliveryRequestRecordBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyArtifactsResponseSuccessArtifactBrandContext> for ValidateContentDeliveryRequestRecordBrandContext { #[inline] fn from(twin: GetMediaBuyArtifactsResponseSuccessArtifactBrandContext) -> Self { Self { brand_id: twin.brand_id, sku_id: twin.sku_id, extra: twin.extra } } }

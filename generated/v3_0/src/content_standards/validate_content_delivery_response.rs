@@ -3,18 +3,22 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::binary_verdict::BinaryVerdict;
+use crate::content_standards::calibrate_content_response::CalibrateContentResponseSuccessFeature;
 use crate::core_types::error::Error;
 use crate::enums::feature_check_status::FeatureCheckStatus;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `content-standards/validate-content-delivery-response.json` describes it.
+/// The response of `validate_content_delivery`.
+///
+/// Its schema is `content-standards/validate-content-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/content-standards/validate-content-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateContentDeliveryResponse {
-    /// The arm `content-standards/validate-content-delivery-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(ValidateContentDeliveryResponseError),
-    /// The arm `content-standards/validate-content-delivery-response.json#/oneOf/0`.
+    /// An object with `results` and `summary`.
     Success(ValidateContentDeliveryResponseSuccess),
 }
 impl From<ValidateContentDeliveryResponseError> for ValidateContentDeliveryResponse {
@@ -60,6 +64,29 @@ rt::union!(ValidateContentDeliveryResponse {
     1 => Success
 } blank: Error);
 rt::message!(ValidateContentDeliveryResponse);
+rt::arms!(ValidateContentDeliveryResponse {
+    Error: is_error as_error -> &ValidateContentDeliveryResponseError,
+    Success: is_success as_success -> &ValidateContentDeliveryResponseSuccess
+});
+impl ValidateContentDeliveryResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[ValidateContentDeliveryResponseSuccessResult]> { match self { Self::Success(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `summary`, if this arm declares it and it is present.
+    #[inline] pub fn summary(&self) -> Option<&ValidateContentDeliveryResponseSuccessSummary> { match self { Self::Success(arm) => Some(&arm.summary), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<ValidateContentDeliveryResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -67,11 +94,11 @@ rt::message!(ValidateContentDeliveryResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +127,7 @@ rt::object!(ValidateContentDeliveryResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for ValidateContentDeliveryResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -107,13 +135,13 @@ rt::object!(ValidateContentDeliveryResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryResponseSuccess {
-    /// `summary` on the wire.
+    /// Required: an object with `total_records`, `passed_records` and `failed_records`.
     pub summary: ValidateContentDeliveryResponseSuccessSummary,
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `record_id` and `verdict`.
     pub results: Vec<ValidateContentDeliveryResponseSuccessResult>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,11 +182,11 @@ rt::object!(ValidateContentDeliveryResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryResponseSuccessResult {
-    /// `record_id` on the wire.
+    /// Required: text.
     pub record_id: String,
-    /// `verdict` on the wire.
+    /// Required: the value `fail` or `pass`.
     pub verdict: BinaryVerdict,
-    /// `features` on the wire.
+    /// Optional: a list, each item an object with `feature_id` and `status`.
     pub features: Option<Vec<ValidateContentDeliveryResponseSuccessResultFeature>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -186,6 +214,9 @@ rt::object!(ValidateContentDeliveryResponseSuccessResult [] {
 } {
     features: "features"
 } required: 2 conditional: 0);
+rt::lists!(ValidateContentDeliveryResponseSuccessResult {
+    features: features -> &[ValidateContentDeliveryResponseSuccessResultFeature]
+});
 
 /// The schema `/oneOf/0/properties/results/items/properties/features/items` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -193,15 +224,15 @@ rt::object!(ValidateContentDeliveryResponseSuccessResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryResponseSuccessResultFeature {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `status` on the wire.
+    /// Required: the value `failed`, `passed`, `unevaluated` or `warning`.
     pub status: FeatureCheckStatus,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -241,6 +272,7 @@ rt::object!(ValidateContentDeliveryResponseSuccessResultFeature [] {
     explanation: "explanation",
     policy_id: "policy_id"
 } required: 2 conditional: 0);
+impl From<CalibrateContentResponseSuccessFeature> for ValidateContentDeliveryResponseSuccessResultFeature { #[inline] fn from(twin: CalibrateContentResponseSuccessFeature) -> Self { Self { feature_id: twin.feature_id, status: twin.status, confidence: twin.confidence, explanation: twin.explanation, policy_id: twin.policy_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/summary` in `content-standards/validate-content-delivery-response.json`.
 ///
@@ -248,11 +280,11 @@ rt::object!(ValidateContentDeliveryResponseSuccessResultFeature [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateContentDeliveryResponseSuccessSummary {
-    /// `total_records` on the wire.
+    /// Required: a whole number.
     pub total_records: Integer,
-    /// `passed_records` on the wire.
+    /// Required: a whole number.
     pub passed_records: Integer,
-    /// `failed_records` on the wire.
+    /// Required: a whole number.
     pub failed_records: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,

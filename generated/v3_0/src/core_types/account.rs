@@ -8,49 +8,59 @@ use crate::enums::billing_party::BillingParty;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReportedSpend;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestTotalBudget;
+use crate::core_types::insertion_order::InsertionOrderTermsTotalBudget;
 use crate::enums::payment_terms::PaymentTerms;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountCreditLimit;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountSetup;
+use crate::account::sync_governance_response::SyncGovernanceResponseSuccessAccountGovernanceAgent;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanDelegationBudgetLimit;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanPortfolioTotalBudgetCap;
 
-/// The schema `core/account.json`.
+/// A billing relationship between a buyer and a seller.
+///
+/// Its schema is `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Account {
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: String,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: String,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: AccountStatus,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `advertiser` on the wire.
+    /// The advertiser whose rates are used.
     pub advertiser: Option<String>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `billing_proxy` on the wire.
+    /// A go-between, such as an agency, that takes the advertiser's invoices.
     pub billing_proxy: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<AccountCreditLimit>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_agents` on the wire. `maxItems` 10.
+    /// The governance agents registered on the account. At most 10 items.
     pub governance_agents: Option<Vec<AccountGovernanceAgent>>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `reporting_bucket` on the wire.
+    /// The bucket into which the seller puts report files.
     pub reporting_bucket: Option<AccountReportingBucket>,
-    /// `sandbox` on the wire.
+    /// True for a test account, which spends nothing.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<AccountSetup>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -171,16 +181,21 @@ rt::object!(Account [] {
     sandbox: "sandbox",
     setup: "setup"
 } required: 3 conditional: 0);
+rt::lists!(Account {
+    governance_agents: governance_agents -> &[AccountGovernanceAgent]
+});
 
-/// The schema `/properties/credit_limit` in `core/account.json`.
+/// The most that the account may owe.
+///
+/// Its schema is `/properties/credit_limit` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountCreditLimit {
-    /// `amount` on the wire. `minimum` 0.
+    /// The limit, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The currency of `amount`. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,6 +213,12 @@ rt::object!(AccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<ComplyTestControllerRequestParamsReportedSpend> for AccountCreditLimit { #[inline] fn from(twin: ComplyTestControllerRequestParamsReportedSpend) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CreateMediaBuyRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: CreateMediaBuyRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<InsertionOrderTermsTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: InsertionOrderTermsTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncAccountsResponseSuccessAccountCreditLimit> for AccountCreditLimit { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanDelegationBudgetLimit> for AccountCreditLimit { #[inline] fn from(twin: SyncPlansRequestPlanDelegationBudgetLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanPortfolioTotalBudgetCap> for AccountCreditLimit { #[inline] fn from(twin: SyncPlansRequestPlanPortfolioTotalBudgetCap) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/governance_agents/items` in `core/account.json`.
 ///
@@ -205,9 +226,9 @@ rt::object!(AccountCreditLimit [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountGovernanceAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// The governance agent's HTTPS endpoint. A URI, matches `^https://`.
     pub url: String,
-    /// `categories` on the wire. `maxItems` 20.
+    /// The categories that this agent governs; absent means all. At most 20 items. Each item: at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub categories: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -230,28 +251,37 @@ rt::object!(AccountGovernanceAgent [] {
 } {
     categories: "categories"
 } required: 1 conditional: 0);
+rt::lists!(AccountGovernanceAgent {
+    categories: categories -> &[String]
+});
+rt::text_lists!(AccountGovernanceAgent {
+    categories: with_categories_from
+});
+impl From<SyncGovernanceResponseSuccessAccountGovernanceAgent> for AccountGovernanceAgent { #[inline] fn from(twin: SyncGovernanceResponseSuccessAccountGovernanceAgent) -> Self { Self { url: twin.url, categories: twin.categories, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_bucket` in `core/account.json`.
+/// The bucket into which the seller puts report files.
+///
+/// Its schema is `/properties/reporting_bucket` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountReportingBucket {
-    /// `protocol` on the wire.
+    /// The storage protocol of the bucket.
     pub protocol: CloudStorageProtocol,
-    /// `bucket` on the wire. `maxLength` 63. `minLength` 3. Matches `^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`.
+    /// The name of the bucket. At least 3 characters, at most 63 characters, matches `^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`.
     pub bucket: String,
-    /// `file_retention_days` on the wire. `minimum` 1.
+    /// Days for which a file is kept before it is deleted. At least 1.
     pub file_retention_days: Integer,
-    /// `compression` on the wire.
+    /// How the files are compressed, unless their format does that itself. Defaults to `"gzip"`.
     pub compression: Option<AccountReportingBucketCompression>,
-    /// `format` on the wire.
+    /// The format of the report files. Defaults to `"jsonl"`.
     pub format: Option<AccountReportingBucketFormat>,
-    /// `prefix` on the wire. `maxLength` 512. Matches `^[a-zA-Z0-9/_.-]+$`.
+    /// The path under which the seller writes, by date. At most 512 characters, matches `^[a-zA-Z0-9/_.-]+$`.
     pub prefix: Option<String>,
-    /// `region` on the wire. `maxLength` 64. Matches `^[a-z0-9-]+$`.
+    /// The bucket's cloud region. At most 64 characters, matches `^[a-z0-9-]+$`.
     pub region: Option<String>,
-    /// `setup_instructions` on the wire. Matches `^https://`. Format `uri`.
+    /// A page on how to get read access to the bucket. A URI, matches `^https://`.
     pub setup_instructions: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -313,7 +343,9 @@ rt::object!(AccountReportingBucket [] {
     setup_instructions: "setup_instructions"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/reporting_bucket/properties/compression` in `core/account.json`.
+/// How the files are compressed, unless their format does that itself.
+///
+/// Its schema is `/properties/reporting_bucket/properties/compression` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
@@ -330,8 +362,11 @@ rt::text_enum!(AccountReportingBucketCompression {
     Gzip: "gzip",
     None: "none"
 });
+rt::ordered!(AccountReportingBucketCompression);
 
-/// The schema `/properties/reporting_bucket/properties/format` in `core/account.json`.
+/// The format of the report files.
+///
+/// Its schema is `/properties/reporting_bucket/properties/format` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
@@ -357,18 +392,21 @@ rt::text_enum!(AccountReportingBucketFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(AccountReportingBucketFormat);
 
-/// The schema `/properties/setup` in `core/account.json`.
+/// What to do next to activate a pending account.
+///
+/// Its schema is `/properties/setup` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountSetup {
-    /// `message` on the wire.
+    /// What is still needed, for people.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the setup link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Where a person can finish the setup. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -397,3 +435,7 @@ rt::object!(AccountSetup [] {
     expires_at: "expires_at",
     url: "url"
 } required: 1 conditional: 0);
+rt::times!(AccountSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<SyncAccountsResponseSuccessAccountSetup> for AccountSetup { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountSetup) -> Self { Self { message: twin.message, expires_at: twin.expires_at, url: twin.url, extra: twin.extra } } }

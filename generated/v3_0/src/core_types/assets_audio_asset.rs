@@ -13,31 +13,31 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudioAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Where the file is. A URI.
     pub url: String,
-    /// `bit_depth` on the wire.
+    /// Bits in each audio sample.
     pub bit_depth: Option<Integer>,
-    /// `bitrate_kbps` on the wire. `minimum` 1.
+    /// The audio bit rate, in kilobits a second. At least 1.
     pub bitrate_kbps: Option<Integer>,
-    /// `channels` on the wire.
+    /// The layout of the audio channels.
     pub channels: Option<AudioChannelLayout>,
-    /// `codec` on the wire.
+    /// The audio codec, such as `aac`.
     pub codec: Option<String>,
-    /// `container_format` on the wire.
+    /// The file's container, such as `mp4`.
     pub container_format: Option<String>,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// Its length, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `file_size_bytes` on the wire. `minimum` 1.
+    /// The file's size, in bytes. At least 1.
     pub file_size_bytes: Option<Integer>,
-    /// `loudness_lufs` on the wire.
+    /// Overall loudness, in LUFS.
     pub loudness_lufs: Option<Number>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `sampling_rate_hz` on the wire.
+    /// The audio sample rate, in hertz.
     pub sampling_rate_hz: Option<Integer>,
-    /// `transcript_url` on the wire. Format `uri`.
+    /// Where a transcript is. A URI.
     pub transcript_url: Option<String>,
-    /// `true_peak_dbfs` on the wire.
+    /// The audio's true peak, in dBFS.
     pub true_peak_dbfs: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,9 +12,9 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DaastAsset {
-    /// The arm `core/assets/daast-asset.json#/oneOf/1`.
+    /// An object whose `delivery_type` is `"inline"`.
     Inline(DaastAssetInline),
-    /// The arm `core/assets/daast-asset.json#/oneOf/0`.
+    /// An object whose `delivery_type` is `"url"`.
     Url(DaastAssetUrl),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,33 @@ rt::union!(DaastAsset {
     0 => Inline,
     1 => Url
 } else Other);
+rt::arms!(DaastAsset {
+    Inline: is_inline as_inline -> &DaastAssetInline,
+    Url: is_url as_url -> &DaastAssetUrl,
+    Other: is_other as_other -> &Json
+});
+impl DaastAsset {
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Inline(_) => "daast", Self::Url(_) => "daast", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `companion_ads`, if this arm declares it and it is present.
+    #[inline] pub fn companion_ads(&self) -> Option<bool> { match self { Self::Inline(arm) => arm.companion_ads, Self::Url(arm) => arm.companion_ads, _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::Inline(arm) => Some(arm.content.as_str()), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `daast_version`, if this arm declares it and it is present.
+    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::Inline(arm) => arm.daast_version.as_ref(), Self::Url(arm) => arm.daast_version.as_ref(), _ => None } }
+    /// The arm's `delivery_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn delivery_type(&self) -> &str { match self { Self::Inline(_) => "inline", Self::Url(_) => "url", Self::Other(arm) => rt::unknown_text(arm, "delivery_type").unwrap_or_default() } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Inline(arm) => arm.duration_ms.as_ref(), Self::Url(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Inline(arm) => arm.provenance.as_ref(), Self::Url(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `tracking_events`, if this arm declares it and it is present.
+    #[inline] pub fn tracking_events(&self) -> Option<&[DaastTrackingEvent]> { match self { Self::Inline(arm) => arm.tracking_events.as_deref(), Self::Url(arm) => arm.tracking_events.as_deref(), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::Inline(arm) => arm.transcript_url.as_deref(), Self::Url(arm) => arm.transcript_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "transcript_url") } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/assets/daast-asset.json`.
 ///
@@ -70,19 +97,19 @@ rt::union!(DaastAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastAssetInline {
-    /// `content` on the wire.
+    /// The DAAST XML itself.
     pub content: String,
-    /// `companion_ads` on the wire.
+    /// Whether display companions come with it.
     pub companion_ads: Option<bool>,
-    /// `daast_version` on the wire.
+    /// The version of DAAST that the tag follows.
     pub daast_version: Option<DaastVersion>,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// The expected length, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `tracking_events` on the wire.
+    /// The tracking events that the tag supports.
     pub tracking_events: Option<Vec<DaastTrackingEvent>>,
-    /// `transcript_url` on the wire. Format `uri`.
+    /// Where a transcript is. A URI.
     pub transcript_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -138,6 +165,9 @@ rt::object!(DaastAssetInline ["asset_type" = Text("daast"), "delivery_type" = Te
     tracking_events: "tracking_events",
     transcript_url: "transcript_url"
 } required: 1 conditional: 0);
+rt::lists!(DaastAssetInline {
+    tracking_events: tracking_events -> &[DaastTrackingEvent]
+});
 
 /// The schema `/oneOf/0` in `core/assets/daast-asset.json`.
 ///
@@ -147,19 +177,19 @@ rt::object!(DaastAssetInline ["asset_type" = Text("daast"), "delivery_type" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastAssetUrl {
-    /// `url` on the wire. Format `uri`.
+    /// A URL that answers with DAAST XML. A URI.
     pub url: String,
-    /// `companion_ads` on the wire.
+    /// Whether display companions come with it.
     pub companion_ads: Option<bool>,
-    /// `daast_version` on the wire.
+    /// The version of DAAST that the tag follows.
     pub daast_version: Option<DaastVersion>,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// The expected length, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `tracking_events` on the wire.
+    /// The tracking events that the tag supports.
     pub tracking_events: Option<Vec<DaastTrackingEvent>>,
-    /// `transcript_url` on the wire. Format `uri`.
+    /// Where a transcript is. A URI.
     pub transcript_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,3 +245,6 @@ rt::object!(DaastAssetUrl ["asset_type" = Text("daast"), "delivery_type" = Text(
     tracking_events: "tracking_events",
     transcript_url: "transcript_url"
 } required: 1 conditional: 0);
+rt::lists!(DaastAssetUrl {
+    tracking_events: tracking_events -> &[DaastTrackingEvent]
+});

@@ -12,17 +12,17 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImageAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Where the file is. A URI.
     pub url: String,
-    /// `width` on the wire. `minimum` 1.
+    /// The file's width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The file's height, in pixels. At least 1.
     pub height: Integer,
-    /// `alt_text` on the wire.
+    /// A description for those who cannot see it.
     pub alt_text: Option<String>,
-    /// `format` on the wire.
+    /// The image's file type, such as `png`.
     pub format: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,

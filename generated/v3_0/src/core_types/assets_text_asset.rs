@@ -12,11 +12,11 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TextAsset {
-    /// `content` on the wire.
+    /// The text itself.
     pub content: String,
-    /// `language` on the wire.
+    /// The language of the text.
     pub language: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,

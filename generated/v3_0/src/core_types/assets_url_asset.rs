@@ -13,13 +13,13 @@ use crate::enums::url_asset_type::UrlAssetType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UrlAsset {
-    /// `url` on the wire. Format `uri-template`.
+    /// The URL, which may hold macros. A URI template.
     pub url: String,
-    /// `description` on the wire.
+    /// What the URL leads to.
     pub description: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `url_type` on the wire.
+    /// How the URL is used, such as for a click, a pixel or a script.
     pub url_type: Option<UrlAssetType>,
     /// The members that have no field.
     pub extra: Map<Json>,

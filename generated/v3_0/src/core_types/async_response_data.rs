@@ -2,27 +2,49 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::Account;
 use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequired;
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequiredReason;
 use crate::media_buy::build_creative_response::BuildCreativeResponse;
 use crate::media_buy::build_creative_async_response_submitted::BuildCreativeSubmitted;
 use crate::media_buy::build_creative_async_response_working::BuildCreativeWorking;
+use crate::core_types::business_entity::BusinessEntity;
 use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequired;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequiredReason;
 use crate::media_buy::create_media_buy_response::CreateMediaBuyResponse;
 use crate::media_buy::create_media_buy_async_response_submitted::CreateMediaBuySubmitted;
 use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyWorking;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::core_types::creative_manifest::CreativeManifest;
+use crate::core_types::error::Error;
 use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequired;
+use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequiredReason;
 use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::media_buy::get_products_response::GetProductsResponseIncompleteItem;
+use crate::media_buy::get_products_response::GetProductsResponseRefinementAppliedItem;
 use crate::media_buy::get_products_async_response_submitted::GetProductsSubmitted;
 use crate::media_buy::get_products_async_response_working::GetProductsWorking;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::core_types::package::Package;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::core_types::product::Product;
+use crate::core_types::proposal::Proposal;
 use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequired;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequiredReason;
 use crate::media_buy::sync_catalogs_response::SyncCatalogsResponse;
+use crate::media_buy::sync_catalogs_response::SyncCatalogsResponseSuccessCatalog;
 use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsSubmitted;
 use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsWorking;
 use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequired;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequiredReason;
 use crate::creative::sync_creatives_response::SyncCreativesResponse;
+use crate::creative::sync_creatives_response::SyncCreativesResponseSuccessCreative;
 use crate::creative::sync_creatives_async_response_submitted::SyncCreativesSubmitted;
 use crate::creative::sync_creatives_async_response_working::SyncCreativesWorking;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequired;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 use crate::media_buy::update_media_buy_response::UpdateMediaBuyResponse;
 use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuySubmitted;
 use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyWorking;
@@ -33,53 +55,53 @@ use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyWor
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AsyncResponseData {
-    /// The arm `core/async-response-data.json#/anyOf/14`.
+    /// An object that may have `errors` or `reason`.
     BuildCreativeAsyncResponseInputRequired(BuildCreativeInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/15`.
+    /// An object.
     BuildCreativeAsyncResponseSubmitted(BuildCreativeSubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/13`.
+    /// An object that may have `current_step`, `percentage`, `step_number` or `total_steps`.
     BuildCreativeAsyncResponseWorking(BuildCreativeWorking),
-    /// The arm `core/async-response-data.json#/anyOf/12`.
+    /// An object with `creative_manifest`; or an object with `creative_manifests`; or an object with `errors`.
     BuildCreativeResponse(BuildCreativeResponse),
-    /// The arm `core/async-response-data.json#/anyOf/6`.
+    /// An object that may have `errors` or `reason`.
     CreateMediaBuyAsyncResponseInputRequired(CreateMediaBuyInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/7`.
+    /// An object.
     CreateMediaBuyAsyncResponseSubmitted(CreateMediaBuySubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/5`.
+    /// An object that may have `current_step`, `percentage`, `step_number` or `total_steps`.
     CreateMediaBuyAsyncResponseWorking(CreateMediaBuyWorking),
-    /// The arm `core/async-response-data.json#/anyOf/4`.
+    /// An object with `media_buy_id` and `packages`, with no `errors`; or an object with `errors`, with no `media_buy_id`, `packages` or `sandbox`; or an object whose `status` is `"submitted"`, with `task_id`, with no `media_buy_id` or `packages`.
     CreateMediaBuyResponse(CreateMediaBuyResponse),
-    /// The arm `core/async-response-data.json#/anyOf/2`.
+    /// An object that may have `partial_results`, `reason` or `suggestions`.
     GetProductsAsyncResponseInputRequired(GetProductsInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/3`.
+    /// An object that may have `estimated_completion`.
     GetProductsAsyncResponseSubmitted(GetProductsSubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/1`.
+    /// An object that may have `current_step`, `percentage`, `step_number` or `total_steps`.
     GetProductsAsyncResponseWorking(GetProductsWorking),
-    /// The arm `core/async-response-data.json#/anyOf/0`.
+    /// An object with `products`.
     GetProductsResponse(GetProductsResponse),
-    /// The arm `core/async-response-data.json#/anyOf/22`.
+    /// An object that may have `reason`.
     SyncCatalogsAsyncResponseInputRequired(SyncCatalogsInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/23`.
+    /// An object.
     SyncCatalogsAsyncResponseSubmitted(SyncCatalogsSubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/21`.
+    /// An object that may have `catalogs_processed`, `catalogs_total`, `current_step`, `items_processed`, `items_total`, `percentage`, `step_number` or `total_steps`.
     SyncCatalogsAsyncResponseWorking(SyncCatalogsWorking),
-    /// The arm `core/async-response-data.json#/anyOf/20`.
+    /// An object with `catalogs`, with no `errors`; or an object with `errors`, with no `catalogs`, `dry_run` or `sandbox`.
     SyncCatalogsResponse(SyncCatalogsResponse),
-    /// The arm `core/async-response-data.json#/anyOf/18`.
+    /// An object that may have `reason`.
     SyncCreativesAsyncResponseInputRequired(SyncCreativesInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/19`.
+    /// An object.
     SyncCreativesAsyncResponseSubmitted(SyncCreativesSubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/17`.
+    /// An object that may have `creatives_processed`, `creatives_total`, `current_step`, `percentage`, `step_number` or `total_steps`.
     SyncCreativesAsyncResponseWorking(SyncCreativesWorking),
-    /// The arm `core/async-response-data.json#/anyOf/16`.
+    /// An object with `creatives`, with no `errors` or `task_id`; or an object with `errors`, with no `creatives`, `dry_run`, `sandbox` or `task_id`; or an object whose `status` is `"submitted"`, with `task_id`, with no `creatives`.
     SyncCreativesResponse(SyncCreativesResponse),
-    /// The arm `core/async-response-data.json#/anyOf/10`.
+    /// An object that may have `reason`.
     UpdateMediaBuyAsyncResponseInputRequired(UpdateMediaBuyInputRequired),
-    /// The arm `core/async-response-data.json#/anyOf/11`.
+    /// An object.
     UpdateMediaBuyAsyncResponseSubmitted(UpdateMediaBuySubmitted),
-    /// The arm `core/async-response-data.json#/anyOf/9`.
+    /// An object that may have `current_step`, `percentage`, `step_number` or `total_steps`.
     UpdateMediaBuyAsyncResponseWorking(UpdateMediaBuyWorking),
-    /// The arm `core/async-response-data.json#/anyOf/8`.
+    /// An object with `media_buy_id`, with no `errors`; or an object with `errors`, with no `affected_packages`, `media_buy_id` or `sandbox`.
     UpdateMediaBuyResponse(UpdateMediaBuyResponse),
 }
 impl From<BuildCreativeInputRequired> for AsyncResponseData {
@@ -592,3 +614,131 @@ rt::union!(AsyncResponseData {
     22 => UpdateMediaBuyAsyncResponseWorking,
     23 => UpdateMediaBuyResponse
 } blank: BuildCreativeAsyncResponseInputRequired);
+rt::arms!(AsyncResponseData {
+    BuildCreativeAsyncResponseInputRequired: is_build_creative_async_response_input_required as_build_creative_async_response_input_required -> &BuildCreativeInputRequired,
+    BuildCreativeAsyncResponseSubmitted: is_build_creative_async_response_submitted as_build_creative_async_response_submitted -> &BuildCreativeSubmitted,
+    BuildCreativeAsyncResponseWorking: is_build_creative_async_response_working as_build_creative_async_response_working -> &BuildCreativeWorking,
+    BuildCreativeResponse: is_build_creative_response as_build_creative_response -> &BuildCreativeResponse,
+    CreateMediaBuyAsyncResponseInputRequired: is_create_media_buy_async_response_input_required as_create_media_buy_async_response_input_required -> &CreateMediaBuyInputRequired,
+    CreateMediaBuyAsyncResponseSubmitted: is_create_media_buy_async_response_submitted as_create_media_buy_async_response_submitted -> &CreateMediaBuySubmitted,
+    CreateMediaBuyAsyncResponseWorking: is_create_media_buy_async_response_working as_create_media_buy_async_response_working -> &CreateMediaBuyWorking,
+    CreateMediaBuyResponse: is_create_media_buy_response as_create_media_buy_response -> &CreateMediaBuyResponse,
+    GetProductsAsyncResponseInputRequired: is_get_products_async_response_input_required as_get_products_async_response_input_required -> &GetProductsInputRequired,
+    GetProductsAsyncResponseSubmitted: is_get_products_async_response_submitted as_get_products_async_response_submitted -> &GetProductsSubmitted,
+    GetProductsAsyncResponseWorking: is_get_products_async_response_working as_get_products_async_response_working -> &GetProductsWorking,
+    GetProductsResponse: is_get_products_response as_get_products_response -> &GetProductsResponse,
+    SyncCatalogsAsyncResponseInputRequired: is_sync_catalogs_async_response_input_required as_sync_catalogs_async_response_input_required -> &SyncCatalogsInputRequired,
+    SyncCatalogsAsyncResponseSubmitted: is_sync_catalogs_async_response_submitted as_sync_catalogs_async_response_submitted -> &SyncCatalogsSubmitted,
+    SyncCatalogsAsyncResponseWorking: is_sync_catalogs_async_response_working as_sync_catalogs_async_response_working -> &SyncCatalogsWorking,
+    SyncCatalogsResponse: is_sync_catalogs_response as_sync_catalogs_response -> &SyncCatalogsResponse,
+    SyncCreativesAsyncResponseInputRequired: is_sync_creatives_async_response_input_required as_sync_creatives_async_response_input_required -> &SyncCreativesInputRequired,
+    SyncCreativesAsyncResponseSubmitted: is_sync_creatives_async_response_submitted as_sync_creatives_async_response_submitted -> &SyncCreativesSubmitted,
+    SyncCreativesAsyncResponseWorking: is_sync_creatives_async_response_working as_sync_creatives_async_response_working -> &SyncCreativesWorking,
+    SyncCreativesResponse: is_sync_creatives_response as_sync_creatives_response -> &SyncCreativesResponse,
+    UpdateMediaBuyAsyncResponseInputRequired: is_update_media_buy_async_response_input_required as_update_media_buy_async_response_input_required -> &UpdateMediaBuyInputRequired,
+    UpdateMediaBuyAsyncResponseSubmitted: is_update_media_buy_async_response_submitted as_update_media_buy_async_response_submitted -> &UpdateMediaBuySubmitted,
+    UpdateMediaBuyAsyncResponseWorking: is_update_media_buy_async_response_working as_update_media_buy_async_response_working -> &UpdateMediaBuyWorking,
+    UpdateMediaBuyResponse: is_update_media_buy_response as_update_media_buy_response -> &UpdateMediaBuyResponse
+});
+impl AsyncResponseData {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&Account> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.account.as_ref(), _ => None } }
+    /// The arm's `affected_packages`, if this arm declares it and it is present.
+    #[inline] pub fn affected_packages(&self) -> Option<&[Package]> { match self { Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.affected_packages.as_deref(), _ => None } }
+    /// The arm's `catalog_applied`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_applied(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.catalog_applied, _ => None } }
+    /// The arm's `catalogs`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs(&self) -> Option<&[SyncCatalogsResponseSuccessCatalog]> { match self { Self::SyncCatalogsResponse(SyncCatalogsResponse::Success(arm)) => Some(&arm.catalogs), _ => None } }
+    /// The arm's `catalogs_processed`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_processed(&self) -> Option<&Integer> { match self { Self::SyncCatalogsAsyncResponseWorking(arm) => arm.catalogs_processed.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.catalogs_processed.as_ref(), _ => None } }
+    /// The arm's `catalogs_total`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_total(&self) -> Option<&Integer> { match self { Self::SyncCatalogsAsyncResponseWorking(arm) => arm.catalogs_total.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.catalogs_total.as_ref(), _ => None } }
+    /// The arm's `confirmed_at`, if this arm declares it and it is present.
+    #[inline] pub fn confirmed_at(&self) -> Option<&str> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.confirmed_at.as_deref(), _ => None } }
+    /// The arm's `consumption`, if this arm declares it and it is present.
+    #[inline] pub fn consumption(&self) -> Option<&CreativeConsumption> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.consumption.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.consumption.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::BuildCreativeAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::BuildCreativeAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::BuildCreativeAsyncResponseWorking(arm) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Error(arm)) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Submitted(arm)) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.context.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::InputRequired(arm)) => arm.context.as_ref(), Self::CreateMediaBuyAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::CreateMediaBuyAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.context.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Error(arm)) => arm.context.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(arm)) => arm.context.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.context.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.context.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::InputRequired(arm)) => arm.context.as_ref(), Self::GetProductsAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::GetProductsAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::GetProductsAsyncResponseWorking(arm) => arm.context.as_ref(), Self::GetProductsResponse(arm) => arm.context.as_ref(), Self::SyncCatalogsAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::SyncCatalogsAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.context.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Error(arm)) => arm.context.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Success(arm)) => arm.context.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Submitted(arm)) => arm.context.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.context.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::InputRequired(arm)) => arm.context.as_ref(), Self::SyncCreativesAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::SyncCreativesAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.context.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Error(arm)) => arm.context.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(arm)) => arm.context.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Success(arm)) => arm.context.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.context.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::InputRequired(arm)) => arm.context.as_ref(), Self::UpdateMediaBuyAsyncResponseInputRequired(arm) => arm.context.as_ref(), Self::UpdateMediaBuyAsyncResponseSubmitted(arm) => arm.context.as_ref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.context.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Error(arm)) => arm.context.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.context.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Submitted(arm)) => arm.context.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.context.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::InputRequired(arm)) => arm.context.as_ref() } }
+    /// The arm's `creative_deadline`, if this arm declares it and it is present.
+    #[inline] pub fn creative_deadline(&self) -> Option<&str> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.creative_deadline.as_deref(), _ => None } }
+    /// The arm's `creative_manifest`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifest(&self) -> Option<&CreativeManifest> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => Some(&arm.creative_manifest), _ => None } }
+    /// The arm's `creative_manifests`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifests(&self) -> Option<&[CreativeManifest]> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => Some(&arm.creative_manifests), _ => None } }
+    /// The arm's `creatives`, if this arm declares it and it is present.
+    #[inline] pub fn creatives(&self) -> Option<&[SyncCreativesResponseSuccessCreative]> { match self { Self::SyncCreativesResponse(SyncCreativesResponse::Success(arm)) => Some(&arm.creatives), _ => None } }
+    /// The arm's `creatives_processed`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_processed(&self) -> Option<&Integer> { match self { Self::SyncCreativesAsyncResponseWorking(arm) => arm.creatives_processed.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.creatives_processed.as_ref(), _ => None } }
+    /// The arm's `creatives_total`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_total(&self) -> Option<&Integer> { match self { Self::SyncCreativesAsyncResponseWorking(arm) => arm.creatives_total.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.creatives_total.as_ref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.currency.as_deref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::BuildCreativeAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.current_step.as_deref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.current_step.as_deref(), Self::GetProductsAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.current_step.as_deref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.current_step.as_deref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.current_step.as_deref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::SyncCatalogsResponse(SyncCatalogsResponse::Success(arm)) => arm.dry_run, Self::SyncCreativesResponse(SyncCreativesResponse::Success(arm)) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::BuildCreativeAsyncResponseInputRequired(arm) => arm.errors.as_deref(), Self::BuildCreativeResponse(BuildCreativeResponse::Error(arm)) => Some(&arm.errors), Self::BuildCreativeResponse(BuildCreativeResponse::InputRequired(arm)) => arm.errors.as_deref(), Self::CreateMediaBuyAsyncResponseInputRequired(arm) => arm.errors.as_deref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Error(arm)) => Some(&arm.errors), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(arm)) => arm.errors.as_deref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::InputRequired(arm)) => arm.errors.as_deref(), Self::GetProductsResponse(arm) => arm.errors.as_deref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Error(arm)) => Some(&arm.errors), Self::SyncCreativesResponse(SyncCreativesResponse::Error(arm)) => Some(&arm.errors), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(arm)) => arm.errors.as_deref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Error(arm)) => Some(&arm.errors), _ => None } }
+    /// The arm's `estimated_completion`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_completion(&self) -> Option<&str> { match self { Self::GetProductsAsyncResponseSubmitted(arm) => arm.estimated_completion.as_deref(), _ => None } }
+    /// The arm's `expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn expires_at(&self) -> Option<&str> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.expires_at.as_deref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.expires_at.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::BuildCreativeAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::BuildCreativeAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::BuildCreativeAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Error(arm)) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Submitted(arm)) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.ext.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::InputRequired(arm)) => arm.ext.as_ref(), Self::CreateMediaBuyAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::CreateMediaBuyAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Error(arm)) => arm.ext.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(arm)) => arm.ext.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.ext.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.ext.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::InputRequired(arm)) => arm.ext.as_ref(), Self::GetProductsAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::GetProductsAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::GetProductsAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::GetProductsResponse(arm) => arm.ext.as_ref(), Self::SyncCatalogsAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::SyncCatalogsAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Error(arm)) => arm.ext.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Success(arm)) => arm.ext.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Submitted(arm)) => arm.ext.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.ext.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::InputRequired(arm)) => arm.ext.as_ref(), Self::SyncCreativesAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::SyncCreativesAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Error(arm)) => arm.ext.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(arm)) => arm.ext.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Success(arm)) => arm.ext.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.ext.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::InputRequired(arm)) => arm.ext.as_ref(), Self::UpdateMediaBuyAsyncResponseInputRequired(arm) => arm.ext.as_ref(), Self::UpdateMediaBuyAsyncResponseSubmitted(arm) => arm.ext.as_ref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.ext.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Error(arm)) => arm.ext.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.ext.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Submitted(arm)) => arm.ext.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.ext.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::InputRequired(arm)) => arm.ext.as_ref() } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `incomplete`, if this arm declares it and it is present.
+    #[inline] pub fn incomplete(&self) -> Option<&[GetProductsResponseIncompleteItem]> { match self { Self::GetProductsResponse(arm) => arm.incomplete.as_deref(), _ => None } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.invoice_recipient.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `items_processed`, if this arm declares it and it is present.
+    #[inline] pub fn items_processed(&self) -> Option<&Integer> { match self { Self::SyncCatalogsAsyncResponseWorking(arm) => arm.items_processed.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.items_processed.as_ref(), _ => None } }
+    /// The arm's `items_total`, if this arm declares it and it is present.
+    #[inline] pub fn items_total(&self) -> Option<&Integer> { match self { Self::SyncCatalogsAsyncResponseWorking(arm) => arm.items_total.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.items_total.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => Some(arm.media_buy_id.as_str()), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(arm)) => arm.message.as_deref(), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(arm)) => arm.message.as_deref(), _ => None } }
+    /// The arm's `packages`, if this arm declares it and it is present.
+    #[inline] pub fn packages(&self) -> Option<&[Package]> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => Some(&arm.packages), _ => None } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::GetProductsResponse(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `partial_results`, if this arm declares it and it is present.
+    #[inline] pub fn partial_results(&self) -> Option<&[Product]> { match self { Self::GetProductsAsyncResponseInputRequired(arm) => arm.partial_results.as_deref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::BuildCreativeAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.percentage.as_ref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.percentage.as_ref(), Self::GetProductsAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.percentage.as_ref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.percentage.as_ref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.percentage.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `planned_delivery`, if this arm declares it and it is present.
+    #[inline] pub fn planned_delivery(&self) -> Option<&PlannedDelivery> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.planned_delivery.as_ref(), _ => None } }
+    /// The arm's `preview_error`, if this arm declares it and it is present.
+    #[inline] pub fn preview_error(&self) -> Option<&Error> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.preview_error.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.preview_error.as_ref(), _ => None } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.pricing_option_id.as_deref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.pricing_option_id.as_deref(), _ => None } }
+    /// The arm's `products`, if this arm declares it and it is present.
+    #[inline] pub fn products(&self) -> Option<&[Product]> { match self { Self::GetProductsResponse(arm) => arm.products.as_deref(), _ => None } }
+    /// The arm's `property_list_applied`, if this arm declares it and it is present.
+    #[inline] pub fn property_list_applied(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.property_list_applied, _ => None } }
+    /// The arm's `proposals`, if this arm declares it and it is present.
+    #[inline] pub fn proposals(&self) -> Option<&[Proposal]> { match self { Self::GetProductsResponse(arm) => arm.proposals.as_deref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::BuildCreativeAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(BuildCreativeInputRequiredReason::as_str), Self::BuildCreativeResponse(BuildCreativeResponse::InputRequired(arm)) => arm.reason.as_ref().map(BuildCreativeInputRequiredReason::as_str), Self::CreateMediaBuyAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(CreateMediaBuyInputRequiredReason::as_str), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::InputRequired(arm)) => arm.reason.as_ref().map(CreateMediaBuyInputRequiredReason::as_str), Self::GetProductsAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(GetProductsInputRequiredReason::as_str), Self::SyncCatalogsAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(SyncCatalogsInputRequiredReason::as_str), Self::SyncCatalogsResponse(SyncCatalogsResponse::InputRequired(arm)) => arm.reason.as_ref().map(SyncCatalogsInputRequiredReason::as_str), Self::SyncCreativesAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(SyncCreativesInputRequiredReason::as_str), Self::SyncCreativesResponse(SyncCreativesResponse::InputRequired(arm)) => arm.reason.as_ref().map(SyncCreativesInputRequiredReason::as_str), Self::UpdateMediaBuyAsyncResponseInputRequired(arm) => arm.reason.as_ref().map(UpdateMediaBuyInputRequiredReason::as_str), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::InputRequired(arm)) => arm.reason.as_ref().map(UpdateMediaBuyInputRequiredReason::as_str), _ => None } }
+    /// The arm's `refinement_applied`, if this arm declares it and it is present.
+    #[inline] pub fn refinement_applied(&self) -> Option<&[GetProductsResponseRefinementAppliedItem]> { match self { Self::GetProductsResponse(arm) => arm.refinement_applied.as_deref(), _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.revision.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.revision.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.sandbox, Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.sandbox, Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.sandbox, Self::GetProductsResponse(arm) => arm.sandbox, Self::SyncCatalogsResponse(SyncCatalogsResponse::Success(arm)) => arm.sandbox, Self::SyncCreativesResponse(SyncCreativesResponse::Success(arm)) => arm.sandbox, Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::Submitted(_)) => Some("submitted"), Self::BuildCreativeResponse(BuildCreativeResponse::Working(_)) => Some("working"), Self::BuildCreativeResponse(BuildCreativeResponse::InputRequired(_)) => Some("input-required"), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(_)) => Some("submitted"), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.status.as_ref().map(MediaBuyStatus::as_str), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(_)) => Some("working"), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::InputRequired(_)) => Some("input-required"), Self::SyncCatalogsResponse(SyncCatalogsResponse::Submitted(_)) => Some("submitted"), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(_)) => Some("working"), Self::SyncCatalogsResponse(SyncCatalogsResponse::InputRequired(_)) => Some("input-required"), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(_)) => Some("submitted"), Self::SyncCreativesResponse(SyncCreativesResponse::Working(_)) => Some("working"), Self::SyncCreativesResponse(SyncCreativesResponse::InputRequired(_)) => Some("input-required"), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.status.as_ref().map(MediaBuyStatus::as_str), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Submitted(_)) => Some("submitted"), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(_)) => Some("working"), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::InputRequired(_)) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::BuildCreativeAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.step_number.as_ref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.step_number.as_ref(), Self::GetProductsAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.step_number.as_ref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.step_number.as_ref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.step_number.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::GetProductsAsyncResponseInputRequired(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Submitted(arm)) => Some(arm.task_id.as_str()), Self::SyncCreativesResponse(SyncCreativesResponse::Submitted(arm)) => Some(arm.task_id.as_str()), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::BuildCreativeAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::Working(arm)) => arm.total_steps.as_ref(), Self::CreateMediaBuyAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Working(arm)) => arm.total_steps.as_ref(), Self::GetProductsAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::SyncCatalogsAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::SyncCatalogsResponse(SyncCatalogsResponse::Working(arm)) => arm.total_steps.as_ref(), Self::SyncCreativesAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::SyncCreativesResponse(SyncCreativesResponse::Working(arm)) => arm.total_steps.as_ref(), Self::UpdateMediaBuyAsyncResponseWorking(arm) => arm.total_steps.as_ref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Working(arm)) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::CreateMediaBuyResponse(CreateMediaBuyResponse::Success(arm)) => arm.valid_actions.as_deref(), Self::UpdateMediaBuyResponse(UpdateMediaBuyResponse::Success(arm)) => arm.valid_actions.as_deref(), _ => None } }
+    /// The arm's `vendor_cost`, if this arm declares it and it is present.
+    #[inline] pub fn vendor_cost(&self) -> Option<&Number> { match self { Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifest(arm)) => arm.vendor_cost.as_ref(), Self::BuildCreativeResponse(BuildCreativeResponse::CreativeManifests(arm)) => arm.vendor_cost.as_ref(), _ => None } }
+}

@@ -11,11 +11,11 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttributionWindow {
-    /// `model` on the wire.
+    /// How credit is shared between touchpoints.
     pub model: AttributionModel,
-    /// `post_click` on the wire.
+    /// How long after a click a conversion is still credited.
     pub post_click: Option<Duration>,
-    /// `post_view` on the wire.
+    /// How long after an unclicked impression a conversion is still credited.
     pub post_view: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,

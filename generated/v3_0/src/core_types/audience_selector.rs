@@ -10,13 +10,13 @@ use crate::core_types::signal_id::SignalId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceSelector {
-    /// The arm `core/audience-selector.json#/oneOf/0`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"binary"`.
     Binary(AudienceSelectorBinary),
-    /// The arm `core/audience-selector.json#/oneOf/1`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"categorical"`.
     Categorical(AudienceSelectorCategorical),
-    /// The arm `core/audience-selector.json#/oneOf/3`.
+    /// An object whose `type` is `"description"`.
     Description(AudienceSelectorDescription),
-    /// The arm `core/audience-selector.json#/oneOf/2`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"numeric"`.
     Numeric(AudienceSelectorNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -99,6 +99,33 @@ rt::union!(AudienceSelector {
     2 => Description,
     3 => Numeric
 } else Other);
+rt::arms!(AudienceSelector {
+    Binary: is_binary as_binary -> &AudienceSelectorBinary,
+    Categorical: is_categorical as_categorical -> &AudienceSelectorCategorical,
+    Description: is_description as_description -> &AudienceSelectorDescription,
+    Numeric: is_numeric as_numeric -> &AudienceSelectorNumeric,
+    Other: is_other as_other -> &Json
+});
+impl AudienceSelector {
+    /// The arm's `category`, if this arm declares it and it is present.
+    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::Description(arm) => arm.category.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Description(arm) => Some(arm.description.as_str()), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => Some(&arm.signal_id), Self::Categorical(arm) => Some(&arm.signal_id), Self::Numeric(arm) => Some(&arm.signal_id), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Binary(_) => "signal", Self::Categorical(_) => "signal", Self::Description(_) => "description", Self::Numeric(_) => "signal", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, if this arm declares it and it is present.
+    #[inline] pub fn value_type(&self) -> Option<&str> { match self { Self::Binary(_) => Some("binary"), Self::Categorical(_) => Some("categorical"), Self::Numeric(_) => Some("numeric"), Self::Other(arm) => rt::unknown_text(arm, "value_type"), _ => None } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/audience-selector.json`.
 ///
@@ -108,9 +135,9 @@ rt::union!(AudienceSelector {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorBinary {
-    /// `signal_id` on the wire.
+    /// The signal that selects the audience. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,9 +164,9 @@ rt::object!(AudienceSelectorBinary ["type" = Text("signal"), "value_type" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorCategorical {
-    /// `signal_id` on the wire.
+    /// The signal that selects the audience. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -157,6 +184,9 @@ rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" =
     signal_id: "signal_id",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(AudienceSelectorCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/3` in `core/audience-selector.json`.
 ///
@@ -166,9 +196,9 @@ rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" =
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorDescription {
-    /// `description` on the wire. `maxLength` 2000. `minLength` 1.
+    /// The audience, in words. At least 1 character, at most 2000 characters.
     pub description: String,
-    /// `category` on the wire.
+    /// A hint by which the governance agent may group it.
     pub category: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,11 +230,11 @@ rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorNumeric {
-    /// `signal_id` on the wire.
+    /// The signal that selects the audience. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

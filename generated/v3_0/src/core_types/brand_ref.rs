@@ -2,20 +2,23 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonDataSubjectContestation;
 
-/// The schema `core/brand-ref.json`.
+/// A brand, named by its domain.
+///
+/// Its schema is `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRef {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The brand's domain, where its `brand.json` is looked for. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Which brand of a house is meant; absent for a domain with one brand. Matches `^[a-z0-9_]+$`.
     pub brand_id: Option<String>,
-    /// `data_subject_contestation` on the wire.
+    /// Where people can contest an automated decision; absent means as in `brand.json`.
     pub data_subject_contestation: Option<BrandRefDataSubjectContestation>,
-    /// `industries` on the wire.
+    /// The brand's industries; absent means those in its `brand.json`.
     pub industries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -53,18 +56,26 @@ rt::object!(BrandRef [] {
     data_subject_contestation: "data_subject_contestation",
     industries: "industries"
 } required: 1 conditional: 0);
+rt::lists!(BrandRef {
+    industries: industries -> &[String]
+});
+rt::text_lists!(BrandRef {
+    industries: with_industries_from
+});
 
-/// The schema `/properties/data_subject_contestation` in `core/brand-ref.json`.
+/// Where people can contest an automated decision; absent means as in `brand.json`.
+///
+/// Its schema is `/properties/data_subject_contestation` in `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRefDataSubjectContestation {
-    /// `email` on the wire. Format `email`.
+    /// An address to write to. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// The languages that the contact handles.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page on which to contest. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,3 +113,10 @@ rt::object!(BrandRefDataSubjectContestation [] {} {
     languages: "languages",
     url: "url"
 } required: 0 conditional: 0);
+rt::lists!(BrandRefDataSubjectContestation {
+    languages: languages -> &[String]
+});
+rt::text_lists!(BrandRefDataSubjectContestation {
+    languages: with_languages_from
+});
+impl From<BrandJsonDataSubjectContestation> for BrandRefDataSubjectContestation { #[inline] fn from(twin: BrandJsonDataSubjectContestation) -> Self { Self { email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }

@@ -9,21 +9,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BusinessEntity {
-    /// `legal_name` on the wire. `maxLength` 200.
+    /// The company's name in law. At most 200 characters.
     pub legal_name: String,
-    /// `address` on the wire.
+    /// Where invoices and legal post go.
     pub address: Option<BusinessEntityAddress>,
-    /// `bank` on the wire.
+    /// Bank details, which a request may send and a response never repeats.
     pub bank: Option<BusinessEntityBank>,
-    /// `contacts` on the wire. `maxItems` 10.
+    /// People to contact; this is personal data, for billing and account use only. At most 10 items.
     pub contacts: Option<Vec<BusinessEntityContact>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `registration_number` on the wire. `maxLength` 50.
+    /// The number in the company register. At most 50 characters.
     pub registration_number: Option<String>,
-    /// `tax_id` on the wire. `maxLength` 30.
+    /// The tax number, where there is no VAT. At most 30 characters.
     pub tax_id: Option<String>,
-    /// `vat_id` on the wire. Matches `^[A-Z]{2}[A-Z0-9]{2,13}$`.
+    /// The VAT number, without spaces or punctuation. Matches `^[A-Z]{2}[A-Z0-9]{2,13}$`.
     pub vat_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -85,22 +85,27 @@ rt::object!(BusinessEntity [] {
     tax_id: "tax_id",
     vat_id: "vat_id"
 } required: 1 conditional: 0);
+rt::lists!(BusinessEntity {
+    contacts: contacts -> &[BusinessEntityContact]
+});
 
-/// The schema `/properties/address` in `core/business-entity.json`.
+/// Where invoices and legal post go.
+///
+/// Its schema is `/properties/address` in `core/business-entity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/business-entity.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BusinessEntityAddress {
-    /// `street` on the wire. `maxLength` 200.
+    /// The street and number. At most 200 characters.
     pub street: String,
-    /// `city` on the wire. `maxLength` 100.
+    /// The town or city. At most 100 characters.
     pub city: String,
-    /// `postal_code` on the wire. `maxLength` 20.
+    /// The postal code. At most 20 characters.
     pub postal_code: String,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// The country, in ISO 3166-1 alpha-2. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `region` on the wire. `maxLength` 100.
+    /// The state or province. At most 100 characters.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -135,21 +140,23 @@ rt::object!(BusinessEntityAddress [] {
     region: "region"
 } required: 4 conditional: 0);
 
-/// The schema `/properties/bank` in `core/business-entity.json`.
+/// Bank details, which a request may send and a response never repeats.
+///
+/// Its schema is `/properties/bank` in `core/business-entity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/business-entity.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BusinessEntityBank {
-    /// `account_holder` on the wire. `maxLength` 200.
+    /// Whose bank account it is. At most 200 characters.
     pub account_holder: String,
-    /// `account_number` on the wire. `maxLength` 30.
+    /// The account number, outside SEPA. At most 30 characters.
     pub account_number: Option<String>,
-    /// `bic` on the wire. Matches `^[A-Z]{4}[A-Z]{2}[A-Z0-9]{2}([A-Z0-9]{3})?$`.
+    /// The BIC or SWIFT code. Matches `^[A-Z]{4}[A-Z]{2}[A-Z0-9]{2}([A-Z0-9]{3})?$`.
     pub bic: Option<String>,
-    /// `iban` on the wire. Matches `^[A-Z]{2}[0-9]{2}[A-Z0-9]{4,30}$`.
+    /// The IBAN, for SEPA payments. Matches `^[A-Z]{2}[0-9]{2}[A-Z0-9]{4,30}$`.
     pub iban: Option<String>,
-    /// `routing_number` on the wire. `maxLength` 30.
+    /// The routing number, outside SEPA. At most 30 characters.
     pub routing_number: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -197,13 +204,13 @@ rt::object!(BusinessEntityBank [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BusinessEntityContact {
-    /// `role` on the wire.
+    /// What the contact is responsible for.
     pub role: BusinessEntityContactRole,
-    /// `email` on the wire. `maxLength` 254. Format `email`.
+    /// The contact's email address. An email address, at most 254 characters.
     pub email: Option<String>,
-    /// `name` on the wire. `maxLength` 200.
+    /// The contact's name. At most 200 characters.
     pub name: Option<String>,
-    /// `phone` on the wire. `maxLength` 30.
+    /// The contact's phone number. At most 30 characters.
     pub phone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,7 +246,9 @@ rt::object!(BusinessEntityContact [] {
     phone: "phone"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/contacts/items/properties/role` in `core/business-entity.json`.
+/// What the contact is responsible for.
+///
+/// Its schema is `/properties/contacts/items/properties/role` in `core/business-entity.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/business-entity.json>
 #[derive(Clone)]
@@ -262,3 +271,4 @@ rt::text_enum!(BusinessEntityContactRole {
     General: "general",
     Legal: "legal"
 });
+rt::ordered!(BusinessEntityContactRole);

@@ -10,9 +10,9 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CancellationPolicy {
-    /// `notice_period` on the wire.
+    /// The notice to give; cancelling a guaranteed buy with less costs the fee.
     pub notice_period: Duration,
-    /// `cancellation_fee` on the wire.
+    /// What cancelling with too little notice costs.
     pub cancellation_fee: CancellationPolicyCancellationFee,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -34,17 +34,19 @@ rt::object!(CancellationPolicy [] {
     cancellation_fee: "cancellation_fee"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/cancellation_fee` in `core/cancellation-policy.json`.
+/// What cancelling with too little notice costs.
+///
+/// Its schema is `/properties/cancellation_fee` in `core/cancellation-policy.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/cancellation-policy.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CancellationPolicyCancellationFee {
-    /// `type` on the wire.
+    /// Whether the fee is a share of what remains, the whole commitment, a fixed sum, or nothing. `type` on the wire.
     pub type_: CancellationPolicyCancellationFeeType,
-    /// `amount` on the wire. `minimum` 0.
+    /// The fixed fee, in the buy's currency. At least 0.
     pub amount: Option<Number>,
-    /// `rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of the remaining spend that is owed, as a fraction and not in percent. At least 0, at most 1.
     pub rate: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,7 +76,9 @@ rt::object!(CancellationPolicyCancellationFee [] {
     rate: "rate"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/cancellation_fee/properties/type` in `core/cancellation-policy.json`.
+/// Whether the fee is a share of what remains, the whole commitment, a fixed sum, or nothing.
+///
+/// Its schema is `/properties/cancellation_fee/properties/type` in `core/cancellation-policy.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/cancellation-policy.json>
 #[derive(Clone)]
@@ -97,3 +101,4 @@ rt::text_enum!(CancellationPolicyCancellationFeeType {
     None: "none",
     PercentRemaining: "percent_remaining"
 });
+rt::ordered!(CancellationPolicyCancellationFeeType);

@@ -15,35 +15,35 @@ use crate::enums::update_frequency::UpdateFrequency;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Catalog {
-    /// `type` on the wire.
+    /// What kind of items the catalogue holds. `type` on the wire.
     pub type_: CatalogType,
-    /// `catalog_id` on the wire.
+    /// The buyer's id for the catalogue, by which a synced one is named.
     pub catalog_id: Option<String>,
-    /// `category` on the wire.
+    /// Keeps only this category's items.
     pub category: Option<String>,
-    /// `content_id_type` on the wire.
+    /// The kind of id in an event's `content_ids`; absent for a scheme of your own.
     pub content_id_type: Option<ContentIdType>,
-    /// `conversion_events` on the wire. `minItems` 1. No item repeats.
+    /// The events that count as conversions for these items. At least 1 item, no item twice.
     pub conversion_events: Option<Vec<EventType>>,
-    /// `feed_field_mappings` on the wire. `minItems` 1.
+    /// Rules that turn a feed's fields into an item's. At least 1 item.
     pub feed_field_mappings: Option<Vec<CatalogFieldMapping>>,
-    /// `feed_format` on the wire.
+    /// The format of the feed at `url`; absent for AdCP's own JSON.
     pub feed_format: Option<FeedFormat>,
-    /// `gtins` on the wire. `minItems` 1.
+    /// Keeps only the products with these GTINs. At least 1 item. Each item: matches `^[0-9]{8,14}$`.
     pub gtins: Option<Vec<String>>,
-    /// `ids` on the wire. `minItems` 1.
+    /// Keeps only the items with these ids. At least 1 item.
     pub ids: Option<Vec<String>>,
-    /// `items` on the wire. `minItems` 1.
+    /// The items themselves. At least 1 item.
     pub items: Option<Vec<Map<Json>>>,
-    /// `name` on the wire.
+    /// The catalogue's name, for people.
     pub name: Option<String>,
-    /// `query` on the wire.
+    /// Keeps only the items that fit these words.
     pub query: Option<String>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Keeps only the items with any of these tags. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `update_frequency` on the wire.
+    /// How often to fetch the feed again.
     pub update_frequency: Option<UpdateFrequency>,
-    /// `url` on the wire. Format `uri`.
+    /// A feed to fetch items from; absent on a product catalogue means the synced copy. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,3 +147,16 @@ rt::object!(Catalog [] {
     update_frequency: "update_frequency",
     url: "url"
 } required: 1 conditional: 0);
+rt::lists!(Catalog {
+    conversion_events: conversion_events -> &[EventType],
+    feed_field_mappings: feed_field_mappings -> &[CatalogFieldMapping],
+    gtins: gtins -> &[String],
+    ids: ids -> &[String],
+    items: items -> &[Map<Json>],
+    tags: tags -> &[String]
+});
+rt::text_lists!(Catalog {
+    gtins: with_gtins_from,
+    ids: with_ids_from,
+    tags: with_tags_from
+});

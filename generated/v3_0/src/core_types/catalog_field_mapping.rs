@@ -9,27 +9,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogFieldMapping {
-    /// `asset_group_id` on the wire.
+    /// The item's asset pool that gets the feed's URL.
     pub asset_group_id: Option<String>,
-    /// `by` on the wire. `exclusiveMinimum` 0.
+    /// The divisor, for the `divide` transform. Above 0.
     pub by: Option<Number>,
-    /// `catalog_field` on the wire.
+    /// The item's field to write, with dots for nesting.
     pub catalog_field: Option<String>,
-    /// `default` on the wire.
+    /// The value to write when the feed's is missing, null or empty.
     pub default: Option<Json>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `feed_field` on the wire.
+    /// The feed's field to read; absent when `value` is given instead.
     pub feed_field: Option<String>,
-    /// `format` on the wire.
+    /// The pattern of the feed's dates, for the `date` transform.
     pub format: Option<String>,
-    /// `separator` on the wire.
+    /// What to split on, for the `split` transform. Defaults to `","`.
     pub separator: Option<String>,
-    /// `timezone` on the wire.
+    /// The IANA time zone of the feed's dates; absent means UTC.
     pub timezone: Option<String>,
-    /// `transform` on the wire.
+    /// How to change the value before it is written.
     pub transform: Option<CatalogFieldMappingTransform>,
-    /// `value` on the wire.
+    /// A constant to write for every item, in place of a `feed_field`.
     pub value: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,7 +119,9 @@ rt::object!(CatalogFieldMapping [] {} {
     value: "value"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/transform` in `core/catalog-field-mapping.json`.
+/// How to change the value before it is written.
+///
+/// Its schema is `/properties/transform` in `core/catalog-field-mapping.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/catalog-field-mapping.json>
 #[derive(Clone)]
@@ -142,3 +144,4 @@ rt::text_enum!(CatalogFieldMappingTransform {
     Divide: "divide",
     Split: "split"
 });
+rt::ordered!(CatalogFieldMappingTransform);

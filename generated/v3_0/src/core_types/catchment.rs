@@ -3,6 +3,14 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::distance_unit::DistanceUnit;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometry;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometryType;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemRadius;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemTravelTime;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
+use crate::core_types::targeting::TargetingGeoProximityItemRadius;
+use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::travel_time_unit::TravelTimeUnit;
 
@@ -12,19 +20,19 @@ use crate::enums::travel_time_unit::TravelTimeUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Catchment {
-    /// `catchment_id` on the wire.
+    /// Required: text.
     pub catchment_id: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `geometry` on the wire.
+    /// Optional: an object with `type` and `coordinates`.
     pub geometry: Option<CatchmentGeometry>,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
-    /// `radius` on the wire.
+    /// Optional: an object with `value` and `unit`.
     pub radius: Option<CatchmentRadius>,
-    /// `transport_mode` on the wire.
+    /// Optional: the value `cycling`, `driving`, `public_transport` or `walking`.
     pub transport_mode: Option<TransportMode>,
-    /// `travel_time` on the wire.
+    /// Optional: an object with `value` and `unit`.
     pub travel_time: Option<CatchmentTravelTime>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,9 +92,9 @@ rt::object!(Catchment [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatchmentGeometry {
-    /// `type` on the wire.
+    /// Required: the value `MultiPolygon` or `Polygon`. `type` on the wire.
     pub type_: CatchmentGeometryType,
-    /// `coordinates` on the wire.
+    /// Required: a list, each item any JSON value.
     pub coordinates: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,6 +115,8 @@ rt::object!(CatchmentGeometry [] {
     type_: "type",
     coordinates: "coordinates"
 } {} required: 2 conditional: 0);
+impl From<ProductFiltersGeoProximityItemGeometry> for CatchmentGeometry { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometry) -> Self { Self { type_: CatchmentGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemGeometry> for CatchmentGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: CatchmentGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
 
 /// The schema `/properties/geometry/properties/type` in `core/catchment.json`.
 ///
@@ -125,6 +135,9 @@ rt::text_enum!(CatchmentGeometryType {
     MultiPolygon: "MultiPolygon",
     Polygon: "Polygon"
 });
+rt::ordered!(CatchmentGeometryType);
+impl From<ProductFiltersGeoProximityItemGeometryType> for CatchmentGeometryType { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
+impl From<TargetingGeoProximityItemGeometryType> for CatchmentGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/radius` in `core/catchment.json`.
 ///
@@ -132,9 +145,9 @@ rt::text_enum!(CatchmentGeometryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatchmentRadius {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// Required: a number. Above 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// Required: the value `km`, `m` or `mi`.
     pub unit: DistanceUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,6 +165,8 @@ rt::object!(CatchmentRadius [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<ProductFiltersGeoProximityItemRadius> for CatchmentRadius { #[inline] fn from(twin: ProductFiltersGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemRadius> for CatchmentRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/travel_time` in `core/catchment.json`.
 ///
@@ -159,9 +174,9 @@ rt::object!(CatchmentRadius [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatchmentTravelTime {
-    /// `value` on the wire. `minimum` 1.
+    /// Required: a number. At least 1.
     pub value: Number,
-    /// `unit` on the wire.
+    /// Required: the value `hr` or `min`.
     pub unit: TravelTimeUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -179,3 +194,5 @@ rt::object!(CatchmentTravelTime [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<ProductFiltersGeoProximityItemTravelTime> for CatchmentTravelTime { #[inline] fn from(twin: ProductFiltersGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemTravelTime> for CatchmentTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }

@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionSelector {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher, by the domain that lists the collection in its `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `collection_ids` on the wire. `minItems` 1.
+    /// The ids of collections in that file. At least 1 item.
     pub collection_ids: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -32,3 +32,6 @@ rt::object!(CollectionSelector [] {
     publisher_domain: "publisher_domain",
     collection_ids: "collection_ids"
 } {} required: 2 conditional: 0);
+rt::text_lists!(CollectionSelector {
+    collection_ids: with_collection_ids_from
+});

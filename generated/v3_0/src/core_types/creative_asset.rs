@@ -3,38 +3,47 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::assets_asset_union::AssetUnion;
+use crate::media_buy::build_creative_request::BuildCreativeRequestPreviewInput;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreviewPreviewInput;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestsPreviewPreviewInput;
 use crate::enums::creative_status::CreativeStatus;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::creative::preview_creative_request::PreviewCreativeRequestInput;
+use crate::creative::preview_creative_request::PreviewCreativeRequestRequestInput;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreviewInput;
+use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreviewInput;
 use crate::core_types::provenance::Provenance;
 
-/// The schema `core/creative-asset.json`.
+/// A creative, as a buyer uploads it.
+///
+/// Its schema is `core/creative-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/creative-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAsset {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `name` on the wire.
+    /// The creative's name, for people.
     pub name: String,
-    /// `format_id` on the wire.
+    /// The named format that the creative follows.
     pub format_id: FormatId,
-    /// `assets` on the wire.
+    /// The assets, by the format's slot.
     pub assets: CreativeAssetAssets,
-    /// `industry_identifiers` on the wire. No item repeats.
+    /// The creative's industry codes, such as Ad-ID. No item twice.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
-    /// `inputs` on the wire.
+    /// Situations to preview a generative creative in.
     pub inputs: Option<Vec<CreativeAssetInput>>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// The ids of placements to run in, when uploaded with a buy; absent sets no limit. At least 1 item. Release 3.1 has `placement_refs` for this.
     pub placement_ids: Option<Vec<String>>,
-    /// `provenance` on the wire.
+    /// How the creative was made, unless an asset says otherwise.
     pub provenance: Option<Provenance>,
-    /// `status` on the wire.
+    /// For a generative creative, approves it or asks for another try; absent otherwise.
     pub status: Option<CreativeStatus>,
-    /// `tags` on the wire.
+    /// The buyer's own labels, to sort and search by.
     pub tags: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its rotation weight from 0 to 100, when uploaded with a buy; absent leaves it to the platform. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,8 +116,20 @@ rt::object!(CreativeAsset [] {
     tags: "tags",
     weight: "weight"
 } required: 4 conditional: 0);
+rt::lists!(CreativeAsset {
+    industry_identifiers: industry_identifiers -> &[IndustryIdentifier],
+    inputs: inputs -> &[CreativeAssetInput],
+    placement_ids: placement_ids -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(CreativeAsset {
+    placement_ids: with_placement_ids_from,
+    tags: with_tags_from
+});
 
-/// The schema `/properties/assets` in `core/creative-asset.json`.
+/// The assets, by the format's slot.
+///
+/// Its schema is `/properties/assets` in `core/creative-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/creative-asset.json>
 #[derive(Clone)]
@@ -151,11 +172,11 @@ rt::object!(CreativeAssetAssets [] {} {} required: 0 conditional: 0 entries: [
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAssetInput {
-    /// `name` on the wire.
+    /// The preview's name.
     pub name: String,
-    /// `context_description` on the wire.
+    /// The situation in words, for generated content.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// The macro values for the preview.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,3 +205,10 @@ rt::object!(CreativeAssetInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<BuildCreativeRequestPreviewInput> for CreativeAssetInput { #[inline] fn from(twin: BuildCreativeRequestPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<BuildCreativeResponseCreativeManifestPreviewPreviewInput> for CreativeAssetInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<BuildCreativeResponseCreativeManifestsPreviewPreviewInput> for CreativeAssetInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestsPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeRequestInput> for CreativeAssetInput { #[inline] fn from(twin: PreviewCreativeRequestInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeRequestRequestInput> for CreativeAssetInput { #[inline] fn from(twin: PreviewCreativeRequestRequestInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreviewInput> for CreativeAssetInput { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreviewInput> for CreativeAssetInput { #[inline] fn from(twin: PreviewCreativeResponseSinglePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }

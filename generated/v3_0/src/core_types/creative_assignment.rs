@@ -3,17 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// The schema `core/creative-assignment.json`.
+/// A creative's place in a package.
+///
+/// Its schema is `core/creative-assignment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/creative-assignment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAssignment {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// The ids of placements where it runs, within what the package bought. At least 1 item. Release 3.1 has `placement_refs` for this.
     pub placement_ids: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -42,3 +44,9 @@ rt::object!(CreativeAssignment [] {
     placement_ids: "placement_ids",
     weight: "weight"
 } required: 1 conditional: 0);
+rt::lists!(CreativeAssignment {
+    placement_ids: placement_ids -> &[String]
+});
+rt::text_lists!(CreativeAssignment {
+    placement_ids: with_placement_ids_from
+});

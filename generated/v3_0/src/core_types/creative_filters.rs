@@ -12,39 +12,39 @@ use crate::core_types::format_id::FormatId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeFilters {
-    /// `accounts` on the wire. `minItems` 1.
+    /// Only creatives of these accounts. At least 1 item.
     pub accounts: Option<Vec<AccountRef>>,
-    /// `assigned_to_packages` on the wire. `minItems` 1.
+    /// Only those on any of these packages; a pure creative agent ignores it. At least 1 item.
     pub assigned_to_packages: Option<Vec<String>>,
-    /// `concept_ids` on the wire. `minItems` 1.
+    /// Only those in these concepts. At least 1 item.
     pub concept_ids: Option<Vec<String>>,
-    /// `created_after` on the wire. Format `date-time`.
+    /// Only those made after this time. An RFC 3339 timestamp.
     pub created_after: Option<String>,
-    /// `created_before` on the wire. Format `date-time`.
+    /// Only those made before this time. An RFC 3339 timestamp.
     pub created_before: Option<String>,
-    /// `creative_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Only these creatives. At least 1 item, at most 100 items.
     pub creative_ids: Option<Vec<String>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// Only those in any of these named formats. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `has_served` on the wire.
+    /// True keeps those that have had an impression, and false the rest.
     pub has_served: Option<bool>,
-    /// `has_variables` on the wire.
+    /// True keeps dynamic creatives, and false static ones.
     pub has_variables: Option<bool>,
-    /// `media_buy_ids` on the wire. `minItems` 1.
+    /// Only those on any of these buys; a pure creative agent ignores it. At least 1 item.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `name_contains` on the wire.
+    /// Only names that hold this text, in any case.
     pub name_contains: Option<String>,
-    /// `statuses` on the wire. `minItems` 1.
+    /// Only creatives in these states. At least 1 item.
     pub statuses: Option<Vec<CreativeStatus>>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Only creatives with all of these tags. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `tags_any` on the wire. `minItems` 1.
+    /// Only creatives with any of these tags. At least 1 item.
     pub tags_any: Option<Vec<String>>,
-    /// `unassigned` on the wire.
+    /// True keeps those on no package, and false those on one.
     pub unassigned: Option<bool>,
-    /// `updated_after` on the wire. Format `date-time`.
+    /// Only those last changed after this time. An RFC 3339 timestamp.
     pub updated_after: Option<String>,
-    /// `updated_before` on the wire. Format `date-time`.
+    /// Only those last changed before this time. An RFC 3339 timestamp.
     pub updated_before: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -166,3 +166,28 @@ rt::object!(CreativeFilters [] {} {
     updated_after: "updated_after",
     updated_before: "updated_before"
 } required: 0 conditional: 0);
+rt::lists!(CreativeFilters {
+    accounts: accounts -> &[AccountRef],
+    assigned_to_packages: assigned_to_packages -> &[String],
+    concept_ids: concept_ids -> &[String],
+    creative_ids: creative_ids -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    media_buy_ids: media_buy_ids -> &[String],
+    statuses: statuses -> &[CreativeStatus],
+    tags: tags -> &[String],
+    tags_any: tags_any -> &[String]
+});
+rt::text_lists!(CreativeFilters {
+    assigned_to_packages: with_assigned_to_packages_from,
+    concept_ids: with_concept_ids_from,
+    creative_ids: with_creative_ids_from,
+    media_buy_ids: with_media_buy_ids_from,
+    tags: with_tags_from,
+    tags_any: with_tags_any_from
+});
+rt::times!(CreativeFilters {
+    created_after "created_after": with_created_after_from(rt::Timestamp) created_after_as_timestamp -> Option<rt::Timestamp>,
+    created_before "created_before": with_created_before_from(rt::Timestamp) created_before_as_timestamp -> Option<rt::Timestamp>,
+    updated_after "updated_after": with_updated_after_from(rt::Timestamp) updated_after_as_timestamp -> Option<rt::Timestamp>,
+    updated_before "updated_before": with_updated_before_from(rt::Timestamp) updated_before_as_timestamp -> Option<rt::Timestamp>
+});

@@ -14,17 +14,17 @@ use crate::core_types::rights_constraint::RightsConstraint;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeManifest {
-    /// `format_id` on the wire.
+    /// Required: an object with `agent_url` and `id`.
     pub format_id: FormatId,
-    /// `assets` on the wire.
+    /// Required: an object.
     pub assets: CreativeManifestAssets,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `industry_identifiers` on the wire. No item repeats.
+    /// Optional: a list, each item an object with `type` and `value`. No item twice.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `rights` on the wire.
+    /// Optional: a list, each item an object with `rights_id`, `rights_agent` and `uses`.
     pub rights: Option<Vec<RightsConstraint>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,6 +73,10 @@ rt::object!(CreativeManifest [] {
     provenance: "provenance",
     rights: "rights"
 } required: 2 conditional: 0);
+rt::lists!(CreativeManifest {
+    industry_identifiers: industry_identifiers -> &[IndustryIdentifier],
+    rights: rights -> &[RightsConstraint]
+});
 
 /// The schema `/properties/assets` in `core/creative-manifest.json`.
 ///

@@ -11,13 +11,13 @@ use crate::enums::landing_page_requirement::LandingPageRequirement;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativePolicy {
-    /// `co_branding` on the wire.
+    /// Whether ads must also carry the seller's brand.
     pub co_branding: CoBrandingRequirement,
-    /// `landing_page` on the wire.
+    /// Where ads may lead.
     pub landing_page: LandingPageRequirement,
-    /// `templates_available` on the wire.
+    /// Whether the seller offers templates.
     pub templates_available: bool,
-    /// `provenance_required` on the wire.
+    /// Whether creatives must say how they were made.
     pub provenance_required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -17,67 +17,67 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeVariant {
-    /// `variant_id` on the wire.
+    /// Required: text.
     pub variant_id: String,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `generation_context` on the wire.
+    /// Optional: an object.
     pub generation_context: Option<CreativeVariantGenerationContext>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `manifest` on the wire.
+    /// Optional: an object with `format_id` and `assets`.
     pub manifest: Option<CreativeManifest>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -292,6 +292,10 @@ rt::object!(CreativeVariant [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(CreativeVariant {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/allOf/1/properties/generation_context` in `core/creative-variant.json`.
 ///
@@ -299,11 +303,11 @@ rt::object!(CreativeVariant [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeVariantGenerationContext {
-    /// `artifact` on the wire.
+    /// Optional: an object with `property_id` and `artifact_id`.
     pub artifact: Option<CreativeVariantGenerationContextArtifact>,
-    /// `context_type` on the wire.
+    /// Optional: text.
     pub context_type: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -351,9 +355,9 @@ rt::object!(CreativeVariantGenerationContext [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeVariantGenerationContextArtifact {
-    /// `property_id` on the wire.
+    /// Required: an object with `type` and `value`.
     pub property_id: Identifier,
-    /// `artifact_id` on the wire.
+    /// Required: text.
     pub artifact_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

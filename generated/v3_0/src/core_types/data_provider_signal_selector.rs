@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DataProviderSignalSelector {
-    /// The arm `core/data-provider-signal-selector.json#/oneOf/0`.
+    /// An object whose `selection_type` is `"all"`.
     All(DataProviderSignalSelectorAll),
-    /// The arm `core/data-provider-signal-selector.json#/oneOf/1`.
+    /// An object whose `selection_type` is `"by_id"`.
     ById(DataProviderSignalSelectorById),
-    /// The arm `core/data-provider-signal-selector.json#/oneOf/2`.
+    /// An object whose `selection_type` is `"by_tag"`.
     ByTag(DataProviderSignalSelectorByTag),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -78,6 +78,22 @@ rt::union!(DataProviderSignalSelector {
     1 => ById,
     2 => ByTag
 } else Other);
+rt::arms!(DataProviderSignalSelector {
+    All: is_all as_all -> &DataProviderSignalSelectorAll,
+    ById: is_by_id as_by_id -> &DataProviderSignalSelectorById,
+    ByTag: is_by_tag as_by_tag -> &DataProviderSignalSelectorByTag,
+    Other: is_other as_other -> &Json
+});
+impl DataProviderSignalSelector {
+    /// The arm's `data_provider_domain`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn data_provider_domain(&self) -> &str { match self { Self::All(arm) => arm.data_provider_domain.as_str(), Self::ById(arm) => arm.data_provider_domain.as_str(), Self::ByTag(arm) => arm.data_provider_domain.as_str(), Self::Other(arm) => rt::unknown_text(arm, "data_provider_domain").unwrap_or_default() } }
+    /// The arm's `selection_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn selection_type(&self) -> &str { match self { Self::All(_) => "all", Self::ById(_) => "by_id", Self::ByTag(_) => "by_tag", Self::Other(arm) => rt::unknown_text(arm, "selection_type").unwrap_or_default() } }
+    /// The arm's `signal_ids`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ids(&self) -> Option<&[String]> { match self { Self::ById(arm) => Some(&arm.signal_ids), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&[String]> { match self { Self::ByTag(arm) => Some(&arm.signal_tags), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/data-provider-signal-selector.json`.
 ///
@@ -87,7 +103,7 @@ rt::union!(DataProviderSignalSelector {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DataProviderSignalSelectorAll {
-    /// `data_provider_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the provider's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,9 +128,9 @@ rt::object!(DataProviderSignalSelectorAll ["selection_type" = Text("all")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DataProviderSignalSelectorById {
-    /// `data_provider_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the provider's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domain: String,
-    /// `signal_ids` on the wire. `minItems` 1.
+    /// The provider's signals that are meant. At least 1 item. Each item: matches `^[a-zA-Z0-9_-]+$`.
     pub signal_ids: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -135,6 +151,9 @@ rt::object!(DataProviderSignalSelectorById ["selection_type" = Text("by_id")] {
     data_provider_domain: "data_provider_domain",
     signal_ids: "signal_ids"
 } {} required: 2 conditional: 0);
+rt::text_lists!(DataProviderSignalSelectorById {
+    signal_ids: with_signal_ids_from
+});
 
 /// The schema `/oneOf/2` in `core/data-provider-signal-selector.json`.
 ///
@@ -144,9 +163,9 @@ rt::object!(DataProviderSignalSelectorById ["selection_type" = Text("by_id")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DataProviderSignalSelectorByTag {
-    /// `data_provider_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the provider's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domain: String,
-    /// `signal_tags` on the wire. `minItems` 1.
+    /// Selects the provider's signals by these tags. At least 1 item. Each item: matches `^[a-z0-9_-]+$`.
     pub signal_tags: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,3 +186,6 @@ rt::object!(DataProviderSignalSelectorByTag ["selection_type" = Text("by_tag")] 
     data_provider_domain: "data_provider_domain",
     signal_tags: "signal_tags"
 } {} required: 2 conditional: 0);
+rt::text_lists!(DataProviderSignalSelectorByTag {
+    signal_tags: with_signal_tags_from
+});

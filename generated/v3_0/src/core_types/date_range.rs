@@ -2,6 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::governance::check_governance_request::CheckGovernanceRequestDeliveryMetricsReportingPeriod;
+use crate::core_types::datetime_range::DatetimeRange;
+use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseReportingPeriod;
+use crate::core_types::performance_feedback::PerformanceFeedbackMeasurementPeriod;
+use crate::governance::report_plan_outcome_request::ReportPlanOutcomeRequestDeliveryReportingPeriod;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanFlight;
 
 /// The schema `core/date-range.json`.
 ///
@@ -9,9 +15,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DateRange {
-    /// `start` on the wire. Format `date`.
+    /// The first day, included. A date, as `YYYY-MM-DD`.
     pub start: String,
-    /// `end` on the wire. Format `date`.
+    /// The last day, included. A date, as `YYYY-MM-DD`.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -29,3 +35,13 @@ rt::object!(DateRange [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(DateRange {
+    start "start": with_start_from(rt::Date) start_as_date -> rt::Date,
+    end "end": with_end_from(rt::Date) end_as_date -> rt::Date
+});
+impl From<CheckGovernanceRequestDeliveryMetricsReportingPeriod> for DateRange { #[inline] fn from(twin: CheckGovernanceRequestDeliveryMetricsReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<DatetimeRange> for DateRange { #[inline] fn from(twin: DatetimeRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryResponseReportingPeriod> for DateRange { #[inline] fn from(twin: GetMediaBuyDeliveryResponseReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<PerformanceFeedbackMeasurementPeriod> for DateRange { #[inline] fn from(twin: PerformanceFeedbackMeasurementPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<ReportPlanOutcomeRequestDeliveryReportingPeriod> for DateRange { #[inline] fn from(twin: ReportPlanOutcomeRequestDeliveryReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanFlight> for DateRange { #[inline] fn from(twin: SyncPlansRequestPlanFlight) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

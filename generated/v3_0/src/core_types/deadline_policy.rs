@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeadlinePolicy {
-    /// `booking_lead_days` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub booking_lead_days: Option<Integer>,
-    /// `business_days_only` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub business_days_only: Option<bool>,
-    /// `cancellation_lead_days` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub cancellation_lead_days: Option<Integer>,
-    /// `material_stages` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `stage` and `lead_days`. At least 1 item.
     pub material_stages: Option<Vec<DeadlinePolicyMaterialStage>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,6 +62,9 @@ rt::object!(DeadlinePolicy [] {} {
     cancellation_lead_days: "cancellation_lead_days",
     material_stages: "material_stages"
 } required: 0 conditional: 0);
+rt::lists!(DeadlinePolicy {
+    material_stages: material_stages -> &[DeadlinePolicyMaterialStage]
+});
 
 /// The schema `/properties/material_stages/items` in `core/deadline-policy.json`.
 ///
@@ -69,11 +72,11 @@ rt::object!(DeadlinePolicy [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeadlinePolicyMaterialStage {
-    /// `stage` on the wire.
+    /// Required: text.
     pub stage: String,
-    /// `lead_days` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub lead_days: Integer,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

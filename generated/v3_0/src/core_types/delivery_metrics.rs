@@ -7,67 +7,69 @@ use crate::enums::event_type::EventType;
 use crate::enums::reach_unit::ReachUnit;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `core/delivery-metrics.json`.
+/// What was delivered and spent.
+///
+/// Its schema is `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetrics {
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -270,6 +272,10 @@ rt::object!(DeliveryMetrics [] {} {
     viewability: "viewability",
     views: "views"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetrics {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -277,13 +283,13 @@ rt::object!(DeliveryMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByActionSourceItem {
-    /// `action_source` on the wire.
+    /// Where they happened, such as in an app or a store.
     pub action_source: ActionSource,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -324,13 +330,13 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByEventTypeItem {
-    /// `event_type` on the wire.
+    /// The type of the events.
     pub event_type: EventType,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -362,23 +368,25 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
     value: "value"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
+/// Figures for digital out-of-home screens.
+///
+/// Its schema is `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetrics {
-    /// `calculation_notes` on the wire.
+    /// How the figures were worked out, for people.
     pub calculation_notes: Option<String>,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screen_time_seconds` on the wire. `minimum` 0.
+    /// Seconds on screen in all. At least 0.
     pub screen_time_seconds: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `sov_achieved` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of voice that was reached, from 0 to 1 and not in percent. At least 0, at most 1.
     pub sov_achieved: Option<Number>,
-    /// `venue_breakdown` on the wire.
+    /// The figures for each venue.
     pub venue_breakdown: Option<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -437,6 +445,9 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetricsDoohMetrics {
+    venue_breakdown: venue_breakdown -> &[DeliveryMetricsDoohMetricsVenueBreakdownItem]
+});
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -444,17 +455,17 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
-    /// `venue_id` on the wire.
+    /// The venue's id.
     pub venue_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions at the venue. At least 0.
     pub impressions: Integer,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `venue_name` on the wire.
+    /// The venue's name.
     pub venue_name: Option<String>,
-    /// `venue_type` on the wire.
+    /// The kind of venue.
     pub venue_type: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -498,19 +509,21 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     venue_type: "venue_type"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/quartile_data` in `core/delivery-metrics.json`.
+/// Plays that reached each quarter.
+///
+/// Its schema is `/properties/quartile_data` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsQuartileData {
-    /// `q1_views` on the wire. `minimum` 0.
+    /// Plays that reached a quarter. At least 0.
     pub q1_views: Option<Number>,
-    /// `q2_views` on the wire. `minimum` 0.
+    /// Plays that reached half. At least 0.
     pub q2_views: Option<Number>,
-    /// `q3_views` on the wire. `minimum` 0.
+    /// Plays that reached three quarters. At least 0.
     pub q3_views: Option<Number>,
-    /// `q4_views` on the wire. `minimum` 0.
+    /// Plays that reached the end. At least 0.
     pub q4_views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -555,19 +568,21 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q4_views: "q4_views"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/viewability` in `core/delivery-metrics.json`.
+/// Viewability, whose rate is over measurable impressions and not over all.
+///
+/// Its schema is `/properties/viewability` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsViewability {
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// How many impressions could be measured. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `viewable_impressions` on the wire. `minimum` 0.
+    /// How many impressions were viewable. At least 0.
     pub viewable_impressions: Option<Number>,
-    /// `viewable_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Viewable over measurable impressions, from 0 to 1. At least 0, at most 1.
     pub viewable_rate: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::hotel_item::HotelItemLocation;
 use crate::core_types::offering_asset_group::OfferingAssetGroup;
 use crate::core_types::price::Price;
 
@@ -11,35 +12,35 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DestinationItem {
-    /// `destination_id` on the wire.
+    /// Required: text.
     pub destination_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `destination_type` on the wire.
+    /// Optional: one of 7 values.
     pub destination_type: Option<DestinationItemDestinationType>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `location` on the wire.
+    /// Optional: an object with `lat` and `lng`.
     pub location: Option<DestinationItemLocation>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `rating` on the wire. `maximum` 5. `minimum` 1.
+    /// Optional: a number. At least 1, at most 5.
     pub rating: Option<Number>,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -139,6 +140,13 @@ rt::object!(DestinationItem [] {
     tags: "tags",
     url: "url"
 } required: 2 conditional: 0);
+rt::lists!(DestinationItem {
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(DestinationItem {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/destination_type` in `core/destination-item.json`.
 ///
@@ -172,6 +180,7 @@ rt::text_enum!(DestinationItemDestinationType {
     Urban: "urban",
     Wellness: "wellness"
 });
+rt::ordered!(DestinationItemDestinationType);
 
 /// The schema `/properties/location` in `core/destination-item.json`.
 ///
@@ -179,9 +188,9 @@ rt::text_enum!(DestinationItemDestinationType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DestinationItemLocation {
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// Required: a number. At least -90, at most 90.
     pub lat: Number,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// Required: a number. At least -180, at most 180.
     pub lng: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,3 +208,4 @@ rt::object!(DestinationItemLocation [] {
     lat: "lat",
     lng: "lng"
 } {} required: 2 conditional: 0);
+impl From<HotelItemLocation> for DestinationItemLocation { #[inline] fn from(twin: HotelItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }

@@ -3,15 +3,17 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// The schema `core/duration.json`.
+/// A span of time, as a count of some unit.
+///
+/// Its schema is `core/duration.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/duration.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Duration {
-    /// `interval` on the wire. `minimum` 1.
+    /// How many of `unit`; always 1 for `campaign`. At least 1.
     pub interval: Integer,
-    /// `unit` on the wire.
+    /// The unit of time, where `campaign` is the whole flight.
     pub unit: DurationUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -30,7 +32,9 @@ rt::object!(Duration [] {
     unit: "unit"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/unit` in `core/duration.json`.
+/// The unit of time, where `campaign` is the whole flight.
+///
+/// Its schema is `/properties/unit` in `core/duration.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/duration.json>
 #[derive(Clone)]
@@ -56,3 +60,4 @@ rt::text_enum!(DurationUnit {
     Minutes: "minutes",
     Seconds: "seconds"
 });
+rt::ordered!(DurationUnit);

@@ -2,28 +2,33 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery;
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodesEntryRecovery;
+use crate::error_details::vendor_error_codes::VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery;
 
-/// The schema `core/error.json`.
+/// Why something failed, and what to do about it.
+///
+/// Its schema is `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/error.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Error {
-    /// `code` on the wire. `maxLength` 64. `minLength` 1.
+    /// The code to act on; the list is open, so expect unknown ones. At least 1 character, at most 64 characters.
     pub code: String,
-    /// `message` on the wire.
+    /// What went wrong, for people.
     pub message: String,
-    /// `details` on the wire.
+    /// More about the error, in a shape that depends on it.
     pub details: Option<Map<Json>>,
-    /// `field` on the wire.
+    /// The member at fault, as a path such as `packages[0].budget`.
     pub field: Option<String>,
-    /// `issues` on the wire.
+    /// Each member that failed validation.
     pub issues: Option<Vec<ErrorIssue>>,
-    /// `recovery` on the wire.
+    /// Whether to retry, to correct the request, or to give up.
     pub recovery: Option<ErrorRecovery>,
-    /// `retry_after` on the wire. `maximum` 3600. `minimum` 1.
+    /// Seconds to wait before trying again. At least 1, at most 3600.
     pub retry_after: Option<Number>,
-    /// `suggestion` on the wire.
+    /// How it might be mended.
     pub suggestion: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,6 +83,9 @@ rt::object!(Error [] {
     retry_after: "retry_after",
     suggestion: "suggestion"
 } required: 2 conditional: 0);
+rt::lists!(Error {
+    issues: issues -> &[ErrorIssue]
+});
 
 /// The schema `/properties/issues/items` in `core/error.json`.
 ///
@@ -85,13 +93,13 @@ rt::object!(Error [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ErrorIssue {
-    /// `pointer` on the wire.
+    /// The JSON Pointer of the member in the request.
     pub pointer: String,
-    /// `message` on the wire.
+    /// Why the member was refused.
     pub message: String,
-    /// `keyword` on the wire.
+    /// The JSON Schema keyword that refused it.
     pub keyword: String,
-    /// `schemaPath` on the wire.
+    /// Where that keyword is in the schema. `schemaPath` on the wire.
     pub schema_path: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -123,7 +131,9 @@ rt::object!(ErrorIssue [] {
     schema_path: "schemaPath"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/recovery` in `core/error.json`.
+/// Whether to retry, to correct the request, or to give up.
+///
+/// Its schema is `/properties/recovery` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/error.json>
 #[derive(Clone)]
@@ -143,3 +153,7 @@ rt::text_enum!(ErrorRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ErrorRecovery);
+impl From<ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery> for ErrorRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodesEntryRecovery> for ErrorRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery> for ErrorRecovery { #[inline] fn from(twin: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }

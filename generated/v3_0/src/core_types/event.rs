@@ -13,23 +13,23 @@ use crate::core_types::user_match::UserMatch;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Event {
-    /// `event_id` on the wire. `maxLength` 256. `minLength` 1.
+    /// Required: text. At least 1 character, at most 256 characters.
     pub event_id: String,
-    /// `event_type` on the wire.
+    /// Required: one of 28 values.
     pub event_type: EventType,
-    /// `event_time` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub event_time: String,
-    /// `action_source` on the wire.
+    /// Optional: one of 9 values.
     pub action_source: Option<ActionSource>,
-    /// `custom_data` on the wire.
+    /// Optional: an object.
     pub custom_data: Option<EventCustomData>,
-    /// `custom_event_name` on the wire.
+    /// Optional: text.
     pub custom_event_name: Option<String>,
-    /// `event_source_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub event_source_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `user_match` on the wire.
+    /// Optional: an object.
     pub user_match: Option<UserMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -90,3 +90,6 @@ rt::object!(Event [] {
     ext: "ext",
     user_match: "user_match"
 } required: 3 conditional: 0);
+rt::times!(Event {
+    event_time "event_time": with_event_time_from(rt::Timestamp) event_time_as_timestamp -> rt::Timestamp
+});

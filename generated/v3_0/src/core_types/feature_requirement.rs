@@ -9,17 +9,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FeatureRequirement {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `allowed_values` on the wire. `minItems` 1.
+    /// Optional: a list, each item any JSON value. At least 1 item.
     pub allowed_values: Option<Vec<Json>>,
-    /// `if_not_covered` on the wire.
+    /// Optional: the value `exclude` or `include`. Defaults to `"exclude"`.
     pub if_not_covered: Option<FeatureRequirementIfNotCovered>,
-    /// `max_value` on the wire.
+    /// Optional: a number.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// Optional: a number.
     pub min_value: Option<Number>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,6 +69,9 @@ rt::object!(FeatureRequirement [] {
     min_value: "min_value",
     policy_id: "policy_id"
 } required: 1 conditional: 0);
+rt::lists!(FeatureRequirement {
+    allowed_values: allowed_values -> &[Json]
+});
 
 /// The schema `/properties/if_not_covered` in `core/feature-requirement.json`.
 ///
@@ -87,3 +90,4 @@ rt::text_enum!(FeatureRequirementIfNotCovered {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(FeatureRequirementIfNotCovered);

@@ -10,11 +10,11 @@ use crate::core_types::forecast_range::ForecastRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastPoint {
-    /// `metrics` on the wire.
+    /// The forecast of each metric.
     pub metrics: ForecastPointMetrics,
-    /// `budget` on the wire. `minimum` 0.
+    /// The budget at this point, in the forecast's currency; absent when it shows all that is available. At least 0.
     pub budget: Option<Number>,
-    /// `label` on the wire. `maxLength` 128.
+    /// The point's name. At most 128 characters.
     pub label: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,43 +44,45 @@ rt::object!(ForecastPoint [] {
     label: "label"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/metrics` in `core/forecast-point.json`.
+/// The forecast of each metric.
+///
+/// Its schema is `/properties/metrics` in `core/forecast-point.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/forecast-point.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastPointMetrics {
-    /// `audience_size` on the wire.
+    /// The expected size of the audience, in `reach_unit`.
     pub audience_size: Option<ForecastRange>,
-    /// `clicks` on the wire.
+    /// The expected clicks.
     pub clicks: Option<ForecastRange>,
-    /// `completed_views` on the wire.
+    /// The expected completed views.
     pub completed_views: Option<ForecastRange>,
-    /// `downloads` on the wire.
+    /// The expected downloads.
     pub downloads: Option<ForecastRange>,
-    /// `engagements` on the wire.
+    /// The expected interactions.
     pub engagements: Option<ForecastRange>,
-    /// `follows` on the wire.
+    /// The expected new followers.
     pub follows: Option<ForecastRange>,
-    /// `frequency` on the wire.
+    /// The expected exposures for each unit reached.
     pub frequency: Option<ForecastRange>,
-    /// `grps` on the wire.
+    /// The expected gross rating points.
     pub grps: Option<ForecastRange>,
-    /// `impressions` on the wire.
+    /// The expected impressions.
     pub impressions: Option<ForecastRange>,
-    /// `measured_impressions` on the wire.
+    /// The expected impressions as a measurer counts them.
     pub measured_impressions: Option<ForecastRange>,
-    /// `plays` on the wire.
+    /// The expected plays.
     pub plays: Option<ForecastRange>,
-    /// `profile_visits` on the wire.
+    /// The expected visits to the brand's profile.
     pub profile_visits: Option<ForecastRange>,
-    /// `reach` on the wire.
+    /// The expected unique reach, in `reach_unit`.
     pub reach: Option<ForecastRange>,
-    /// `saves` on the wire.
+    /// The expected saves.
     pub saves: Option<ForecastRange>,
-    /// `spend` on the wire.
+    /// The expected spend, in the forecast's currency.
     pub spend: Option<ForecastRange>,
-    /// `views` on the wire.
+    /// The expected views.
     pub views: Option<ForecastRange>,
     /// The members that have no field.
     pub extra: Map<ForecastRange>,

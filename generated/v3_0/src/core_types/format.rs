@@ -18,6 +18,8 @@ use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirem
 use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
 use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
 use crate::core_types::overlay::Overlay;
+use crate::core_types::product::ProductProductCard;
+use crate::core_types::product::ProductProductCardDetailed;
 use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
 use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
@@ -32,41 +34,41 @@ use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Format {
-    /// `format_id` on the wire.
+    /// The format's own id.
     pub format_id: FormatId,
-    /// `name` on the wire.
+    /// The format's name, for people.
     pub name: String,
-    /// `accepts_parameters` on the wire. No item repeats.
+    /// What a `format_id` may set on this template; absent or empty means a fixed format. No item twice.
     pub accepts_parameters: Option<Vec<FormatIdParameter>>,
-    /// `accessibility` on the wire.
+    /// How accessible the format's creatives are.
     pub accessibility: Option<FormatAccessibility>,
-    /// `assets` on the wire.
+    /// Every asset that the format takes.
     pub assets: Option<Vec<FormatAsset>>,
-    /// `delivery` on the wire.
+    /// How creatives of this format are delivered.
     pub delivery: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// What the format is and needs, for people.
     pub description: Option<String>,
-    /// `disclosure_capabilities` on the wire. `minItems` 1.
+    /// Where it can show a disclosure, and for how long. At least 1 item.
     pub disclosure_capabilities: Option<Vec<FormatDisclosureCapability>>,
-    /// `example_url` on the wire. Format `uri`.
+    /// A page with examples of the format. A URI.
     pub example_url: Option<String>,
-    /// `format_card` on the wire.
+    /// A small card that shows the format in a user interface.
     pub format_card: Option<FormatFormatCard>,
-    /// `format_card_detailed` on the wire.
+    /// A fuller card, with the format's specifications.
     pub format_card_detailed: Option<FormatFormatCardDetailed>,
-    /// `input_format_ids` on the wire.
+    /// The formats of creatives that it can take as input.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `output_format_ids` on the wire.
+    /// The formats that it can produce.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// What a creative agent charges for work in this format. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `renders` on the wire. `minItems` 1.
+    /// The pieces that are shown, such as a video and its companion. At least 1 item.
     pub renders: Option<Vec<FormatRender>>,
-    /// `reported_metrics` on the wire. `minItems` 1. No item repeats.
+    /// The metrics that it can report, if the product does too; absent leaves it to the product. At least 1 item, no item twice.
     pub reported_metrics: Option<Vec<AvailableMetric>>,
-    /// `supported_disclosure_positions` on the wire. `minItems` 1. No item repeats.
+    /// Where it can show a disclosure; absent promises nowhere. At least 1 item, no item twice.
     pub supported_disclosure_positions: Option<Vec<DisclosurePosition>>,
-    /// `supported_macros` on the wire.
+    /// The universal macros that the format fills in.
     pub supported_macros: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,16 +201,33 @@ rt::object!(Format [] {
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
 } required: 2 conditional: 0);
+rt::lists!(Format {
+    accepts_parameters: accepts_parameters -> &[FormatIdParameter],
+    assets: assets -> &[FormatAsset],
+    disclosure_capabilities: disclosure_capabilities -> &[FormatDisclosureCapability],
+    input_format_ids: input_format_ids -> &[FormatId],
+    output_format_ids: output_format_ids -> &[FormatId],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    renders: renders -> &[FormatRender],
+    reported_metrics: reported_metrics -> &[AvailableMetric],
+    supported_disclosure_positions: supported_disclosure_positions -> &[DisclosurePosition],
+    supported_macros: supported_macros -> &[String]
+});
+rt::text_lists!(Format {
+    supported_macros: with_supported_macros_from
+});
 
-/// The schema `/properties/accessibility` in `core/format.json`.
+/// How accessible the format's creatives are.
+///
+/// Its schema is `/properties/accessibility` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAccessibility {
-    /// `wcag_level` on the wire.
+    /// The WCAG level that they meet.
     pub wcag_level: WcagLevel,
-    /// `requires_accessible_assets` on the wire.
+    /// True demands each asset's accessibility members, such as `alt_text`.
     pub requires_accessible_assets: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -238,35 +257,35 @@ rt::object!(FormatAccessibility [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"` and whose `item_type` is `"individual"`.
     Audio(FormatAssetAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/12`.
+    /// An object whose `asset_type` is `"brief"` and whose `item_type` is `"individual"`.
     Brief(FormatAssetBrief),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/13`.
+    /// An object whose `asset_type` is `"catalog"` and whose `item_type` is `"individual"`.
     Catalog(FormatAssetCatalog),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/6`.
+    /// An object whose `asset_type` is `"css"` and whose `item_type` is `"individual"`.
     Css(FormatAssetCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/9`.
+    /// An object whose `asset_type` is `"daast"` and whose `item_type` is `"individual"`.
     Daast(FormatAssetDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/5`.
+    /// An object whose `asset_type` is `"html"` and whose `item_type` is `"individual"`.
     Html(FormatAssetHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"` and whose `item_type` is `"individual"`.
     Image(FormatAssetImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"` and whose `item_type` is `"individual"`.
     Javascript(FormatAssetJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"` and whose `item_type` is `"individual"`.
     Markdown(FormatAssetMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14`.
+    /// An object whose `item_type` is `"repeatable_group"`.
     RepeatableGroup(FormatAssetRepeatableGroup),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/3`.
+    /// An object whose `asset_type` is `"text"` and whose `item_type` is `"individual"`.
     Text(FormatAssetText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/10`.
+    /// An object whose `asset_type` is `"url"` and whose `item_type` is `"individual"`.
     Url(FormatAssetUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/8`.
+    /// An object whose `asset_type` is `"vast"` and whose `item_type` is `"individual"`.
     Vast(FormatAssetVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1`.
+    /// An object whose `asset_type` is `"video"` and whose `item_type` is `"individual"`.
     Video(FormatAssetVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/11`.
+    /// An object whose `asset_type` is `"webhook"` and whose `item_type` is `"individual"`.
     Webhook(FormatAssetWebhook),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -547,6 +566,48 @@ rt::union!(FormatAsset {
     13 => Video,
     14 => Webhook
 } else Other);
+rt::arms!(FormatAsset {
+    Audio: is_audio as_audio -> &FormatAssetAudio,
+    Brief: is_brief as_brief -> &FormatAssetBrief,
+    Catalog: is_catalog as_catalog -> &FormatAssetCatalog,
+    Css: is_css as_css -> &FormatAssetCss,
+    Daast: is_daast as_daast -> &FormatAssetDaast,
+    Html: is_html as_html -> &FormatAssetHtml,
+    Image: is_image as_image -> &FormatAssetImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetMarkdown,
+    RepeatableGroup: is_repeatable_group as_repeatable_group -> &FormatAssetRepeatableGroup,
+    Text: is_text as_text -> &FormatAssetText,
+    Url: is_url as_url -> &FormatAssetUrl,
+    Vast: is_vast as_vast -> &FormatAssetVast,
+    Video: is_video as_video -> &FormatAssetVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetWebhook,
+    Other: is_other as_other -> &Json
+});
+impl FormatAsset {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::RepeatableGroup(arm) => Some(arm.asset_group_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id"), _ => None } }
+    /// The arm's `asset_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_id(&self) -> Option<&str> { match self { Self::Audio(arm) => Some(arm.asset_id.as_str()), Self::Brief(arm) => Some(arm.asset_id.as_str()), Self::Catalog(arm) => Some(arm.asset_id.as_str()), Self::Css(arm) => Some(arm.asset_id.as_str()), Self::Daast(arm) => Some(arm.asset_id.as_str()), Self::Html(arm) => Some(arm.asset_id.as_str()), Self::Image(arm) => Some(arm.asset_id.as_str()), Self::Javascript(arm) => Some(arm.asset_id.as_str()), Self::Markdown(arm) => Some(arm.asset_id.as_str()), Self::Text(arm) => Some(arm.asset_id.as_str()), Self::Url(arm) => Some(arm.asset_id.as_str()), Self::Vast(arm) => Some(arm.asset_id.as_str()), Self::Video(arm) => Some(arm.asset_id.as_str()), Self::Webhook(arm) => Some(arm.asset_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_id"), _ => None } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Brief(arm) => arm.asset_role.as_deref(), Self::Catalog(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role"), _ => None } }
+    /// The arm's `asset_type`, if this arm declares it and it is present.
+    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::Audio(_) => Some("audio"), Self::Brief(_) => Some("brief"), Self::Catalog(_) => Some("catalog"), Self::Css(_) => Some("css"), Self::Daast(_) => Some("daast"), Self::Html(_) => Some("html"), Self::Image(_) => Some("image"), Self::Javascript(_) => Some("javascript"), Self::Markdown(_) => Some("markdown"), Self::Text(_) => Some("text"), Self::Url(_) => Some("url"), Self::Vast(_) => Some("vast"), Self::Video(_) => Some("video"), Self::Webhook(_) => Some("webhook"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[FormatAssetRepeatableGroupAsset]> { match self { Self::RepeatableGroup(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `item_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn item_type(&self) -> &str { match self { Self::Audio(_) => "individual", Self::Brief(_) => "individual", Self::Catalog(_) => "individual", Self::Css(_) => "individual", Self::Daast(_) => "individual", Self::Html(_) => "individual", Self::Image(_) => "individual", Self::Javascript(_) => "individual", Self::Markdown(_) => "individual", Self::RepeatableGroup(_) => "repeatable_group", Self::Text(_) => "individual", Self::Url(_) => "individual", Self::Vast(_) => "individual", Self::Video(_) => "individual", Self::Webhook(_) => "individual", Self::Other(arm) => rt::unknown_text(arm, "item_type").unwrap_or_default() } }
+    /// The arm's `max_count`, if this arm declares it and it is present.
+    #[inline] pub fn max_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.max_count), _ => None } }
+    /// The arm's `min_count`, if this arm declares it and it is present.
+    #[inline] pub fn min_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.min_count), _ => None } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Brief(arm) => arm.overlays.as_deref(), Self::Catalog(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Brief(arm) => Some(arm.required), Self::Catalog(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::RepeatableGroup(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), _ => None } }
+    /// The arm's `selection_mode`, if this arm declares it and it is present.
+    #[inline] pub fn selection_mode(&self) -> Option<&FormatAssetRepeatableGroupSelectionMode> { match self { Self::RepeatableGroup(arm) => arm.selection_mode.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -556,15 +617,15 @@ rt::union!(FormatAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetAudio {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -604,6 +665,9 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -613,13 +677,13 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetBrief {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -650,6 +714,9 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetBrief {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -659,15 +726,15 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetCatalog {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CatalogRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -704,6 +771,9 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetCatalog {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -713,15 +783,15 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetCss {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -758,6 +828,9 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -767,15 +840,15 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetDaast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -815,6 +888,9 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -824,15 +900,15 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetHtml {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -869,6 +945,9 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -878,15 +957,15 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetImage {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -926,6 +1005,9 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -935,15 +1017,15 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetJavascript {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -983,6 +1065,9 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -992,15 +1077,15 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetMarkdown {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1040,6 +1125,9 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -1049,17 +1137,17 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroup {
-    /// `asset_group_id` on the wire.
+    /// The group's id.
     pub asset_group_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the group, at least `min_count` times.
     pub required: bool,
-    /// `min_count` on the wire. `minimum` 0.
+    /// The fewest repetitions. At least 0.
     pub min_count: Integer,
-    /// `max_count` on the wire. `minimum` 1.
+    /// The most repetitions. At least 1.
     pub max_count: Integer,
-    /// `assets` on the wire.
+    /// The assets in one repetition.
     pub assets: Vec<FormatAssetRepeatableGroupAsset>,
-    /// `selection_mode` on the wire.
+    /// Whether all repetitions are shown in order, or the platform picks the best. Defaults to `"sequential"`.
     pub selection_mode: Option<FormatAssetRepeatableGroupSelectionMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1106,29 +1194,29 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"`.
     Audio(FormatAssetRepeatableGroupAssetAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/6`.
+    /// An object whose `asset_type` is `"css"`.
     Css(FormatAssetRepeatableGroupAssetCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/9`.
+    /// An object whose `asset_type` is `"daast"`.
     Daast(FormatAssetRepeatableGroupAssetDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/5`.
+    /// An object whose `asset_type` is `"html"`.
     Html(FormatAssetRepeatableGroupAssetHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(FormatAssetRepeatableGroupAssetImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"`.
     Javascript(FormatAssetRepeatableGroupAssetJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"`.
     Markdown(FormatAssetRepeatableGroupAssetMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/3`.
+    /// An object whose `asset_type` is `"text"`.
     Text(FormatAssetRepeatableGroupAssetText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/10`.
+    /// An object whose `asset_type` is `"url"`.
     Url(FormatAssetRepeatableGroupAssetUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/8`.
+    /// An object whose `asset_type` is `"vast"`.
     Vast(FormatAssetRepeatableGroupAssetVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(FormatAssetRepeatableGroupAssetVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11`.
+    /// An object whose `asset_type` is `"webhook"`.
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1356,6 +1444,33 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     10 => Video,
     11 => Webhook
 } else Other);
+rt::arms!(FormatAssetRepeatableGroupAsset {
+    Audio: is_audio as_audio -> &FormatAssetRepeatableGroupAssetAudio,
+    Css: is_css as_css -> &FormatAssetRepeatableGroupAssetCss,
+    Daast: is_daast as_daast -> &FormatAssetRepeatableGroupAssetDaast,
+    Html: is_html as_html -> &FormatAssetRepeatableGroupAssetHtml,
+    Image: is_image as_image -> &FormatAssetRepeatableGroupAssetImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetRepeatableGroupAssetJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetRepeatableGroupAssetMarkdown,
+    Text: is_text as_text -> &FormatAssetRepeatableGroupAssetText,
+    Url: is_url as_url -> &FormatAssetRepeatableGroupAssetUrl,
+    Vast: is_vast as_vast -> &FormatAssetRepeatableGroupAssetVast,
+    Video: is_video as_video -> &FormatAssetRepeatableGroupAssetVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetRepeatableGroupAssetWebhook,
+    Other: is_other as_other -> &Json
+});
+impl FormatAssetRepeatableGroupAsset {
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::Audio(arm) => arm.asset_id.as_str(), Self::Css(arm) => arm.asset_id.as_str(), Self::Daast(arm) => arm.asset_id.as_str(), Self::Html(arm) => arm.asset_id.as_str(), Self::Image(arm) => arm.asset_id.as_str(), Self::Javascript(arm) => arm.asset_id.as_str(), Self::Markdown(arm) => arm.asset_id.as_str(), Self::Text(arm) => arm.asset_id.as_str(), Self::Url(arm) => arm.asset_id.as_str(), Self::Vast(arm) => arm.asset_id.as_str(), Self::Video(arm) => arm.asset_id.as_str(), Self::Webhook(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role") } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Css(_) => "css", Self::Daast(_) => "daast", Self::Html(_) => "html", Self::Image(_) => "image", Self::Javascript(_) => "javascript", Self::Markdown(_) => "markdown", Self::Text(_) => "text", Self::Url(_) => "url", Self::Vast(_) => "vast", Self::Video(_) => "video", Self::Webhook(_) => "webhook", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -1365,15 +1480,15 @@ rt::union!(FormatAssetRepeatableGroupAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetAudio {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1413,6 +1528,9 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -1422,15 +1540,15 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCss {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1467,6 +1585,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -1476,15 +1597,15 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDaast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1524,6 +1645,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -1533,15 +1657,15 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetHtml {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1578,6 +1702,9 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -1587,15 +1714,15 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetImage {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1635,6 +1762,9 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -1644,15 +1774,15 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetJavascript {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1692,6 +1822,9 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -1701,15 +1834,15 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetMarkdown {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1749,6 +1882,9 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -1758,15 +1894,15 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetText {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1803,6 +1939,9 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -1812,15 +1951,15 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetUrl {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1857,6 +1996,9 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -1866,15 +2008,15 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1911,6 +2053,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -1920,15 +2065,15 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVideo {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1968,6 +2113,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -1977,15 +2125,15 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetWebhook {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2025,8 +2173,13 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
-/// The schema `/properties/assets/items/oneOf/14/properties/selection_mode` in `core/format.json`.
+/// Whether all repetitions are shown in order, or the platform picks the best.
+///
+/// Its schema is `/properties/assets/items/oneOf/14/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
@@ -2043,6 +2196,7 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
     Optimize: "optimize",
     Sequential: "sequential"
 });
+rt::ordered!(FormatAssetRepeatableGroupSelectionMode);
 
 /// The schema `/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -2052,15 +2206,15 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetText {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2097,6 +2251,9 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -2106,15 +2263,15 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetUrl {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2151,6 +2308,9 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -2160,15 +2320,15 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetVast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2205,6 +2365,9 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2214,15 +2377,15 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetVideo {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2262,6 +2425,9 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -2271,15 +2437,15 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetWebhook {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2319,6 +2485,9 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/disclosure_capabilities/items` in `core/format.json`.
 ///
@@ -2326,9 +2495,9 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatDisclosureCapability {
-    /// `position` on the wire.
+    /// The place of the disclosure.
     pub position: DisclosurePosition,
-    /// `persistence` on the wire. `minItems` 1. No item repeats.
+    /// How long a disclosure can stay there. At least 1 item, no item twice.
     pub persistence: Vec<DisclosurePersistence>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2350,15 +2519,17 @@ rt::object!(FormatDisclosureCapability [] {
     persistence: "persistence"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/format_card` in `core/format.json`.
+/// A small card that shows the format in a user interface.
+///
+/// Its schema is `/properties/format_card` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCard {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2376,16 +2547,21 @@ rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCardDetailed> for FormatFormatCard { #[inline] fn from(twin: FormatFormatCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCard> for FormatFormatCard { #[inline] fn from(twin: ProductProductCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCardDetailed> for FormatFormatCard { #[inline] fn from(twin: ProductProductCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
-/// The schema `/properties/format_card_detailed` in `core/format.json`.
+/// A fuller card, with the format's specifications.
+///
+/// Its schema is `/properties/format_card_detailed` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCardDetailed {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2403,6 +2579,9 @@ rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCard> for FormatFormatCardDetailed { #[inline] fn from(twin: FormatFormatCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCard> for FormatFormatCardDetailed { #[inline] fn from(twin: ProductProductCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCardDetailed> for FormatFormatCardDetailed { #[inline] fn from(twin: ProductProductCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -2410,11 +2589,11 @@ rt::object!(FormatFormatCardDetailed [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRender {
-    /// `role` on the wire.
+    /// The part that the piece plays.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// The piece's size, in pixels unless its `unit` says otherwise.
     pub dimensions: Option<FormatRenderDimensions>,
-    /// `parameters_from_format_id` on the wire.
+    /// True takes the piece's size or length from the `format_id`.
     pub parameters_from_format_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2444,29 +2623,31 @@ rt::object!(FormatRender [] {
     parameters_from_format_id: "parameters_from_format_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
+/// The piece's size, in pixels unless its `unit` says otherwise.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensions {
-    /// `aspect_ratio` on the wire. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
+    /// The ratio of width to height that must hold. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `height` on the wire. `exclusiveMinimum` 0.
+    /// The fixed height, in `unit`. Above 0.
     pub height: Option<Number>,
-    /// `max_height` on the wire. `exclusiveMinimum` 0.
+    /// The greatest height, when it is fluid. Above 0.
     pub max_height: Option<Number>,
-    /// `max_width` on the wire. `exclusiveMinimum` 0.
+    /// The greatest width, when it is fluid. Above 0.
     pub max_width: Option<Number>,
-    /// `min_height` on the wire. `exclusiveMinimum` 0.
+    /// The least height, when it is fluid. Above 0.
     pub min_height: Option<Number>,
-    /// `min_width` on the wire. `exclusiveMinimum` 0.
+    /// The least width, when it is fluid. Above 0.
     pub min_width: Option<Number>,
-    /// `responsive` on the wire.
+    /// Which sides are fluid.
     pub responsive: Option<FormatRenderDimensionsResponsive>,
-    /// `unit` on the wire.
+    /// The unit of the sizes; absent means pixels.
     pub unit: Option<DimensionUnit>,
-    /// `width` on the wire. `exclusiveMinimum` 0.
+    /// The fixed width, in `unit`. Above 0.
     pub width: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2544,15 +2725,17 @@ rt::object!(FormatRenderDimensions [] {} {
     width: "width"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
+/// Which sides are fluid.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensionsResponsive {
-    /// `width` on the wire.
+    /// Whether the width is fluid.
     pub width: bool,
-    /// `height` on the wire.
+    /// Whether the height is fluid.
     pub height: bool,
     /// The members that have no field.
     pub extra: Map<Json>,

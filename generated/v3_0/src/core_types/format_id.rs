@@ -3,21 +3,23 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// The schema `core/format-id.json`.
+/// A named format, and the agent that defines it.
+///
+/// Its schema is `core/format-id.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/format-id.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatId {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The agent that defines the format; canonicalise it before comparing. A URI.
     pub agent_url: String,
-    /// `id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// That agent's id for the format. Matches `^[a-zA-Z0-9_-]+$`.
     pub id: String,
-    /// `duration_ms` on the wire. `minimum` 1.
+    /// The length in milliseconds; absent names the template itself. At least 1.
     pub duration_ms: Option<Number>,
-    /// `height` on the wire. `minimum` 1.
+    /// The height in pixels, given together with `width`. At least 1.
     pub height: Option<Integer>,
-    /// `width` on the wire. `minimum` 1.
+    /// The width in pixels, given together with `height`. At least 1.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,21 +5,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::duration::Duration;
 use crate::enums::reach_unit::ReachUnit;
 
-/// The schema `core/frequency-cap.json`.
+/// A limit on how often one viewer sees an ad.
+///
+/// Its schema is `core/frequency-cap.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/frequency-cap.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FrequencyCap {
-    /// `max_impressions` on the wire. `minimum` 1.
+    /// The most impressions for each `per` in each `window`. At least 1.
     pub max_impressions: Option<Integer>,
-    /// `per` on the wire.
+    /// What impressions are counted for, such as a household; needed with `max_impressions`.
     pub per: Option<ReachUnit>,
-    /// `suppress` on the wire.
+    /// The least time between two exposures of the same viewer.
     pub suppress: Option<Duration>,
-    /// `suppress_minutes` on the wire. `minimum` 0.
+    /// The least time between two exposures, in minutes; use `suppress` instead. At least 0.
     pub suppress_minutes: Option<Number>,
-    /// `window` on the wire.
+    /// The span that impressions are counted over; needed with `max_impressions`.
     pub window: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,

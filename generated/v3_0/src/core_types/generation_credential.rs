@@ -10,17 +10,17 @@ use crate::enums::right_use::RightUse;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GenerationCredential {
-    /// `provider` on the wire.
+    /// Required: text.
     pub provider: String,
-    /// `rights_key` on the wire.
+    /// Required: text.
     pub rights_key: String,
-    /// `uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `endpoint` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub endpoint: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -63,3 +63,6 @@ rt::object!(GenerationCredential [] {
     expires_at: "expires_at",
     ext: "ext"
 } required: 3 conditional: 0);
+rt::times!(GenerationCredential {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});

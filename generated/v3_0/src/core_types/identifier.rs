@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::property::PropertyIdentifier;
 
 /// The schema `core/identifier.json`.
 ///
@@ -10,9 +11,9 @@ use crate::enums::identifier_types::IdentifierTypes;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Identifier {
-    /// `type` on the wire.
+    /// What kind of identifier it is. `type` on the wire.
     pub type_: IdentifierTypes,
-    /// `value` on the wire.
+    /// The identifier itself.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -30,3 +31,4 @@ rt::object!(Identifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<PropertyIdentifier> for Identifier { #[inline] fn from(twin: PropertyIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 
 /// The schema `core/insertion-order.json`.
 ///
@@ -9,15 +10,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InsertionOrder {
-    /// `io_id` on the wire. `maxLength` 255.
+    /// The order's id, which `io_acceptance` names. At most 255 characters.
     pub io_id: String,
-    /// `requires_signature` on the wire.
+    /// True means that the buy must come with an `io_acceptance` for this order.
     pub requires_signature: bool,
-    /// `signing_url` on the wire. Format `uri`.
+    /// Where a person must sign before the buy can be made. A URI.
     pub signing_url: Option<String>,
-    /// `terms` on the wire.
+    /// The order's main terms, to check against the proposal before signing.
     pub terms: Option<InsertionOrderTerms>,
-    /// `terms_url` on the wire. Format `uri`.
+    /// Where people can read the whole order. A URI.
     pub terms_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,23 +56,25 @@ rt::object!(InsertionOrder [] {
     terms_url: "terms_url"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/terms` in `core/insertion-order.json`.
+/// The order's main terms, to check against the proposal before signing.
+///
+/// Its schema is `/properties/terms` in `core/insertion-order.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/insertion-order.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InsertionOrderTerms {
-    /// `advertiser` on the wire. `maxLength` 500.
+    /// Who advertises. At most 500 characters.
     pub advertiser: Option<String>,
-    /// `flight_end` on the wire. Format `date-time`.
+    /// When the campaign ends. An RFC 3339 timestamp.
     pub flight_end: Option<String>,
-    /// `flight_start` on the wire. Format `date-time`.
+    /// When the campaign starts. An RFC 3339 timestamp.
     pub flight_start: Option<String>,
-    /// `payment_terms` on the wire.
+    /// When invoices fall due.
     pub payment_terms: Option<InsertionOrderTermsPaymentTerms>,
-    /// `publisher` on the wire. `maxLength` 500.
+    /// Who publishes. At most 500 characters.
     pub publisher: Option<String>,
-    /// `total_budget` on the wire.
+    /// The whole budget that is committed.
     pub total_budget: Option<InsertionOrderTermsTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,8 +136,14 @@ rt::object!(InsertionOrderTerms [] {} {
     publisher: "publisher",
     total_budget: "total_budget"
 } required: 0 conditional: 0);
+rt::times!(InsertionOrderTerms {
+    flight_end "flight_end": with_flight_end_from(rt::Timestamp) flight_end_as_timestamp -> Option<rt::Timestamp>,
+    flight_start "flight_start": with_flight_start_from(rt::Timestamp) flight_start_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/terms/properties/payment_terms` in `core/insertion-order.json`.
+/// When invoices fall due.
+///
+/// Its schema is `/properties/terms/properties/payment_terms` in `core/insertion-order.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/insertion-order.json>
 #[derive(Clone)]
@@ -160,16 +169,19 @@ rt::text_enum!(InsertionOrderTermsPaymentTerms {
     Net90: "net_90",
     Prepaid: "prepaid"
 });
+rt::ordered!(InsertionOrderTermsPaymentTerms);
 
-/// The schema `/properties/terms/properties/total_budget` in `core/insertion-order.json`.
+/// The whole budget that is committed.
+///
+/// Its schema is `/properties/terms/properties/total_budget` in `core/insertion-order.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/insertion-order.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InsertionOrderTermsTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. `maxLength` 3. `minLength` 3.
+    /// The ISO 4217 currency of the amounts beside it. At most 3 characters, at least 3 characters.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,3 +199,4 @@ rt::object!(InsertionOrderTermsTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for InsertionOrderTermsTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

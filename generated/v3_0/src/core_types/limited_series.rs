@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LimitedSeries {
-    /// `total_installments` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub total_installments: Integer,
-    /// `ends` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ends: Option<String>,
-    /// `starts` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub starts: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -42,3 +42,7 @@ rt::object!(LimitedSeries [] {
     ends: "ends",
     starts: "starts"
 } required: 1 conditional: 0);
+rt::times!(LimitedSeries {
+    ends "ends": with_ends_from(rt::Timestamp) ends_as_timestamp -> Option<rt::Timestamp>,
+    starts "starts": with_starts_from(rt::Timestamp) starts_as_timestamp -> Option<rt::Timestamp>
+});

@@ -13,25 +13,25 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct McpWebhookPayload {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 20 values.
     pub task_type: TaskType,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `context_id` on the wire.
+    /// Optional: text.
     pub context_id: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `operation_id` on the wire.
+    /// Optional: text.
     pub operation_id: Option<String>,
-    /// `protocol` on the wire.
+    /// Optional: one of 6 values.
     pub protocol: Option<AdcpProtocol>,
-    /// `result` on the wire.
+    /// Optional: one of 24 forms.
     pub result: Option<AsyncResponseData>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,3 +92,6 @@ rt::object!(McpWebhookPayload [] {
     protocol: "protocol",
     result: "result"
 } required: 5 conditional: 0);
+rt::times!(McpWebhookPayload {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});

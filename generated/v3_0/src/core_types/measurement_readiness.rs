@@ -12,15 +12,15 @@ use crate::enums::event_type::EventType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MeasurementReadiness {
-    /// `status` on the wire.
+    /// How well the buyer's events let this product optimise.
     pub status: AssessmentStatus,
-    /// `issues` on the wire.
+    /// What to mend, in no set order.
     pub issues: Option<Vec<DiagnosticIssue>>,
-    /// `missing_event_types` on the wire.
+    /// The needed events that are not set up; absent or empty means none.
     pub missing_event_types: Option<Vec<EventType>>,
-    /// `notes` on the wire.
+    /// The seller's advice, for people.
     pub notes: Option<String>,
-    /// `required_event_types` on the wire. `minItems` 1.
+    /// The events that the product needs to optimise. At least 1 item.
     pub required_event_types: Option<Vec<EventType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,3 +64,8 @@ rt::object!(MeasurementReadiness [] {
     notes: "notes",
     required_event_types: "required_event_types"
 } required: 1 conditional: 0);
+rt::lists!(MeasurementReadiness {
+    issues: issues -> &[DiagnosticIssue],
+    missing_event_types: missing_event_types -> &[EventType],
+    required_event_types: required_event_types -> &[EventType]
+});

@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MeasurementWindow {
-    /// `window_id` on the wire. `maxLength` 50.
+    /// The stage's id, such as `live` or `c7`. At most 50 characters.
     pub window_id: String,
-    /// `duration_days` on the wire. `minimum` 0.
+    /// Days over which the window gathers data, where 0 is live only. At least 0.
     pub duration_days: Integer,
-    /// `description` on the wire. `maxLength` 500.
+    /// What the window counts, for people. At most 500 characters.
     pub description: Option<String>,
-    /// `expected_availability_days` on the wire. `minimum` 0.
+    /// Days after delivery until its data is expected. At least 0.
     pub expected_availability_days: Option<Integer>,
-    /// `is_guarantee_basis` on the wire.
+    /// Whether guarantees and invoices go by this window.
     pub is_guarantee_basis: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

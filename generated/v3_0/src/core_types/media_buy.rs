@@ -5,6 +5,8 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::enums::canceled_by::CanceledBy;
+use crate::media_buy::get_media_buys_response::GetMediaBuysResponseMediaBuyCancellation;
+use crate::media_buy::get_media_buys_response::GetMediaBuysResponseMediaBuyPackageCancellation;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::core_types::package::Package;
 
@@ -14,33 +16,33 @@ use crate::core_types::package::Package;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuy {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Required: one of 7 values.
     pub status: MediaBuyStatus,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub total_budget: Number,
-    /// `packages` on the wire.
+    /// Required: a list, each item an object with `package_id`.
     pub packages: Vec<Package>,
-    /// `account` on the wire.
+    /// Optional: an object with `account_id`, `name` and `status`.
     pub account: Option<Account>,
-    /// `cancellation` on the wire.
+    /// Optional: an object with `canceled_at` and `canceled_by`.
     pub cancellation: Option<MediaBuyCancellation>,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub confirmed_at: Option<String>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `invoice_recipient` on the wire.
+    /// Optional: an object with `legal_name`.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
-    /// `revision` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub revision: Option<Integer>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,6 +130,12 @@ rt::object!(MediaBuy [] {
     revision: "revision",
     updated_at: "updated_at"
 } required: 4 conditional: 0);
+rt::times!(MediaBuy {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/cancellation` in `core/media-buy.json`.
 ///
@@ -135,11 +143,11 @@ rt::object!(MediaBuy [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Required: the value `buyer` or `seller`.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,3 +175,8 @@ rt::object!(MediaBuyCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(MediaBuyCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyCancellation> for MediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for MediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }

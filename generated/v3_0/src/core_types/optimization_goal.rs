@@ -5,6 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::duration::Duration;
 use crate::core_types::event::Event;
 use crate::enums::event_type::EventType;
+use crate::core_types::product::ProductMetricOptimizationSupportedMetric;
 use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/optimization-goal.json`.
@@ -13,9 +14,9 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoal {
-    /// The arm `core/optimization-goal.json#/oneOf/1`.
+    /// An object whose `kind` is `"event"`.
     Event(OptimizationGoalEvent),
-    /// The arm `core/optimization-goal.json#/oneOf/0`.
+    /// An object whose `kind` is `"metric"`.
     Metric(OptimizationGoalMetric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -62,6 +63,29 @@ rt::union!(OptimizationGoal {
     0 => Event,
     1 => Metric
 } else Other);
+rt::arms!(OptimizationGoal {
+    Event: is_event as_event -> &OptimizationGoalEvent,
+    Metric: is_metric as_metric -> &OptimizationGoalMetric,
+    Other: is_other as_other -> &Json
+});
+impl OptimizationGoal {
+    /// The arm's `attribution_window`, if this arm declares it and it is present.
+    #[inline] pub fn attribution_window(&self) -> Option<&OptimizationGoalEventAttributionWindow> { match self { Self::Event(arm) => arm.attribution_window.as_ref(), _ => None } }
+    /// The arm's `event_sources`, if this arm declares it and it is present.
+    #[inline] pub fn event_sources(&self) -> Option<&[OptimizationGoalEventEventSource]> { match self { Self::Event(arm) => Some(&arm.event_sources), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Event(_) => "event", Self::Metric(_) => "metric", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `metric`, if this arm declares it and it is present.
+    #[inline] pub fn metric(&self) -> Option<&OptimizationGoalMetricMetric> { match self { Self::Metric(arm) => Some(&arm.metric), _ => None } }
+    /// The arm's `priority`, if this arm declares it and it is present.
+    #[inline] pub fn priority(&self) -> Option<&Integer> { match self { Self::Event(arm) => arm.priority.as_ref(), Self::Metric(arm) => arm.priority.as_ref(), _ => None } }
+    /// The arm's `reach_unit`, if this arm declares it and it is present.
+    #[inline] pub fn reach_unit(&self) -> Option<&ReachUnit> { match self { Self::Metric(arm) => arm.reach_unit.as_ref(), _ => None } }
+    /// The arm's `target_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn target_frequency(&self) -> Option<&OptimizationGoalMetricTargetFrequency> { match self { Self::Metric(arm) => arm.target_frequency.as_ref(), _ => None } }
+    /// The arm's `view_duration_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn view_duration_seconds(&self) -> Option<&Number> { match self { Self::Metric(arm) => arm.view_duration_seconds.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -71,13 +95,13 @@ rt::union!(OptimizationGoal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEvent {
-    /// `event_sources` on the wire. `minItems` 1.
+    /// The events that count towards the goal; a seller that cannot deduplicate uses only the first. At least 1 item.
     pub event_sources: Vec<OptimizationGoalEventEventSource>,
-    /// `attribution_window` on the wire.
+    /// How long after an ad a conversion counts; absent means the seller's usual window.
     pub attribution_window: Option<OptimizationGoalEventAttributionWindow>,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<OptimizationGoalEventTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,15 +140,17 @@ rt::object!(OptimizationGoalEvent ["kind" = Text("event")] {
     target: "target"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/1/properties/attribution_window` in `core/optimization-goal.json`.
+/// How long after an ad a conversion counts; absent means the seller's usual window.
+///
+/// Its schema is `/oneOf/1/properties/attribution_window` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventAttributionWindow {
-    /// `post_click` on the wire.
+    /// How long after a click a conversion is still credited.
     pub post_click: Duration,
-    /// `post_view` on the wire.
+    /// How long after an unclicked impression a conversion is still credited.
     pub post_view: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,15 +180,15 @@ rt::object!(OptimizationGoalEventAttributionWindow [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventEventSource {
-    /// `event_source_id` on the wire. `minLength` 1.
+    /// An event source that is set up on the account. At least 1 character.
     pub event_source_id: String,
-    /// `event_type` on the wire.
+    /// The type of event to count.
     pub event_type: EventType,
-    /// `custom_event_name` on the wire.
+    /// The event's name, when its type is `custom`.
     pub custom_event_name: Option<String>,
-    /// `value_factor` on the wire.
+    /// What to multiply the value by, such as 0.01 for cents or -1 for refunds. Defaults to `1`.
     pub value_factor: Option<Number>,
-    /// `value_field` on the wire.
+    /// The member of an event's `custom_data` that holds its money value.
     pub value_field: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -203,17 +229,19 @@ rt::object!(OptimizationGoalEventEventSource [] {
     value_field: "value_field"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/1/properties/target` in `core/optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
+///
+/// Its schema is `/oneOf/1/properties/target` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalEventTarget {
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0`.
+    /// An object whose `kind` is `"cost_per"`.
     CostPer(OptimizationGoalEventTargetCostPer),
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2`.
+    /// An object whose `kind` is `"maximize_value"`.
     MaximizeValue(OptimizationGoalEventTargetMaximizeValue),
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1`.
+    /// An object whose `kind` is `"per_ad_spend"`.
     PerAdSpend(OptimizationGoalEventTargetPerAdSpend),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -278,6 +306,18 @@ rt::union!(OptimizationGoalEventTarget {
     1 => MaximizeValue,
     2 => PerAdSpend
 } else Other);
+rt::arms!(OptimizationGoalEventTarget {
+    CostPer: is_cost_per as_cost_per -> &OptimizationGoalEventTargetCostPer,
+    MaximizeValue: is_maximize_value as_maximize_value -> &OptimizationGoalEventTargetMaximizeValue,
+    PerAdSpend: is_per_ad_spend as_per_ad_spend -> &OptimizationGoalEventTargetPerAdSpend,
+    Other: is_other as_other -> &Json
+});
+impl OptimizationGoalEventTarget {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::CostPer(_) => "cost_per", Self::MaximizeValue(_) => "maximize_value", Self::PerAdSpend(_) => "per_ad_spend", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::CostPer(arm) => Some(&arm.value), Self::PerAdSpend(arm) => Some(&arm.value), _ => None } }
+}
 
 /// The schema `/oneOf/1/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -287,7 +327,7 @@ rt::union!(OptimizationGoalEventTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventTargetCostPer {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The cost to aim at for each event, in the buy's currency. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -303,6 +343,7 @@ impl OptimizationGoalEventTargetCostPer {
 rt::object!(OptimizationGoalEventTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalEventTargetCostPer { #[inline] fn from(twin: OptimizationGoalMetricTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/target/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -338,7 +379,7 @@ rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_va
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventTargetPerAdSpend {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The return to aim at for each unit spent. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -363,17 +404,17 @@ rt::object!(OptimizationGoalEventTargetPerAdSpend ["kind" = Text("per_ad_spend")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetric {
-    /// `metric` on the wire.
+    /// The seller's metric to optimise for.
     pub metric: OptimizationGoalMetricMetric,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `reach_unit` on the wire.
+    /// What reach counts, such as households; needed for a reach goal.
     pub reach_unit: Option<ReachUnit>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<OptimizationGoalMetricTarget>,
-    /// `target_frequency` on the wire.
+    /// The band of exposures to aim for in a reach goal; absent sets none.
     pub target_frequency: Option<OptimizationGoalMetricTargetFrequency>,
-    /// `view_duration_seconds` on the wire. `exclusiveMinimum` 0.
+    /// Seconds that make a completed view; absent means the platform's own. Above 0.
     pub view_duration_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -427,7 +468,9 @@ rt::object!(OptimizationGoalMetric ["kind" = Text("metric")] {
     view_duration_seconds: "view_duration_seconds"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
+/// The seller's metric to optimise for.
+///
+/// Its schema is `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
 #[derive(Clone)]
@@ -471,16 +514,20 @@ rt::text_enum!(OptimizationGoalMetricMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(OptimizationGoalMetricMetric);
+impl From<ProductMetricOptimizationSupportedMetric> for OptimizationGoalMetricMetric { #[inline] fn from(twin: ProductMetricOptimizationSupportedMetric) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/oneOf/0/properties/target` in `core/optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
+///
+/// Its schema is `/oneOf/0/properties/target` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalMetricTarget {
-    /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0`.
+    /// An object whose `kind` is `"cost_per"`.
     CostPer(OptimizationGoalMetricTargetCostPer),
-    /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1`.
+    /// An object whose `kind` is `"threshold_rate"`.
     ThresholdRate(OptimizationGoalMetricTargetThresholdRate),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -527,6 +574,17 @@ rt::union!(OptimizationGoalMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
 } else Other);
+rt::arms!(OptimizationGoalMetricTarget {
+    CostPer: is_cost_per as_cost_per -> &OptimizationGoalMetricTargetCostPer,
+    ThresholdRate: is_threshold_rate as_threshold_rate -> &OptimizationGoalMetricTargetThresholdRate,
+    Other: is_other as_other -> &Json
+});
+impl OptimizationGoalMetricTarget {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::CostPer(_) => "cost_per", Self::ThresholdRate(_) => "threshold_rate", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::CostPer(arm) => Some(&arm.value), Self::ThresholdRate(arm) => Some(&arm.value), _ => None } }
+}
 
 /// The schema `/oneOf/0/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -536,7 +594,7 @@ rt::union!(OptimizationGoalMetricTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetCostPer {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The cost to aim at for each unit of the metric, in the buy's currency. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -552,18 +610,21 @@ impl OptimizationGoalMetricTargetCostPer {
 rt::object!(OptimizationGoalMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalMetricTargetCostPer { #[inline] fn from(twin: OptimizationGoalEventTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
+/// The band of exposures to aim for in a reach goal; absent sets none.
+///
+/// Its schema is `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetFrequency {
-    /// `window` on the wire.
+    /// The span that exposures are counted over.
     pub window: Duration,
-    /// `max` on the wire. `minimum` 1.
+    /// The exposures beyond which more are worth less. At least 1.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 1.
+    /// The exposures at which someone counts as reached. At least 1.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -601,7 +662,7 @@ rt::object!(OptimizationGoalMetricTargetFrequency [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetThresholdRate {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The least wanted for each impression: a fraction, seconds or a score, by the metric. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,

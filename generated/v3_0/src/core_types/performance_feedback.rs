@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::date_range::DateRange;
 use crate::enums::feedback_source::FeedbackSource;
 use crate::enums::metric_type::MetricType;
 
@@ -11,27 +12,27 @@ use crate::enums::metric_type::MetricType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedback {
-    /// `feedback_id` on the wire.
+    /// Required: text.
     pub feedback_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: PerformanceFeedbackMeasurementPeriod,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `metric_type` on the wire.
+    /// Required: one of 8 values.
     pub metric_type: MetricType,
-    /// `feedback_source` on the wire.
+    /// Required: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`.
     pub feedback_source: FeedbackSource,
-    /// `status` on the wire.
+    /// Required: the value `accepted`, `applied`, `queued` or `rejected`.
     pub status: PerformanceFeedbackStatus,
-    /// `submitted_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub submitted_at: String,
-    /// `applied_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub applied_at: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -89,6 +90,10 @@ rt::object!(PerformanceFeedback [] {
     creative_id: "creative_id",
     package_id: "package_id"
 } required: 8 conditional: 0);
+rt::times!(PerformanceFeedback {
+    submitted_at "submitted_at": with_submitted_at_from(rt::Timestamp) submitted_at_as_timestamp -> rt::Timestamp,
+    applied_at "applied_at": with_applied_at_from(rt::Timestamp) applied_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -96,9 +101,9 @@ rt::object!(PerformanceFeedback [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMeasurementPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,6 +121,11 @@ rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(PerformanceFeedbackMeasurementPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for PerformanceFeedbackMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
@@ -140,3 +150,4 @@ rt::text_enum!(PerformanceFeedbackStatus {
     Queued: "queued",
     Rejected: "rejected"
 });
+rt::ordered!(PerformanceFeedbackStatus);

@@ -10,15 +10,15 @@ use crate::core_types::format_id::FormatId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Placement {
-    /// `placement_id` on the wire.
+    /// The placement's id, as its publisher or seller defines it.
     pub placement_id: String,
-    /// `name` on the wire.
+    /// The placement's name, for people.
     pub name: String,
-    /// `description` on the wire.
+    /// Where and how ads appear there.
     pub description: Option<String>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// The named formats that this placement takes. At least 1 item. Release 3.1 has `format_options` for this.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `tags` on the wire. No item repeats.
+    /// Labels that group placements. No item twice.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,3 +55,10 @@ rt::object!(Placement [] {
     format_ids: "format_ids",
     tags: "tags"
 } required: 2 conditional: 0);
+rt::lists!(Placement {
+    format_ids: format_ids -> &[FormatId],
+    tags: tags -> &[String]
+});
+rt::text_lists!(Placement {
+    tags: with_tags_from
+});

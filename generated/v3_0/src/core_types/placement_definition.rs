@@ -10,23 +10,23 @@ use crate::core_types::format_id::FormatId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementDefinition {
-    /// `placement_id` on the wire.
+    /// Required: text.
     pub placement_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `collection_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub collection_ids: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. Release 3.1 has `format_options` for this.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Option<Vec<String>>,
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Option<Vec<String>>,
-    /// `tags` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,3 +87,16 @@ rt::object!(PlacementDefinition [] {
     property_tags: "property_tags",
     tags: "tags"
 } required: 2 conditional: 0);
+rt::lists!(PlacementDefinition {
+    collection_ids: collection_ids -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    property_ids: property_ids -> &[String],
+    property_tags: property_tags -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(PlacementDefinition {
+    collection_ids: with_collection_ids_from,
+    property_ids: with_property_ids_from,
+    property_tags: with_property_tags_from,
+    tags: with_tags_from
+});

@@ -12,10 +12,13 @@ use crate::core_types::data_provider_signal_selector::DataProviderSignalSelector
 use crate::core_types::delivery_forecast::DeliveryForecast;
 use crate::enums::delivery_type::DeliveryType;
 use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::format::FormatFormatCard;
+use crate::core_types::format::FormatFormatCardDetailed;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::installment::Installment;
 use crate::core_types::measurement_readiness::MeasurementReadiness;
 use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::optimization_goal::OptimizationGoalMetricMetric;
 use crate::core_types::outcome_measurement::OutcomeMeasurement;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::core_types::placement::Placement;
@@ -26,89 +29,91 @@ use crate::core_types::reporting_capabilities::ReportingCapabilities;
 use crate::enums::response_type::ResponseType;
 use crate::enums::uid_type::UidType;
 
-/// The schema `core/product.json`.
+/// Inventory that a seller offers, with its prices and formats.
+///
+/// Its schema is `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Product {
-    /// `product_id` on the wire.
+    /// The id by which the product is bought.
     pub product_id: String,
-    /// `name` on the wire.
+    /// The product's name, for people.
     pub name: String,
-    /// `description` on the wire.
+    /// What the product offers, for people.
     pub description: String,
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// The publishers' sites and apps that the product covers. At least 1 item.
     pub publisher_properties: Vec<PublisherPropertySelector>,
-    /// `format_ids` on the wire.
+    /// The named formats that the product takes.
     pub format_ids: Vec<FormatId>,
-    /// `delivery_type` on the wire.
+    /// Whether delivery is guaranteed.
     pub delivery_type: DeliveryType,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// The prices on offer, of which a package picks one. At least 1 item.
     pub pricing_options: Vec<PricingOption>,
-    /// `reporting_capabilities` on the wire.
+    /// What the product reports, and how often.
     pub reporting_capabilities: ReportingCapabilities,
-    /// `brief_relevance` on the wire.
+    /// Why it suits the brief.
     pub brief_relevance: Option<String>,
-    /// `cancellation_policy` on the wire.
+    /// The notice and fee for cancelling, which a buyer accepts by buying.
     pub cancellation_policy: Option<CancellationPolicy>,
-    /// `catalog_match` on the wire.
+    /// Which of the buyer's catalogue items can run on it.
     pub catalog_match: Option<ProductCatalogMatch>,
-    /// `catalog_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of catalogue that it can promote. At least 1 item, no item twice.
     pub catalog_types: Option<Vec<CatalogType>>,
-    /// `channels` on the wire. No item repeats.
+    /// The channels that the product is sold as. No item twice.
     pub channels: Option<Vec<Channels>>,
-    /// `collection_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the collections, or takes them all. Defaults to `false`.
     pub collection_targeting_allowed: Option<bool>,
-    /// `collections` on the wire. `minItems` 1.
+    /// The shows or other collections that the product covers. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `conversion_tracking` on the wire.
+    /// How it tracks conversions; present when it takes `event` goals.
     pub conversion_tracking: Option<ProductConversionTracking>,
-    /// `creative_policy` on the wire.
+    /// The rules that creatives must follow.
     pub creative_policy: Option<CreativePolicy>,
-    /// `data_provider_signals` on the wire.
+    /// The data providers' signals that go with the product.
     pub data_provider_signals: Option<Vec<DataProviderSignalSelector>>,
-    /// `delivery_measurement` on the wire.
+    /// Who measures delivery, whose figures the buyer accepts.
     pub delivery_measurement: Option<ProductDeliveryMeasurement>,
-    /// `enforced_policies` on the wire.
+    /// The ids of the registry's policies that the seller enforces.
     pub enforced_policies: Option<Vec<String>>,
-    /// `exclusivity` on the wire.
+    /// How exclusive the inventory is; absent means not at all.
     pub exclusivity: Option<Exclusivity>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the offer lapses, and must be looked for again. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What the product is expected to deliver.
     pub forecast: Option<DeliveryForecast>,
-    /// `installments` on the wire.
+    /// The installments that it covers; absent means its collections at large.
     pub installments: Option<Vec<Installment>>,
-    /// `is_custom` on the wire.
+    /// Whether the product is a custom offer rather than a standing one.
     pub is_custom: Option<bool>,
-    /// `material_submission` on the wire. `minProperties` 1.
+    /// How to hand in physical materials, such as print. At least 1 member.
     pub material_submission: Option<ProductMaterialSubmission>,
-    /// `max_optimization_goals` on the wire. `minimum` 1.
+    /// The most optimisation goals on one package; absent states no limit. At least 1.
     pub max_optimization_goals: Option<Integer>,
-    /// `measurement_readiness` on the wire.
+    /// Whether the buyer's event sources are enough for it to optimise.
     pub measurement_readiness: Option<MeasurementReadiness>,
-    /// `measurement_terms` on the wire.
+    /// The usual terms for billing counts and makegoods.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `metric_optimization` on the wire.
+    /// The metrics that it can optimise for; present when it takes `metric` goals.
     pub metric_optimization: Option<ProductMetricOptimization>,
-    /// `outcome_measurement` on the wire.
+    /// The measurement of business outcomes that comes with it.
     pub outcome_measurement: Option<OutcomeMeasurement>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller usually commits to. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `placements` on the wire. `minItems` 1.
+    /// The placements within the product. At least 1 item.
     pub placements: Option<Vec<Placement>>,
-    /// `product_card` on the wire.
+    /// A small card that shows the product in a user interface.
     pub product_card: Option<ProductProductCard>,
-    /// `product_card_detailed` on the wire.
+    /// A fuller card, like a page of a media kit.
     pub product_card_detailed: Option<ProductProductCardDetailed>,
-    /// `property_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the properties, or takes them all. Defaults to `false`.
     pub property_targeting_allowed: Option<bool>,
-    /// `signal_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the signals, or takes them all. Defaults to `false`.
     pub signal_targeting_allowed: Option<bool>,
-    /// `trusted_match` on the wire.
+    /// How the product supports Trusted Match.
     pub trusted_match: Option<ProductTrustedMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -367,20 +372,38 @@ rt::object!(Product [] {
     signal_targeting_allowed: "signal_targeting_allowed",
     trusted_match: "trusted_match"
 } required: 8 conditional: 0);
+rt::lists!(Product {
+    catalog_types: catalog_types -> &[CatalogType],
+    channels: channels -> &[Channels],
+    collections: collections -> &[CollectionSelector],
+    data_provider_signals: data_provider_signals -> &[DataProviderSignalSelector],
+    enforced_policies: enforced_policies -> &[String],
+    installments: installments -> &[Installment],
+    performance_standards: performance_standards -> &[PerformanceStandard],
+    placements: placements -> &[Placement]
+});
+rt::text_lists!(Product {
+    enforced_policies: with_enforced_policies_from
+});
+rt::times!(Product {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/catalog_match` in `core/product.json`.
+/// Which of the buyer's catalogue items can run on it.
+///
+/// Its schema is `/properties/catalog_match` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductCatalogMatch {
-    /// `submitted_count` on the wire. `minimum` 0.
+    /// How many items were looked at. At least 0.
     pub submitted_count: Integer,
-    /// `matched_count` on the wire. `minimum` 0.
+    /// How many items can run. At least 0.
     pub matched_count: Option<Integer>,
-    /// `matched_gtins` on the wire.
+    /// The GTINs that can run. Each item: matches `^[0-9]{8,14}$`.
     pub matched_gtins: Option<Vec<String>>,
-    /// `matched_ids` on the wire.
+    /// The ids of the items that can run.
     pub matched_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -415,18 +438,28 @@ rt::object!(ProductCatalogMatch [] {
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
 } required: 1 conditional: 0);
+rt::lists!(ProductCatalogMatch {
+    matched_gtins: matched_gtins -> &[String],
+    matched_ids: matched_ids -> &[String]
+});
+rt::text_lists!(ProductCatalogMatch {
+    matched_gtins: with_matched_gtins_from,
+    matched_ids: with_matched_ids_from
+});
 
-/// The schema `/properties/conversion_tracking` in `core/product.json`.
+/// How it tracks conversions; present when it takes `event` goals.
+///
+/// Its schema is `/properties/conversion_tracking` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductConversionTracking {
-    /// `action_sources` on the wire. `minItems` 1.
+    /// Where the conversions that it tracks happen. At least 1 item.
     pub action_sources: Option<Vec<ActionSource>>,
-    /// `platform_managed` on the wire.
+    /// Whether the seller measures conversions itself.
     pub platform_managed: Option<bool>,
-    /// `supported_targets` on the wire. `minItems` 1.
+    /// The kinds of target that a goal may have; absent still allows a goal with none. At least 1 item.
     pub supported_targets: Option<Vec<ProductConversionTrackingSupportedTarget>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -467,6 +500,10 @@ rt::object!(ProductConversionTracking [] {} {
     platform_managed: "platform_managed",
     supported_targets: "supported_targets"
 } required: 0 conditional: 0);
+rt::lists!(ProductConversionTracking {
+    action_sources: action_sources -> &[ActionSource],
+    supported_targets: supported_targets -> &[ProductConversionTrackingSupportedTarget]
+});
 
 /// The schema `/properties/conversion_tracking/properties/supported_targets/items` in `core/product.json`.
 ///
@@ -488,16 +525,19 @@ rt::text_enum!(ProductConversionTrackingSupportedTarget {
     MaximizeValue: "maximize_value",
     PerAdSpend: "per_ad_spend"
 });
+rt::ordered!(ProductConversionTrackingSupportedTarget);
 
-/// The schema `/properties/delivery_measurement` in `core/product.json`.
+/// Who measures delivery, whose figures the buyer accepts.
+///
+/// Its schema is `/properties/delivery_measurement` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductDeliveryMeasurement {
-    /// `provider` on the wire.
+    /// Who measures, as free text.
     pub provider: String,
-    /// `notes` on the wire.
+    /// More on how it is measured, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -521,19 +561,21 @@ rt::object!(ProductDeliveryMeasurement [] {
     notes: "notes"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/material_submission` in `core/product.json`.
+/// How to hand in physical materials, such as print.
+///
+/// Its schema is `/properties/material_submission` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductMaterialSubmission {
-    /// `email` on the wire. Format `email`.
+    /// Where to email the materials. An email address.
     pub email: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `instructions` on the wire. `maxLength` 2000.
+    /// How to hand them in, for people. At most 2000 characters.
     pub instructions: Option<String>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Where to upload the materials. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -578,19 +620,21 @@ rt::object!(ProductMaterialSubmission [] {} {
     url: "url"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/metric_optimization` in `core/product.json`.
+/// The metrics that it can optimise for; present when it takes `metric` goals.
+///
+/// Its schema is `/properties/metric_optimization` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductMetricOptimization {
-    /// `supported_metrics` on the wire. `minItems` 1.
+    /// The metrics that a goal may name. At least 1 item.
     pub supported_metrics: Vec<ProductMetricOptimizationSupportedMetric>,
-    /// `supported_reach_units` on the wire. `minItems` 1.
+    /// The units that a reach goal may use. At least 1 item.
     pub supported_reach_units: Option<Vec<ReachUnit>>,
-    /// `supported_targets` on the wire.
+    /// The kinds of target that a goal may have; absent still allows a goal with none.
     pub supported_targets: Option<Vec<ProductMetricOptimizationSupportedTarget>>,
-    /// `supported_view_durations` on the wire.
+    /// The view lengths that a goal may use, in seconds; absent means the platform's own. Each item: above 0.
     pub supported_view_durations: Option<Vec<Number>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -636,6 +680,11 @@ rt::object!(ProductMetricOptimization [] {
     supported_targets: "supported_targets",
     supported_view_durations: "supported_view_durations"
 } required: 1 conditional: 0);
+rt::lists!(ProductMetricOptimization {
+    supported_reach_units: supported_reach_units -> &[ReachUnit],
+    supported_targets: supported_targets -> &[ProductMetricOptimizationSupportedTarget],
+    supported_view_durations: supported_view_durations -> &[Number]
+});
 
 /// The schema `/properties/metric_optimization/properties/supported_metrics/items` in `core/product.json`.
 ///
@@ -681,6 +730,8 @@ rt::text_enum!(ProductMetricOptimizationSupportedMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(ProductMetricOptimizationSupportedMetric);
+impl From<OptimizationGoalMetricMetric> for ProductMetricOptimizationSupportedMetric { #[inline] fn from(twin: OptimizationGoalMetricMetric) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/metric_optimization/properties/supported_targets/items` in `core/product.json`.
 ///
@@ -699,16 +750,19 @@ rt::text_enum!(ProductMetricOptimizationSupportedTarget {
     CostPer: "cost_per",
     ThresholdRate: "threshold_rate"
 });
+rt::ordered!(ProductMetricOptimizationSupportedTarget);
 
-/// The schema `/properties/product_card` in `core/product.json`.
+/// A small card that shows the product in a user interface.
+///
+/// Its schema is `/properties/product_card` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductProductCard {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -726,16 +780,21 @@ rt::object!(ProductProductCard [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCard> for ProductProductCard { #[inline] fn from(twin: FormatFormatCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<FormatFormatCardDetailed> for ProductProductCard { #[inline] fn from(twin: FormatFormatCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCardDetailed> for ProductProductCard { #[inline] fn from(twin: ProductProductCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
-/// The schema `/properties/product_card_detailed` in `core/product.json`.
+/// A fuller card, like a page of a media kit.
+///
+/// Its schema is `/properties/product_card_detailed` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductProductCardDetailed {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -753,22 +812,27 @@ rt::object!(ProductProductCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCard> for ProductProductCardDetailed { #[inline] fn from(twin: FormatFormatCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<FormatFormatCardDetailed> for ProductProductCardDetailed { #[inline] fn from(twin: FormatFormatCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
+impl From<ProductProductCard> for ProductProductCardDetailed { #[inline] fn from(twin: ProductProductCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
-/// The schema `/properties/trusted_match` in `core/product.json`.
+/// How the product supports Trusted Match.
+///
+/// Its schema is `/properties/trusted_match` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductTrustedMatch {
-    /// `context_match` on the wire.
+    /// Whether it matches on context. Defaults to `true`.
     pub context_match: bool,
-    /// `dynamic_brands` on the wire.
+    /// Whether the brand may be picked at match time, and not in the buy. Defaults to `false`.
     pub dynamic_brands: Option<bool>,
-    /// `identity_match` on the wire.
+    /// Whether it matches on identity. Defaults to `false`.
     pub identity_match: Option<bool>,
-    /// `providers` on the wire. `minItems` 1.
+    /// The Trusted Match providers on this inventory. At least 1 item.
     pub providers: Option<Vec<ProductTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// What the publisher takes back from a context match. At least 1 item. Defaults to `["activation"]`.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -812,6 +876,10 @@ rt::object!(ProductTrustedMatch [] {
     providers: "providers",
     response_types: "response_types"
 } required: 1 conditional: 0);
+rt::lists!(ProductTrustedMatch {
+    providers: providers -> &[ProductTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product.json`.
 ///
@@ -819,15 +887,15 @@ rt::object!(ProductTrustedMatch [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// Whether it matches on context. Defaults to `false`.
     pub context_match: Option<bool>,
-    /// `countries` on the wire. `minItems` 1.
+    /// The ISO 3166-1 alpha-2 countries in which it matches identities. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `identity_match` on the wire.
+    /// Whether it matches on identity. Defaults to `false`.
     pub identity_match: Option<bool>,
-    /// `uid_types` on the wire. `minItems` 1.
+    /// The kinds of user id that it can resolve. At least 1 item.
     pub uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -868,3 +936,10 @@ rt::object!(ProductTrustedMatchProvider [] {
     identity_match: "identity_match",
     uid_types: "uid_types"
 } required: 1 conditional: 0);
+rt::lists!(ProductTrustedMatchProvider {
+    countries: countries -> &[String],
+    uid_types: uid_types -> &[UidType]
+});
+rt::text_lists!(ProductTrustedMatchProvider {
+    countries: with_countries_from
+});

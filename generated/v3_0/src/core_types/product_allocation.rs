@@ -11,27 +11,27 @@ use crate::core_types::delivery_forecast::DeliveryForecast;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAllocation {
-    /// `product_id` on the wire.
+    /// The product that gets this share.
     pub product_id: String,
-    /// `allocation_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Its share of the whole budget, in percent. At least 0, at most 100.
     pub allocation_percentage: Number,
-    /// `daypart_targets` on the wire. `minItems` 1.
+    /// The hours in which it should run. At least 1 item.
     pub daypart_targets: Option<Vec<DaypartTarget>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When it should end; absent means with the campaign. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What this share is expected to deliver.
     pub forecast: Option<DeliveryForecast>,
-    /// `pricing_option_id` on the wire.
+    /// The pricing option that the seller suggests.
     pub pricing_option_id: Option<String>,
-    /// `rationale` on the wire.
+    /// Why the seller suggests it.
     pub rationale: Option<String>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// Its place in the plan, from 1. At least 1.
     pub sequence: Option<Integer>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When it should start; absent means with the campaign. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `tags` on the wire.
+    /// Labels that group allocations.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,3 +107,14 @@ rt::object!(ProductAllocation [] {
     start_time: "start_time",
     tags: "tags"
 } required: 2 conditional: 0);
+rt::lists!(ProductAllocation {
+    daypart_targets: daypart_targets -> &[DaypartTarget],
+    tags: tags -> &[String]
+});
+rt::text_lists!(ProductAllocation {
+    tags: with_tags_from
+});
+rt::times!(ProductAllocation {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});

@@ -2,6 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::catchment::CatchmentGeometry;
+use crate::core_types::catchment::CatchmentGeometryType;
+use crate::core_types::catchment::CatchmentRadius;
+use crate::core_types::catchment::CatchmentTravelTime;
 use crate::enums::channels::Channels;
 use crate::enums::delivery_type::DeliveryType;
 use crate::enums::distance_unit::DistanceUnit;
@@ -11,10 +15,17 @@ use crate::enums::geo_level::GeoLevel;
 use crate::enums::match_type::MatchType;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
 use crate::enums::metro_system::MetroSystem;
+use crate::core_types::offering::OfferingGeoTargetsPostalArea;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::enums::postal_system::PostalSystem;
 use crate::enums::response_type::ResponseType;
 use crate::core_types::signal_targeting::SignalTargeting;
+use crate::core_types::targeting::TargetingGeoPostalArea;
+use crate::core_types::targeting::TargetingGeoPostalAreasExcludeItem;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
+use crate::core_types::targeting::TargetingGeoProximityItemRadius;
+use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::travel_time_unit::TravelTimeUnit;
 
@@ -24,49 +35,49 @@ use crate::enums::travel_time_unit::TravelTimeUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFilters {
-    /// `budget_range` on the wire.
+    /// Only products that suit a budget in this range.
     pub budget_range: Option<ProductFiltersBudgetRange>,
-    /// `channels` on the wire. `minItems` 1.
+    /// Only products in these channels. At least 1 item.
     pub channels: Option<Vec<Channels>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-1 alpha-2 countries; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delivery_type` on the wire.
+    /// Only guaranteed, or only non-guaranteed, products.
     pub delivery_type: Option<DeliveryType>,
-    /// `end_date` on the wire. Format `date`.
+    /// The flight's last day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `exclusivity` on the wire.
+    /// Only products that are this exclusive.
     pub exclusivity: Option<Exclusivity>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// Only products that take these named formats. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `geo_proximity` on the wire. `minItems` 1.
+    /// Only products with inventory near these points; it targets nothing. At least 1 item.
     pub geo_proximity: Option<Vec<ProductFiltersGeoProximityItem>>,
-    /// `is_fixed_price` on the wire.
+    /// True keeps products with a fixed price, and false those with an auction.
     pub is_fixed_price: Option<bool>,
-    /// `keywords` on the wire. `minItems` 1.
+    /// Only products that can target these keywords. At least 1 item.
     pub keywords: Option<Vec<ProductFiltersKeyword>>,
-    /// `metros` on the wire. `minItems` 1.
+    /// Only products that cover these metro areas; it targets nothing. At least 1 item.
     pub metros: Option<Vec<ProductFiltersMetro>>,
-    /// `min_exposures` on the wire. `minimum` 1.
+    /// The fewest exposures that make a measurement valid. At least 1.
     pub min_exposures: Option<Integer>,
-    /// `postal_areas` on the wire. `minItems` 1.
+    /// Only products that cover these postal areas; it targets nothing. At least 1 item.
     pub postal_areas: Option<Vec<ProductFiltersPostalArea>>,
-    /// `regions` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-2 regions; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]+$`.
     pub regions: Option<Vec<String>>,
-    /// `required_axe_integrations` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products on these agentic exchanges; use `trusted_match` instead. At least 1 item. Each item: a URI. **Deprecated.**
     pub required_axe_integrations: Option<Vec<String>>,
-    /// `required_features` on the wire.
+    /// The features that the seller must have.
     pub required_features: Option<MediaBuyFeatures>,
-    /// `required_geo_targeting` on the wire. `minItems` 1.
+    /// Only sellers that can target these levels of geography. At least 1 item.
     pub required_geo_targeting: Option<Vec<ProductFiltersRequiredGeoTargetingItem>>,
-    /// `required_performance_standards` on the wire. `minItems` 1.
+    /// Only products that can meet these thresholds. At least 1 item.
     pub required_performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `signal_targeting` on the wire. `minItems` 1.
+    /// Only products on which these signals can be targeted. At least 1 item.
     pub signal_targeting: Option<Vec<SignalTargeting>>,
-    /// `standard_formats_only` on the wire.
+    /// True keeps only products that take IAB standard formats.
     pub standard_formats_only: Option<bool>,
-    /// `start_date` on the wire. Format `date`.
+    /// The flight's first day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
-    /// `trusted_match` on the wire.
+    /// Only products with this support for Trusted Match.
     pub trusted_match: Option<ProductFiltersTrustedMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -245,18 +256,43 @@ rt::object!(ProductFilters [] {} {
     start_date: "start_date",
     trusted_match: "trusted_match"
 } required: 0 conditional: 0);
+rt::lists!(ProductFilters {
+    channels: channels -> &[Channels],
+    countries: countries -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    geo_proximity: geo_proximity -> &[ProductFiltersGeoProximityItem],
+    keywords: keywords -> &[ProductFiltersKeyword],
+    metros: metros -> &[ProductFiltersMetro],
+    postal_areas: postal_areas -> &[ProductFiltersPostalArea],
+    regions: regions -> &[String],
+    required_axe_integrations: required_axe_integrations -> &[String],
+    required_geo_targeting: required_geo_targeting -> &[ProductFiltersRequiredGeoTargetingItem],
+    required_performance_standards: required_performance_standards -> &[PerformanceStandard],
+    signal_targeting: signal_targeting -> &[SignalTargeting]
+});
+rt::text_lists!(ProductFilters {
+    countries: with_countries_from,
+    regions: with_regions_from,
+    required_axe_integrations: with_required_axe_integrations_from
+});
+rt::times!(ProductFilters {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/budget_range` in `core/product-filters.json`.
+/// Only products that suit a budget in this range.
+///
+/// Its schema is `/properties/budget_range` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersBudgetRange {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `max` on the wire. `minimum` 0.
+    /// The largest budget, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The smallest budget, in `currency`. At least 0.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -292,19 +328,19 @@ rt::object!(ProductFiltersBudgetRange [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItem {
-    /// `geometry` on the wire.
+    /// The area as a GeoJSON shape.
     pub geometry: Option<ProductFiltersGeoProximityItemGeometry>,
-    /// `label` on the wire.
+    /// The area's name, for people.
     pub label: Option<String>,
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// The latitude, in WGS 84 degrees. At least -90, at most 90.
     pub lat: Option<Number>,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// The longitude, in WGS 84 degrees. At least -180, at most 180.
     pub lng: Option<Number>,
-    /// `radius` on the wire.
+    /// The area within this distance of the point.
     pub radius: Option<ProductFiltersGeoProximityItemRadius>,
-    /// `transport_mode` on the wire.
+    /// How people travel; needed with `travel_time`.
     pub transport_mode: Option<TransportMode>,
-    /// `travel_time` on the wire.
+    /// The area within this travel time of the point.
     pub travel_time: Option<ProductFiltersGeoProximityItemTravelTime>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -376,15 +412,17 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     travel_time: "travel_time"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
+/// The area as a GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemGeometry {
-    /// `type` on the wire.
+    /// The kind of GeoJSON shape. `type` on the wire.
     pub type_: ProductFiltersGeoProximityItemGeometryType,
-    /// `coordinates` on the wire.
+    /// The shape's GeoJSON coordinates.
     pub coordinates: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -405,8 +443,12 @@ rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
 } {} required: 2 conditional: 0);
+impl From<CatchmentGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: CatchmentGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
+/// The kind of GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
@@ -423,16 +465,21 @@ rt::text_enum!(ProductFiltersGeoProximityItemGeometryType {
     MultiPolygon: "MultiPolygon",
     Polygon: "Polygon"
 });
+rt::ordered!(ProductFiltersGeoProximityItemGeometryType);
+impl From<CatchmentGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: CatchmentGeometryType) -> Self { Self::from(twin.as_str()) } }
+impl From<TargetingGeoProximityItemGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
+/// The area within this distance of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemRadius {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The distance, in `unit`. Above 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the distance.
     pub unit: DistanceUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -450,16 +497,20 @@ rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: CatchmentRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
+/// The area within this travel time of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemTravelTime {
-    /// `value` on the wire. `minimum` 1.
+    /// The longest journey, in `unit`. At least 1.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the travel time.
     pub unit: TravelTimeUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -477,6 +528,8 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: CatchmentTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -484,9 +537,9 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersKeyword {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword. Defaults to `"broad"`.
     pub match_type: Option<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -516,9 +569,9 @@ rt::object!(ProductFiltersKeyword [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersMetro {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `code` on the wire.
+    /// The metro area's code in that scheme.
     pub code: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -543,9 +596,9 @@ rt::object!(ProductFiltersMetro [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersPostalArea {
-    /// `system` on the wire.
+    /// The postal scheme with its country in its name, such as `us_zip`.
     pub system: PostalSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// The postal codes, in that scheme. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -563,6 +616,12 @@ rt::object!(ProductFiltersPostalArea [] {
     system: "system",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(ProductFiltersPostalArea {
+    values: with_values_from
+});
+impl From<OfferingGeoTargetsPostalArea> for ProductFiltersPostalArea { #[inline] fn from(twin: OfferingGeoTargetsPostalArea) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
+impl From<TargetingGeoPostalArea> for ProductFiltersPostalArea { #[inline] fn from(twin: TargetingGeoPostalArea) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
+impl From<TargetingGeoPostalAreasExcludeItem> for ProductFiltersPostalArea { #[inline] fn from(twin: TargetingGeoPostalAreasExcludeItem) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
 
 /// The schema `/properties/required_geo_targeting/items` in `core/product-filters.json`.
 ///
@@ -570,9 +629,9 @@ rt::object!(ProductFiltersPostalArea [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersRequiredGeoTargetingItem {
-    /// `level` on the wire.
+    /// The level of geography.
     pub level: GeoLevel,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions.
     pub system: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -596,15 +655,17 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
     system: "system"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/trusted_match` in `core/product-filters.json`.
+/// Only products with this support for Trusted Match.
+///
+/// Its schema is `/properties/trusted_match` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatch {
-    /// `providers` on the wire. `minItems` 1.
+    /// Only products with any of these providers. At least 1 item.
     pub providers: Option<Vec<ProductFiltersTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// Only products that take any of these kinds of response. At least 1 item.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -639,6 +700,10 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductFiltersTrustedMatch {
+    providers: providers -> &[ProductFiltersTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -646,11 +711,11 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// True demands that the provider matches on context.
     pub context_match: Option<bool>,
-    /// `identity_match` on the wire.
+    /// True demands that the provider matches on identity.
     pub identity_match: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,23 +11,23 @@ use crate::enums::task_status::TaskStatus;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProtocolEnvelope {
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `payload` on the wire.
+    /// Required: a map, each value any JSON value.
     pub payload: Map<Json>,
-    /// `context_id` on the wire.
+    /// Optional: text.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people.
     pub message: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,3 +91,6 @@ rt::object!(ProtocolEnvelope [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(ProtocolEnvelope {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

@@ -12,25 +12,25 @@ use crate::enums::disclosure_position::DisclosurePosition;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Provenance {
-    /// `ai_tool` on the wire.
+    /// The AI system that made or changed it.
     pub ai_tool: Option<ProvenanceAiTool>,
-    /// `c2pa` on the wire.
+    /// The content's C2PA manifest.
     pub c2pa: Option<ProvenanceC2pa>,
-    /// `created_time` on the wire. Format `date-time`.
+    /// When the content was made. An RFC 3339 timestamp.
     pub created_time: Option<String>,
-    /// `declared_at` on the wire. Format `date-time`.
+    /// When the claims were made. An RFC 3339 timestamp.
     pub declared_at: Option<String>,
-    /// `declared_by` on the wire.
+    /// Who makes these claims.
     pub declared_by: Option<ProvenanceDeclaredBy>,
-    /// `digital_source_type` on the wire.
+    /// How far AI made the content, in IPTC's terms.
     pub digital_source_type: Option<DigitalSourceType>,
-    /// `disclosure` on the wire.
+    /// Whether and where the use of AI must be disclosed.
     pub disclosure: Option<ProvenanceDisclosure>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `human_oversight` on the wire.
+    /// How far people took part.
     pub human_oversight: Option<ProvenanceHumanOversight>,
-    /// `verification` on the wire. `minItems` 1.
+    /// What outside checks of the content found. At least 1 item.
     pub verification: Option<Vec<ProvenanceVerificationItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,18 +119,27 @@ rt::object!(Provenance [] {} {
     human_oversight: "human_oversight",
     verification: "verification"
 } required: 0 conditional: 0);
+rt::lists!(Provenance {
+    verification: verification -> &[ProvenanceVerificationItem]
+});
+rt::times!(Provenance {
+    created_time "created_time": with_created_time_from(rt::Timestamp) created_time_as_timestamp -> Option<rt::Timestamp>,
+    declared_at "declared_at": with_declared_at_from(rt::Timestamp) declared_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/ai_tool` in `core/provenance.json`.
+/// The AI system that made or changed it.
+///
+/// Its schema is `/properties/ai_tool` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceAiTool {
-    /// `name` on the wire.
+    /// The tool's name.
     pub name: String,
-    /// `provider` on the wire.
+    /// Who supplies the tool.
     pub provider: Option<String>,
-    /// `version` on the wire.
+    /// The version of the tool or model.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -160,13 +169,15 @@ rt::object!(ProvenanceAiTool [] {
     version: "version"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/c2pa` in `core/provenance.json`.
+/// The content's C2PA manifest.
+///
+/// Its schema is `/properties/c2pa` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceC2pa {
-    /// `manifest_url` on the wire. Format `uri`.
+    /// Where the manifest is. A URI.
     pub manifest_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,15 +194,17 @@ rt::object!(ProvenanceC2pa [] {
     manifest_url: "manifest_url"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/declared_by` in `core/provenance.json`.
+/// Who makes these claims.
+///
+/// Its schema is `/properties/declared_by` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDeclaredBy {
-    /// `role` on the wire.
+    /// Its place in the supply chain.
     pub role: ProvenanceDeclaredByRole,
-    /// `agent_url` on the wire. Format `uri`.
+    /// The URL of the agent that makes them. A URI.
     pub agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,7 +228,9 @@ rt::object!(ProvenanceDeclaredBy [] {
     agent_url: "agent_url"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/declared_by/properties/role` in `core/provenance.json`.
+/// Its place in the supply chain.
+///
+/// Its schema is `/properties/declared_by/properties/role` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
@@ -241,16 +256,19 @@ rt::text_enum!(ProvenanceDeclaredByRole {
     Platform: "platform",
     Tool: "tool"
 });
+rt::ordered!(ProvenanceDeclaredByRole);
 
-/// The schema `/properties/disclosure` in `core/provenance.json`.
+/// Whether and where the use of AI must be disclosed.
+///
+/// Its schema is `/properties/disclosure` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosure {
-    /// `required` on the wire.
+    /// Whether the law is held to demand a disclosure.
     pub required: bool,
-    /// `jurisdictions` on the wire. `minItems` 1.
+    /// Where a disclosure is due. At least 1 item.
     pub jurisdictions: Option<Vec<ProvenanceDisclosureJurisdiction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,6 +294,9 @@ rt::object!(ProvenanceDisclosure [] {
 } {
     jurisdictions: "jurisdictions"
 } required: 1 conditional: 0);
+rt::lists!(ProvenanceDisclosure {
+    jurisdictions: jurisdictions -> &[ProvenanceDisclosureJurisdiction]
+});
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items` in `core/provenance.json`.
 ///
@@ -283,15 +304,15 @@ rt::object!(ProvenanceDisclosure [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosureJurisdiction {
-    /// `country` on the wire.
+    /// The country, in ISO 3166-1 alpha-2.
     pub country: String,
-    /// `regulation` on the wire.
+    /// The rule that demands it.
     pub regulation: String,
-    /// `label_text` on the wire.
+    /// The label's words, in the local language.
     pub label_text: Option<String>,
-    /// `region` on the wire.
+    /// The region within the country.
     pub region: Option<String>,
-    /// `render_guidance` on the wire. `minProperties` 1.
+    /// How the label should be shown. At least 1 member.
     pub render_guidance: Option<ProvenanceDisclosureJurisdictionRenderGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -332,19 +353,21 @@ rt::object!(ProvenanceDisclosureJurisdiction [] {
     render_guidance: "render_guidance"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
+/// How the label should be shown.
+///
+/// Its schema is `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosureJurisdictionRenderGuidance {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// Milliseconds for which an opening label must stay. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `persistence` on the wire.
+    /// How long the label must stay.
     pub persistence: Option<DisclosurePersistence>,
-    /// `positions` on the wire. `minItems` 1. No item repeats.
+    /// Where to put the label, best first. At least 1 item, no item twice.
     pub positions: Option<Vec<DisclosurePosition>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -388,8 +411,13 @@ rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     persistence: "persistence",
     positions: "positions"
 } required: 0 conditional: 0);
+rt::lists!(ProvenanceDisclosureJurisdictionRenderGuidance {
+    positions: positions -> &[DisclosurePosition]
+});
 
-/// The schema `/properties/human_oversight` in `core/provenance.json`.
+/// How far people took part.
+///
+/// Its schema is `/properties/human_oversight` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
@@ -415,6 +443,7 @@ rt::text_enum!(ProvenanceHumanOversight {
     PromptOnly: "prompt_only",
     Selected: "selected"
 });
+rt::ordered!(ProvenanceHumanOversight);
 
 /// The schema `/properties/verification/items` in `core/provenance.json`.
 ///
@@ -422,15 +451,15 @@ rt::text_enum!(ProvenanceHumanOversight {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceVerificationItem {
-    /// `verified_by` on the wire.
+    /// Who checked.
     pub verified_by: String,
-    /// `result` on the wire.
+    /// What the check found.
     pub result: ProvenanceVerificationItemResult,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// How sure the check is, from 0 to 1. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details_url` on the wire. Format `uri`.
+    /// Where the full report is. A URI.
     pub details_url: Option<String>,
-    /// `verified_time` on the wire. Format `date-time`.
+    /// When it was checked. An RFC 3339 timestamp.
     pub verified_time: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -470,8 +499,13 @@ rt::object!(ProvenanceVerificationItem [] {
     details_url: "details_url",
     verified_time: "verified_time"
 } required: 2 conditional: 0);
+rt::times!(ProvenanceVerificationItem {
+    verified_time "verified_time": with_verified_time_from(rt::Timestamp) verified_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/verification/items/properties/result` in `core/provenance.json`.
+/// What the check found.
+///
+/// Its schema is `/properties/verification/items/properties/result` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/provenance.json>
 #[derive(Clone)]
@@ -494,3 +528,4 @@ rt::text_enum!(ProvenanceVerificationItemResult {
     Authentic: "authentic",
     Inconclusive: "inconclusive"
 });
+rt::ordered!(ProvenanceVerificationItemResult);

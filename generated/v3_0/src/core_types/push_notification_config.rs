@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::auth_scheme::AuthScheme;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestArtifactWebhookAuthentication;
+use crate::core_types::reporting_webhook::ReportingWebhookAuthentication;
+use crate::account::sync_governance_request::SyncGovernanceRequestAccountGovernanceAgentAuthentication;
 
 /// The schema `core/push-notification-config.json`.
 ///
@@ -10,11 +13,11 @@ use crate::enums::auth_scheme::AuthScheme;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PushNotificationConfig {
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `authentication` on the wire.
+    /// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures.
     pub authentication: Option<PushNotificationConfigAuthentication>,
-    /// `token` on the wire. `minLength` 16.
+    /// A token that each webhook repeats, for the buyer to check. At least 16 characters.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,15 +50,17 @@ rt::object!(PushNotificationConfig [] {
     token: "token"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/authentication` in `core/push-notification-config.json`.
+/// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures.
+///
+/// Its schema is `/properties/authentication` in `core/push-notification-config.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/push-notification-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PushNotificationConfigAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,3 +81,6 @@ rt::object!(PushNotificationConfigAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+impl From<CreateMediaBuyRequestArtifactWebhookAuthentication> for PushNotificationConfigAuthentication { #[inline] fn from(twin: CreateMediaBuyRequestArtifactWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<ReportingWebhookAuthentication> for PushNotificationConfigAuthentication { #[inline] fn from(twin: ReportingWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<SyncGovernanceRequestAccountGovernanceAgentAuthentication> for PushNotificationConfigAuthentication { #[inline] fn from(twin: SyncGovernanceRequestAccountGovernanceAgentAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }

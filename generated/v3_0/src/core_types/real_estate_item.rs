@@ -2,8 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::hotel_item::HotelItemAddress;
+use crate::core_types::hotel_item::HotelItemLocation;
 use crate::core_types::offering_asset_group::OfferingAssetGroup;
 use crate::core_types::price::Price;
+use crate::core_types::store_item::StoreItemAddress;
 
 /// The schema `core/real-estate-item.json`.
 ///
@@ -11,41 +14,41 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RealEstateItem {
-    /// `listing_id` on the wire.
+    /// Required: text.
     pub listing_id: String,
-    /// `title` on the wire.
+    /// Required: text.
     pub title: String,
-    /// `address` on the wire.
+    /// Required: an object.
     pub address: RealEstateItemAddress,
-    /// `area` on the wire.
+    /// Optional: an object with `value` and `unit`.
     pub area: Option<RealEstateItemArea>,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `bathrooms` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub bathrooms: Option<Number>,
-    /// `bedrooms` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub bedrooms: Option<Integer>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `listing_type` on the wire.
+    /// Optional: the value `for_rent` or `for_sale`.
     pub listing_type: Option<RealEstateItemListingType>,
-    /// `location` on the wire.
+    /// Optional: an object with `lat` and `lng`.
     pub location: Option<RealEstateItemLocation>,
-    /// `neighborhood` on the wire.
+    /// Optional: text.
     pub neighborhood: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `property_type` on the wire.
+    /// Optional: one of 6 values.
     pub property_type: Option<RealEstateItemPropertyType>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `year_built` on the wire.
+    /// Optional: a whole number.
     pub year_built: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -166,6 +169,13 @@ rt::object!(RealEstateItem [] {
     url: "url",
     year_built: "year_built"
 } required: 3 conditional: 0);
+rt::lists!(RealEstateItem {
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(RealEstateItem {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/address` in `core/real-estate-item.json`.
 ///
@@ -173,15 +183,15 @@ rt::object!(RealEstateItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RealEstateItemAddress {
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `postal_code` on the wire.
+    /// Optional: text.
     pub postal_code: Option<String>,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `street` on the wire.
+    /// Optional: text.
     pub street: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -231,6 +241,8 @@ rt::object!(RealEstateItemAddress [] {} {
     region: "region",
     street: "street"
 } required: 0 conditional: 0);
+impl From<HotelItemAddress> for RealEstateItemAddress { #[inline] fn from(twin: HotelItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
+impl From<StoreItemAddress> for RealEstateItemAddress { #[inline] fn from(twin: StoreItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
 
 /// The schema `/properties/area` in `core/real-estate-item.json`.
 ///
@@ -238,9 +250,9 @@ rt::object!(RealEstateItemAddress [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RealEstateItemArea {
-    /// `value` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// Required: the value `sqft` or `sqm`.
     pub unit: RealEstateItemAreaUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,6 +291,7 @@ rt::text_enum!(RealEstateItemAreaUnit {
     Sqft: "sqft",
     Sqm: "sqm"
 });
+rt::ordered!(RealEstateItemAreaUnit);
 
 /// The schema `/properties/listing_type` in `core/real-estate-item.json`.
 ///
@@ -297,6 +310,7 @@ rt::text_enum!(RealEstateItemListingType {
     ForRent: "for_rent",
     ForSale: "for_sale"
 });
+rt::ordered!(RealEstateItemListingType);
 
 /// The schema `/properties/location` in `core/real-estate-item.json`.
 ///
@@ -304,9 +318,9 @@ rt::text_enum!(RealEstateItemListingType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RealEstateItemLocation {
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// Required: a number. At least -90, at most 90.
     pub lat: Number,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// Required: a number. At least -180, at most 180.
     pub lng: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -324,6 +338,7 @@ rt::object!(RealEstateItemLocation [] {
     lat: "lat",
     lng: "lng"
 } {} required: 2 conditional: 0);
+impl From<HotelItemLocation> for RealEstateItemLocation { #[inline] fn from(twin: HotelItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }
 
 /// The schema `/properties/property_type` in `core/real-estate-item.json`.
 ///
@@ -354,3 +369,4 @@ rt::text_enum!(RealEstateItemPropertyType {
     Land: "land",
     Townhouse: "townhouse"
 });
+rt::ordered!(RealEstateItemPropertyType);

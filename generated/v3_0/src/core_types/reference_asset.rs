@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReferenceAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Where the file is. A URI.
     pub url: String,
-    /// `role` on the wire.
+    /// How the creative agent should use it.
     pub role: ReferenceAssetRole,
-    /// `description` on the wire.
+    /// What it is and what to take from it.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -39,7 +39,9 @@ rt::object!(ReferenceAsset [] {
     description: "description"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/role` in `core/reference-asset.json`.
+/// How the creative agent should use it.
+///
+/// Its schema is `/properties/role` in `core/reference-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/reference-asset.json>
 #[derive(Clone)]
@@ -71,3 +73,4 @@ rt::text_enum!(ReferenceAssetRole {
     StrategyDoc: "strategy_doc",
     StyleReference: "style_reference"
 });
+rt::ordered!(ReferenceAssetRole);

@@ -14,33 +14,33 @@ use crate::enums::reporting_frequency::ReportingFrequency;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCapabilities {
-    /// `available_reporting_frequencies` on the wire. `minItems` 1. No item repeats.
+    /// How often reports can be had. At least 1 item, no item twice.
     pub available_reporting_frequencies: Vec<ReportingFrequency>,
-    /// `expected_delay_minutes` on the wire. `minimum` 0.
+    /// Minutes until delivery shows in reports. At least 0.
     pub expected_delay_minutes: Integer,
-    /// `timezone` on the wire.
+    /// The time zone that bounds the product's reporting periods.
     pub timezone: String,
-    /// `supports_webhooks` on the wire.
+    /// Whether reports can come by webhook.
     pub supports_webhooks: bool,
-    /// `available_metrics` on the wire. No item repeats.
+    /// The metrics that it reports. No item twice.
     pub available_metrics: Vec<AvailableMetric>,
-    /// `date_range_support` on the wire.
+    /// Whether reports can cover chosen dates, or only the whole flight. Defaults to `"date_range"`.
     pub date_range_support: ReportingCapabilitiesDateRangeSupport,
-    /// `measurement_windows` on the wire. `minItems` 1. No item repeats.
+    /// The stages through which figures mature before they are final. At least 1 item, no item twice.
     pub measurement_windows: Option<Vec<MeasurementWindow>>,
-    /// `supports_audience_breakdown` on the wire.
+    /// Whether delivery can be split by audience.
     pub supports_audience_breakdown: Option<bool>,
-    /// `supports_creative_breakdown` on the wire.
+    /// Whether delivery can be split by creative.
     pub supports_creative_breakdown: Option<bool>,
-    /// `supports_device_platform_breakdown` on the wire.
+    /// Whether delivery can be split by operating system.
     pub supports_device_platform_breakdown: Option<bool>,
-    /// `supports_device_type_breakdown` on the wire.
+    /// Whether delivery can be split by kind of device.
     pub supports_device_type_breakdown: Option<bool>,
-    /// `supports_geo_breakdown` on the wire.
+    /// The levels of geography that delivery can be split by.
     pub supports_geo_breakdown: Option<GeoBreakdownSupport>,
-    /// `supports_keyword_breakdown` on the wire.
+    /// Whether delivery can be split by keyword.
     pub supports_keyword_breakdown: Option<bool>,
-    /// `supports_placement_breakdown` on the wire.
+    /// Whether delivery can be split by placement.
     pub supports_placement_breakdown: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,8 +134,13 @@ rt::object!(ReportingCapabilities [] {
     supports_keyword_breakdown: "supports_keyword_breakdown",
     supports_placement_breakdown: "supports_placement_breakdown"
 } required: 6 conditional: 0);
+rt::lists!(ReportingCapabilities {
+    measurement_windows: measurement_windows -> &[MeasurementWindow]
+});
 
-/// The schema `/properties/date_range_support` in `core/reporting-capabilities.json`.
+/// Whether reports can cover chosen dates, or only the whole flight.
+///
+/// Its schema is `/properties/date_range_support` in `core/reporting-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/reporting-capabilities.json>
 #[derive(Clone)]
@@ -152,3 +157,4 @@ rt::text_enum!(ReportingCapabilitiesDateRangeSupport {
     DateRange: "date_range",
     LifetimeOnly: "lifetime_only"
 });
+rt::ordered!(ReportingCapabilitiesDateRangeSupport);

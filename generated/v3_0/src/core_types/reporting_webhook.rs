@@ -4,6 +4,10 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::auth_scheme::AuthScheme;
 use crate::enums::available_metric::AvailableMetric;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestArtifactWebhookAuthentication;
+use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
+use crate::enums::reporting_frequency::ReportingFrequency;
+use crate::account::sync_governance_request::SyncGovernanceRequestAccountGovernanceAgentAuthentication;
 
 /// The schema `core/reporting-webhook.json`.
 ///
@@ -11,15 +15,15 @@ use crate::enums::available_metric::AvailableMetric;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingWebhook {
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `authentication` on the wire.
+    /// The bearer token or HMAC that secures the webhooks.
     pub authentication: ReportingWebhookAuthentication,
-    /// `reporting_frequency` on the wire.
+    /// How often to send a report; every product in the buy must offer it.
     pub reporting_frequency: ReportingWebhookReportingFrequency,
-    /// `requested_metrics` on the wire. No item repeats.
+    /// The metrics to send; absent means all. No item twice.
     pub requested_metrics: Option<Vec<AvailableMetric>>,
-    /// `token` on the wire. `minLength` 16.
+    /// A token that each webhook repeats, for the buyer to check. At least 16 characters.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -59,16 +63,21 @@ rt::object!(ReportingWebhook [] {
     requested_metrics: "requested_metrics",
     token: "token"
 } required: 3 conditional: 0);
+rt::lists!(ReportingWebhook {
+    requested_metrics: requested_metrics -> &[AvailableMetric]
+});
 
-/// The schema `/properties/authentication` in `core/reporting-webhook.json`.
+/// The bearer token or HMAC that secures the webhooks.
+///
+/// Its schema is `/properties/authentication` in `core/reporting-webhook.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/reporting-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingWebhookAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -89,8 +98,13 @@ rt::object!(ReportingWebhookAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+impl From<CreateMediaBuyRequestArtifactWebhookAuthentication> for ReportingWebhookAuthentication { #[inline] fn from(twin: CreateMediaBuyRequestArtifactWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<PushNotificationConfigAuthentication> for ReportingWebhookAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<SyncGovernanceRequestAccountGovernanceAgentAuthentication> for ReportingWebhookAuthentication { #[inline] fn from(twin: SyncGovernanceRequestAccountGovernanceAgentAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_frequency` in `core/reporting-webhook.json`.
+/// How often to send a report; every product in the buy must offer it.
+///
+/// Its schema is `/properties/reporting_frequency` in `core/reporting-webhook.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/reporting-webhook.json>
 #[derive(Clone)]
@@ -110,3 +124,5 @@ rt::text_enum!(ReportingWebhookReportingFrequency {
     Hourly: "hourly",
     Monthly: "monthly"
 });
+rt::ordered!(ReportingWebhookReportingFrequency);
+impl From<ReportingFrequency> for ReportingWebhookReportingFrequency { #[inline] fn from(twin: ReportingFrequency) -> Self { Self::from(twin.as_str()) } }

@@ -9,21 +9,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudioAssetRequirements {
-    /// `channels` on the wire.
+    /// The layouts of audio channels that are taken.
     pub channels: Option<Vec<AudioAssetRequirementsChannel>>,
-    /// `formats` on the wire.
+    /// The file types that are taken.
     pub formats: Option<Vec<AudioAssetRequirementsFormat>>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_duration_ms` on the wire. `minimum` 1.
+    /// The longest length, in milliseconds. At least 1.
     pub max_duration_ms: Option<Integer>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// The shortest length, in milliseconds. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `sample_rates` on the wire.
+    /// The audio sample rates that are taken, in hertz. Each item: at least 1.
     pub sample_rates: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,6 +97,11 @@ rt::object!(AudioAssetRequirements [] {} {
     min_duration_ms: "min_duration_ms",
     sample_rates: "sample_rates"
 } required: 0 conditional: 0);
+rt::lists!(AudioAssetRequirements {
+    channels: channels -> &[AudioAssetRequirementsChannel],
+    formats: formats -> &[AudioAssetRequirementsFormat],
+    sample_rates: sample_rates -> &[Integer]
+});
 
 /// The schema `/properties/channels/items` in `core/requirements/audio-asset-requirements.json`.
 ///
@@ -115,6 +120,7 @@ rt::text_enum!(AudioAssetRequirementsChannel {
     Mono: "mono",
     Stereo: "stereo"
 });
+rt::ordered!(AudioAssetRequirementsChannel);
 
 /// The schema `/properties/formats/items` in `core/requirements/audio-asset-requirements.json`.
 ///
@@ -142,3 +148,4 @@ rt::text_enum!(AudioAssetRequirementsFormat {
     Ogg: "ogg",
     Wav: "wav"
 });
+rt::ordered!(AudioAssetRequirementsFormat);

@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HtmlAssetRequirements {
-    /// `allowed_external_domains` on the wire.
+    /// The only outside domains that it may load from. Each item: a host name.
     pub allowed_external_domains: Option<Vec<String>>,
-    /// `external_resources_allowed` on the wire.
+    /// Whether it may load anything from outside.
     pub external_resources_allowed: Option<bool>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// The sandbox that the HTML must work in. Defaults to `"none"`.
     pub sandbox: Option<HtmlAssetRequirementsSandbox>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -65,8 +65,16 @@ rt::object!(HtmlAssetRequirements [] {} {
     max_file_size_kb: "max_file_size_kb",
     sandbox: "sandbox"
 } required: 0 conditional: 0);
+rt::lists!(HtmlAssetRequirements {
+    allowed_external_domains: allowed_external_domains -> &[String]
+});
+rt::text_lists!(HtmlAssetRequirements {
+    allowed_external_domains: with_allowed_external_domains_from
+});
 
-/// The schema `/properties/sandbox` in `core/requirements/html-asset-requirements.json`.
+/// The sandbox that the HTML must work in.
+///
+/// Its schema is `/properties/sandbox` in `core/requirements/html-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/html-asset-requirements.json>
 #[derive(Clone)]
@@ -89,3 +97,4 @@ rt::text_enum!(HtmlAssetRequirementsSandbox {
     None: "none",
     Safeframe: "safeframe"
 });
+rt::ordered!(HtmlAssetRequirementsSandbox);

@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct JavascriptAssetRequirements {
-    /// `allowed_external_domains` on the wire.
+    /// The only outside domains that it may load from. Each item: a host name.
     pub allowed_external_domains: Option<Vec<String>>,
-    /// `external_resources_allowed` on the wire.
+    /// Whether it may load anything from outside.
     pub external_resources_allowed: Option<bool>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `module_type` on the wire.
+    /// The module system that is demanded.
     pub module_type: Option<JavascriptAssetRequirementsModuleType>,
-    /// `strict_mode_required` on the wire.
+    /// Whether the script must be in strict mode.
     pub strict_mode_required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,8 +73,16 @@ rt::object!(JavascriptAssetRequirements [] {} {
     module_type: "module_type",
     strict_mode_required: "strict_mode_required"
 } required: 0 conditional: 0);
+rt::lists!(JavascriptAssetRequirements {
+    allowed_external_domains: allowed_external_domains -> &[String]
+});
+rt::text_lists!(JavascriptAssetRequirements {
+    allowed_external_domains: with_allowed_external_domains_from
+});
 
-/// The schema `/properties/module_type` in `core/requirements/javascript-asset-requirements.json`.
+/// The module system that is demanded.
+///
+/// Its schema is `/properties/module_type` in `core/requirements/javascript-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/javascript-asset-requirements.json>
 #[derive(Clone)]
@@ -94,3 +102,4 @@ rt::text_enum!(JavascriptAssetRequirementsModuleType {
     Module: "module",
     Script: "script"
 });
+rt::ordered!(JavascriptAssetRequirementsModuleType);

@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UrlAssetRequirements {
-    /// `allowed_domains` on the wire.
+    /// The only domains that the URL may have. Each item: a host name.
     pub allowed_domains: Option<Vec<String>>,
-    /// `macro_support` on the wire.
+    /// Whether the URL may hold macros.
     pub macro_support: Option<bool>,
-    /// `max_length` on the wire. `minimum` 1.
+    /// The most characters allowed. At least 1.
     pub max_length: Option<Integer>,
-    /// `protocols` on the wire.
+    /// The URL schemes that are taken.
     pub protocols: Option<Vec<UrlAssetRequirementsProtocol>>,
-    /// `role` on the wire.
+    /// What the URL is for in the format.
     pub role: Option<UrlAssetRequirementsRole>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,6 +70,13 @@ rt::object!(UrlAssetRequirements [] {} {
     protocols: "protocols",
     role: "role"
 } required: 0 conditional: 0);
+rt::lists!(UrlAssetRequirements {
+    allowed_domains: allowed_domains -> &[String],
+    protocols: protocols -> &[UrlAssetRequirementsProtocol]
+});
+rt::text_lists!(UrlAssetRequirements {
+    allowed_domains: with_allowed_domains_from
+});
 
 /// The schema `/properties/protocols/items` in `core/requirements/url-asset-requirements.json`.
 ///
@@ -88,8 +95,11 @@ rt::text_enum!(UrlAssetRequirementsProtocol {
     Http: "http",
     Https: "https"
 });
+rt::ordered!(UrlAssetRequirementsProtocol);
 
-/// The schema `/properties/role` in `core/requirements/url-asset-requirements.json`.
+/// What the URL is for in the format.
+///
+/// Its schema is `/properties/role` in `core/requirements/url-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/requirements/url-asset-requirements.json>
 #[derive(Clone)]
@@ -118,3 +128,4 @@ rt::text_enum!(UrlAssetRequirementsRole {
     ThirdPartyTracker: "third_party_tracker",
     ViewabilityTracker: "viewability_tracker"
 });
+rt::ordered!(UrlAssetRequirementsRole);

@@ -5,13 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/seller-agent-ref.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/seller-agent-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SellerAgentRef {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The seller's HTTPS endpoint, as the publisher's `adagents.json` lists it. A URI.
     pub agent_url: String,
-    /// `id` on the wire. `minLength` 1. Matches `^[a-zA-Z0-9_-]+$`.
+    /// Reserved, and not to be sent yet. At least 1 character, matches `^[a-zA-Z0-9_-]+$`.
     pub id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

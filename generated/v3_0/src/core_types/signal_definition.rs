@@ -11,23 +11,23 @@ use crate::enums::signal_value_type::SignalValueType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinition {
-    /// `id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// Required: text. Matches `^[a-zA-Z0-9_-]+$`.
     pub id: String,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `value_type` on the wire.
+    /// Required: the value `binary`, `categorical` or `numeric`.
     pub value_type: SignalValueType,
-    /// `allowed_values` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub allowed_values: Option<Vec<String>>,
-    /// `description` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub description: Option<String>,
-    /// `policy_categories` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub policy_categories: Option<Vec<String>>,
-    /// `range` on the wire.
+    /// Optional: an object with `min` and `max`.
     pub range: Option<SignalDefinitionRange>,
-    /// `restricted_attributes` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[a-z0-9_-]+$`.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,6 +91,17 @@ rt::object!(SignalDefinition [] {
     restricted_attributes: "restricted_attributes",
     tags: "tags"
 } required: 3 conditional: 0);
+rt::lists!(SignalDefinition {
+    allowed_values: allowed_values -> &[String],
+    policy_categories: policy_categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute],
+    tags: tags -> &[String]
+});
+rt::text_lists!(SignalDefinition {
+    allowed_values: with_allowed_values_from,
+    policy_categories: with_policy_categories_from,
+    tags: with_tags_from
+});
 
 /// The schema `/properties/range` in `core/signal-definition.json`.
 ///
@@ -98,11 +109,11 @@ rt::object!(SignalDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
-    /// `unit` on the wire.
+    /// Optional: text.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

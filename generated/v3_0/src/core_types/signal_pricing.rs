@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalPricing {
-    /// The arm `core/signal-pricing.json#/oneOf/0`.
+    /// An object whose `model` is `"cpm"`.
     Cpm(SignalPricingCpm),
-    /// The arm `core/signal-pricing.json#/oneOf/4`.
+    /// An object whose `model` is `"custom"`.
     Custom(SignalPricingCustom),
-    /// The arm `core/signal-pricing.json#/oneOf/2`.
+    /// An object whose `model` is `"flat_fee"`.
     FlatFee(SignalPricingFlatFee),
-    /// The arm `core/signal-pricing.json#/oneOf/3`.
+    /// An object whose `model` is `"per_unit"`.
     PerUnit(SignalPricingPerUnit),
-    /// The arm `core/signal-pricing.json#/oneOf/1`.
+    /// An object whose `model` is `"percent_of_media"`.
     PercentOfMedia(SignalPricingPercentOfMedia),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -118,6 +118,40 @@ rt::union!(SignalPricing {
     3 => PerUnit,
     4 => PercentOfMedia
 } else Other);
+rt::arms!(SignalPricing {
+    Cpm: is_cpm as_cpm -> &SignalPricingCpm,
+    Custom: is_custom as_custom -> &SignalPricingCustom,
+    FlatFee: is_flat_fee as_flat_fee -> &SignalPricingFlatFee,
+    PerUnit: is_per_unit as_per_unit -> &SignalPricingPerUnit,
+    PercentOfMedia: is_percent_of_media as_percent_of_media -> &SignalPricingPercentOfMedia,
+    Other: is_other as_other -> &Json
+});
+impl SignalPricing {
+    /// The arm's `amount`, if this arm declares it and it is present.
+    #[inline] pub fn amount(&self) -> Option<&Number> { match self { Self::FlatFee(arm) => Some(&arm.amount), _ => None } }
+    /// The arm's `cpm`, if this arm declares it and it is present.
+    #[inline] pub fn cpm(&self) -> Option<&Number> { match self { Self::Cpm(arm) => Some(&arm.cpm), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Cpm(arm) => Some(arm.currency.as_str()), Self::Custom(arm) => arm.currency.as_deref(), Self::FlatFee(arm) => Some(arm.currency.as_str()), Self::PerUnit(arm) => Some(arm.currency.as_str()), Self::PercentOfMedia(arm) => Some(arm.currency.as_str()), Self::Other(arm) => rt::unknown_text(arm, "currency") } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Custom(arm) => Some(arm.description.as_str()), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Cpm(arm) => arm.ext.as_ref(), Self::Custom(arm) => arm.ext.as_ref(), Self::FlatFee(arm) => arm.ext.as_ref(), Self::PerUnit(arm) => arm.ext.as_ref(), Self::PercentOfMedia(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_cpm`, if this arm declares it and it is present.
+    #[inline] pub fn max_cpm(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => arm.max_cpm.as_ref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&SignalPricingCustomMetadata> { match self { Self::Custom(arm) => Some(&arm.metadata), _ => None } }
+    /// The arm's `model`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn model(&self) -> &str { match self { Self::Cpm(_) => "cpm", Self::Custom(_) => "custom", Self::FlatFee(_) => "flat_fee", Self::PerUnit(_) => "per_unit", Self::PercentOfMedia(_) => "percent_of_media", Self::Other(arm) => rt::unknown_text(arm, "model").unwrap_or_default() } }
+    /// The arm's `percent`, if this arm declares it and it is present.
+    #[inline] pub fn percent(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => Some(&arm.percent), _ => None } }
+    /// The arm's `period`, if this arm declares it and it is present.
+    #[inline] pub fn period(&self) -> Option<&SignalPricingFlatFeePeriod> { match self { Self::FlatFee(arm) => Some(&arm.period), _ => None } }
+    /// The arm's `unit`, if this arm declares it and it is present.
+    #[inline] pub fn unit(&self) -> Option<&str> { match self { Self::PerUnit(arm) => Some(arm.unit.as_str()), Self::Other(arm) => rt::unknown_text(arm, "unit"), _ => None } }
+    /// The arm's `unit_price`, if this arm declares it and it is present.
+    #[inline] pub fn unit_price(&self) -> Option<&Number> { match self { Self::PerUnit(arm) => Some(&arm.unit_price), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/signal-pricing.json`.
 ///
@@ -127,11 +161,11 @@ rt::union!(SignalPricing {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCpm {
-    /// `cpm` on the wire. `minimum` 0.
+    /// The price of a thousand impressions, in `currency`. At least 0.
     pub cpm: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,13 +199,13 @@ rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCustom {
-    /// `description` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub description: String,
-    /// `metadata` on the wire. `minProperties` 1.
+    /// The parameters of the custom price. At least 1 member.
     pub metadata: SignalPricingCustomMetadata,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -206,13 +240,15 @@ rt::object!(SignalPricingCustom ["model" = Text("custom")] {
     ext: "ext"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
+/// The parameters of the custom price.
+///
+/// Its schema is `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/signal-pricing.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCustomMetadata {
-    /// `summary_for_operator` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub summary_for_operator: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -247,13 +283,13 @@ rt::object!(SignalPricingCustomMetadata [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingFlatFee {
-    /// `amount` on the wire. `minimum` 0.
+    /// The fee for each `period`, in `currency`. At least 0.
     pub amount: Number,
-    /// `period` on the wire.
+    /// How often the fee is due.
     pub period: SignalPricingFlatFeePeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -285,7 +321,9 @@ rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     ext: "ext"
 } required: 3 conditional: 0);
 
-/// The schema `/oneOf/2/properties/period` in `core/signal-pricing.json`.
+/// How often the fee is due.
+///
+/// Its schema is `/oneOf/2/properties/period` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/core/signal-pricing.json>
 #[derive(Clone)]
@@ -308,6 +346,7 @@ rt::text_enum!(SignalPricingFlatFeePeriod {
     Monthly: "monthly",
     Quarterly: "quarterly"
 });
+rt::ordered!(SignalPricingFlatFeePeriod);
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -317,13 +356,13 @@ rt::text_enum!(SignalPricingFlatFeePeriod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingPerUnit {
-    /// `unit` on the wire.
+    /// What is counted, such as images.
     pub unit: String,
-    /// `unit_price` on the wire. `minimum` 0.
+    /// The price of one `unit`, in `currency`. At least 0.
     pub unit_price: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -363,13 +402,13 @@ rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingPercentOfMedia {
-    /// `percent` on the wire. `maximum` 100. `minimum` 0.
+    /// The price as a share of media spend, in percent. At least 0, at most 100.
     pub percent: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_cpm` on the wire. `minimum` 0.
+    /// The most that the share may come to for a thousand impressions. At least 0.
     pub max_cpm: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -409,13 +448,13 @@ rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionCpm {
-    /// `cpm` on the wire. `minimum` 0.
+    /// The price of a thousand impressions, in `currency`. At least 0.
     pub cpm: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -455,15 +494,15 @@ rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionCustom {
-    /// `description` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub description: String,
-    /// `metadata` on the wire. `minProperties` 1.
+    /// The parameters of the custom price. At least 1 member.
     pub metadata: SignalPricingCustomMetadata,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -509,15 +548,15 @@ rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionFlatFee {
-    /// `amount` on the wire. `minimum` 0.
+    /// The fee for each `period`, in `currency`. At least 0.
     pub amount: Number,
-    /// `period` on the wire.
+    /// How often the fee is due.
     pub period: SignalPricingFlatFeePeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -560,15 +599,15 @@ rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionPerUnit {
-    /// `unit` on the wire.
+    /// What is counted, such as images.
     pub unit: String,
-    /// `unit_price` on the wire. `minimum` 0.
+    /// The price of one `unit`, in `currency`. At least 0.
     pub unit_price: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -611,15 +650,15 @@ rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionPercentOfMedia {
-    /// `percent` on the wire. `maximum` 100. `minimum` 0.
+    /// The price as a share of media spend, in percent. At least 0, at most 100.
     pub percent: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_cpm` on the wire. `minimum` 0.
+    /// The most that the share may come to for a thousand impressions. At least 0.
     pub max_cpm: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

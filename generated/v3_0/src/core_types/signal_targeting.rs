@@ -10,11 +10,11 @@ use crate::core_types::signal_id::SignalId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalTargeting {
-    /// The arm `core/signal-targeting.json#/oneOf/0`.
+    /// An object whose `value_type` is `"binary"`.
     Binary(SignalTargetingBinary),
-    /// The arm `core/signal-targeting.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(SignalTargetingCategorical),
-    /// The arm `core/signal-targeting.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(SignalTargetingNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -79,6 +79,26 @@ rt::union!(SignalTargeting {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(SignalTargeting {
+    Binary: is_binary as_binary -> &SignalTargetingBinary,
+    Categorical: is_categorical as_categorical -> &SignalTargetingCategorical,
+    Numeric: is_numeric as_numeric -> &SignalTargetingNumeric,
+    Other: is_other as_other -> &Json
+});
+impl SignalTargeting {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => Some(&arm.signal_id), Self::Categorical(arm) => Some(&arm.signal_id), Self::Numeric(arm) => Some(&arm.signal_id), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///
@@ -88,9 +108,9 @@ rt::union!(SignalTargeting {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingBinary {
-    /// `signal_id` on the wire.
+    /// The signal that is targeted. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,9 +137,9 @@ rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingCategorical {
-    /// `signal_id` on the wire.
+    /// The signal that is targeted. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,6 +157,9 @@ rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
     signal_id: "signal_id",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(SignalTargetingCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -146,11 +169,11 @@ rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingNumeric {
-    /// `signal_id` on the wire.
+    /// The signal that is targeted. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

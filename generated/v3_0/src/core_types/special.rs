@@ -10,13 +10,13 @@ use crate::enums::special_category::SpecialCategory;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Special {
-    /// `name` on the wire.
+    /// The event's name.
     pub name: String,
-    /// `category` on the wire.
+    /// The kind of event.
     pub category: Option<SpecialCategory>,
-    /// `ends` on the wire. Format `date-time`.
+    /// When the event is over; absent if it lasts one day. An RFC 3339 timestamp.
     pub ends: Option<String>,
-    /// `starts` on the wire. Format `date-time`.
+    /// When the event begins. An RFC 3339 timestamp.
     pub starts: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -51,3 +51,7 @@ rt::object!(Special [] {
     ends: "ends",
     starts: "starts"
 } required: 1 conditional: 0);
+rt::times!(Special {
+    ends "ends": with_ends_from(rt::Timestamp) ends_as_timestamp -> Option<rt::Timestamp>,
+    starts "starts": with_starts_from(rt::Timestamp) starts_as_timestamp -> Option<rt::Timestamp>
+});

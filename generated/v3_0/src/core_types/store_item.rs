@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::catchment::Catchment;
+use crate::core_types::hotel_item::HotelItemAddress;
+use crate::core_types::hotel_item::HotelItemLocation;
+use crate::core_types::real_estate_item::RealEstateItemAddress;
 
 /// The schema `core/store-item.json`.
 ///
@@ -10,25 +13,25 @@ use crate::core_types::catchment::Catchment;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StoreItem {
-    /// `store_id` on the wire.
+    /// Required: text.
     pub store_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `location` on the wire.
+    /// Required: an object with `lat` and `lng`.
     pub location: StoreItemLocation,
-    /// `address` on the wire.
+    /// Optional: an object.
     pub address: Option<StoreItemAddress>,
-    /// `catchments` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `catchment_id`. At least 1 item.
     pub catchments: Option<Vec<Catchment>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `hours` on the wire.
+    /// Optional: a map, each value text.
     pub hours: Option<Map<String>>,
-    /// `phone` on the wire.
+    /// Optional: text.
     pub phone: Option<String>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,6 +98,13 @@ rt::object!(StoreItem [] {
     tags: "tags",
     url: "url"
 } required: 3 conditional: 0);
+rt::lists!(StoreItem {
+    catchments: catchments -> &[Catchment],
+    tags: tags -> &[String]
+});
+rt::text_lists!(StoreItem {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/address` in `core/store-item.json`.
 ///
@@ -102,15 +112,15 @@ rt::object!(StoreItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StoreItemAddress {
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `postal_code` on the wire.
+    /// Optional: text.
     pub postal_code: Option<String>,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `street` on the wire.
+    /// Optional: text.
     pub street: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -160,6 +170,8 @@ rt::object!(StoreItemAddress [] {} {
     region: "region",
     street: "street"
 } required: 0 conditional: 0);
+impl From<HotelItemAddress> for StoreItemAddress { #[inline] fn from(twin: HotelItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
+impl From<RealEstateItemAddress> for StoreItemAddress { #[inline] fn from(twin: RealEstateItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
 
 /// The schema `/properties/location` in `core/store-item.json`.
 ///
@@ -167,9 +179,9 @@ rt::object!(StoreItemAddress [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StoreItemLocation {
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// Required: a number. At least -90, at most 90.
     pub lat: Number,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// Required: a number. At least -180, at most 180.
     pub lng: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,3 +199,4 @@ rt::object!(StoreItemLocation [] {
     lat: "lat",
     lng: "lng"
 } {} required: 2 conditional: 0);
+impl From<HotelItemLocation> for StoreItemLocation { #[inline] fn from(twin: HotelItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }

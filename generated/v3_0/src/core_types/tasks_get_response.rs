@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::enums::history_entry_type::HistoryEntryType;
 use crate::core_types::response::Response;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
@@ -13,31 +14,31 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponse {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 20 values.
     pub task_type: TaskType,
-    /// `protocol` on the wire.
+    /// Required: one of 6 values.
     pub protocol: AdcpProtocol,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub error: Option<TasksGetResponseError>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `history` on the wire.
+    /// Optional: a list, each item an object with `timestamp`, `type` and `data`.
     pub history: Option<Vec<TasksGetResponseHistoryItem>>,
-    /// `progress` on the wire.
+    /// Optional: an object.
     pub progress: Option<TasksGetResponseProgress>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,6 +117,14 @@ rt::object!(TasksGetResponse [] {
     history: "history",
     progress: "progress"
 } required: 6 conditional: 0);
+rt::lists!(TasksGetResponse {
+    history: history -> &[TasksGetResponseHistoryItem]
+});
+rt::times!(TasksGetResponse {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/error` in `core/tasks-get-response.json`.
 ///
@@ -123,11 +132,11 @@ rt::object!(TasksGetResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseError {
-    /// `code` on the wire.
+    /// Required: text.
     pub code: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `details` on the wire.
+    /// Optional: an object.
     pub details: Option<TasksGetResponseErrorDetails>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,11 +171,11 @@ rt::object!(TasksGetResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseErrorDetails {
-    /// `operation` on the wire.
+    /// Optional: text.
     pub operation: Option<String>,
-    /// `protocol` on the wire.
+    /// Optional: one of 6 values.
     pub protocol: Option<AdcpProtocol>,
-    /// `specific_context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub specific_context: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -211,11 +220,11 @@ rt::object!(TasksGetResponseErrorDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseHistoryItem {
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `type` on the wire.
+    /// Required: the value `request` or `response`. `type` on the wire.
     pub type_: TasksGetResponseHistoryItemType,
-    /// `data` on the wire.
+    /// Required: a map, each value any JSON value.
     pub data: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,6 +248,9 @@ rt::object!(TasksGetResponseHistoryItem [] {
     type_: "type",
     data: "data"
 } {} required: 3 conditional: 0);
+rt::times!(TasksGetResponseHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/history/items/properties/type` in `core/tasks-get-response.json`.
 ///
@@ -257,6 +269,8 @@ rt::text_enum!(TasksGetResponseHistoryItemType {
     Request: "request",
     Response: "response"
 });
+rt::ordered!(TasksGetResponseHistoryItemType);
+impl From<HistoryEntryType> for TasksGetResponseHistoryItemType { #[inline] fn from(twin: HistoryEntryType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/progress` in `core/tasks-get-response.json`.
 ///
@@ -264,13 +278,13 @@ rt::text_enum!(TasksGetResponseHistoryItemType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseProgress {
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -14,19 +14,19 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<TasksListRequestFilters>,
-    /// `include_history` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_history: Option<bool>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `sort` on the wire.
+    /// Optional: an object.
     pub sort: Option<TasksListRequestSort>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,31 +95,31 @@ rt::object!(TasksListRequest [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequestFilters {
-    /// `context_contains` on the wire.
+    /// Optional: text.
     pub context_contains: Option<String>,
-    /// `created_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_after: Option<String>,
-    /// `created_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_before: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `protocol` on the wire.
+    /// Optional: one of 6 values.
     pub protocol: Option<AdcpProtocol>,
-    /// `protocols` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 6 values. At least 1 item.
     pub protocols: Option<Vec<AdcpProtocol>>,
-    /// `status` on the wire.
+    /// Optional: one of 9 values.
     pub status: Option<TaskStatus>,
-    /// `statuses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 9 values. At least 1 item.
     pub statuses: Option<Vec<TaskStatus>>,
-    /// `task_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item, at most 100 items.
     pub task_ids: Option<Vec<String>>,
-    /// `task_type` on the wire.
+    /// Optional: one of 20 values.
     pub task_type: Option<TaskType>,
-    /// `task_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub task_types: Option<Vec<TaskType>>,
-    /// `updated_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_after: Option<String>,
-    /// `updated_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_before: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -217,6 +217,21 @@ rt::object!(TasksListRequestFilters [] {} {
     updated_after: "updated_after",
     updated_before: "updated_before"
 } required: 0 conditional: 0);
+rt::lists!(TasksListRequestFilters {
+    protocols: protocols -> &[AdcpProtocol],
+    statuses: statuses -> &[TaskStatus],
+    task_ids: task_ids -> &[String],
+    task_types: task_types -> &[TaskType]
+});
+rt::text_lists!(TasksListRequestFilters {
+    task_ids: with_task_ids_from
+});
+rt::times!(TasksListRequestFilters {
+    created_after "created_after": with_created_after_from(rt::Timestamp) created_after_as_timestamp -> Option<rt::Timestamp>,
+    created_before "created_before": with_created_before_from(rt::Timestamp) created_before_as_timestamp -> Option<rt::Timestamp>,
+    updated_after "updated_after": with_updated_after_from(rt::Timestamp) updated_after_as_timestamp -> Option<rt::Timestamp>,
+    updated_before "updated_before": with_updated_before_from(rt::Timestamp) updated_before_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/sort` in `core/tasks-list-request.json`.
 ///
@@ -224,9 +239,9 @@ rt::object!(TasksListRequestFilters [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequestSort {
-    /// `direction` on the wire.
+    /// Optional: the value `asc` or `desc`. Defaults to `"desc"`.
     pub direction: Option<SortDirection>,
-    /// `field` on the wire.
+    /// Optional: the value `created_at`, `protocol`, `status`, `task_type` or `updated_at`. Defaults to `"created_at"`.
     pub field: Option<TasksListRequestSortField>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -285,3 +300,4 @@ rt::text_enum!(TasksListRequestSortField {
     TaskType: "task_type",
     UpdatedAt: "updated_at"
 });
+rt::ordered!(TasksListRequestSortField);

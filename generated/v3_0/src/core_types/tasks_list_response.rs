@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::pagination_response::PaginationResponse;
+use crate::enums::sort_direction::SortDirection;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
 
@@ -13,15 +14,15 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponse {
-    /// `query_summary` on the wire.
+    /// Required: an object.
     pub query_summary: TasksListResponseQuerySummary,
-    /// `tasks` on the wire.
+    /// Required: a list, each item an object with `task_id`, `task_type`, `domain`, `status`, `created_at` and `updated_at`.
     pub tasks: Vec<TasksListResponseTask>,
-    /// `pagination` on the wire.
+    /// Required: an object with `has_more`.
     pub pagination: PaginationResponse,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -65,17 +66,17 @@ rt::object!(TasksListResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummary {
-    /// `domain_breakdown` on the wire.
+    /// Optional: an object.
     pub domain_breakdown: Option<TasksListResponseQuerySummaryDomainBreakdown>,
-    /// `filters_applied` on the wire.
+    /// Optional: a list, each item text.
     pub filters_applied: Option<Vec<String>>,
-    /// `returned` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub returned: Option<Integer>,
-    /// `sort_applied` on the wire.
+    /// Optional: an object with `field` and `direction`.
     pub sort_applied: Option<TasksListResponseQuerySummarySortApplied>,
-    /// `status_breakdown` on the wire.
+    /// Optional: a map, each value a whole number.
     pub status_breakdown: Option<Map<Integer>>,
-    /// `total_matching` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_matching: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,6 +138,12 @@ rt::object!(TasksListResponseQuerySummary [] {} {
     status_breakdown: "status_breakdown",
     total_matching: "total_matching"
 } required: 0 conditional: 0);
+rt::lists!(TasksListResponseQuerySummary {
+    filters_applied: filters_applied -> &[String]
+});
+rt::text_lists!(TasksListResponseQuerySummary {
+    filters_applied: with_filters_applied_from
+});
 
 /// The schema `/properties/query_summary/properties/domain_breakdown` in `core/tasks-list-response.json`.
 ///
@@ -144,9 +151,9 @@ rt::object!(TasksListResponseQuerySummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummaryDomainBreakdown {
-    /// `media-buy` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. `media-buy` on the wire.
     pub media_buy: Option<Integer>,
-    /// `signals` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub signals: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -185,9 +192,9 @@ rt::object!(TasksListResponseQuerySummaryDomainBreakdown [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummarySortApplied {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `direction` on the wire.
+    /// Required: the value `asc` or `desc`.
     pub direction: TasksListResponseQuerySummarySortAppliedDirection,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -226,6 +233,8 @@ rt::text_enum!(TasksListResponseQuerySummarySortAppliedDirection {
     Asc: "asc",
     Desc: "desc"
 });
+rt::ordered!(TasksListResponseQuerySummarySortAppliedDirection);
+impl From<SortDirection> for TasksListResponseQuerySummarySortAppliedDirection { #[inline] fn from(twin: SortDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/tasks/items` in `core/tasks-list-response.json`.
 ///
@@ -233,21 +242,21 @@ rt::text_enum!(TasksListResponseQuerySummarySortAppliedDirection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseTask {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 20 values.
     pub task_type: TaskType,
-    /// `domain` on the wire.
+    /// Required: the value `media-buy` or `signals`.
     pub domain: TasksListResponseTaskDomain,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -293,6 +302,11 @@ rt::object!(TasksListResponseTask [] {
     completed_at: "completed_at",
     has_webhook: "has_webhook"
 } required: 6 conditional: 0);
+rt::times!(TasksListResponseTask {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/tasks/items/properties/domain` in `core/tasks-list-response.json`.
 ///
@@ -311,3 +325,4 @@ rt::text_enum!(TasksListResponseTaskDomain {
     MediaBuy: "media-buy",
     Signals: "signals"
 });
+rt::ordered!(TasksListResponseTaskDomain);

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::signal_pricing::SignalPricingCustomMetadata;
+use crate::core_types::signal_pricing::SignalPricingFlatFeePeriod;
 use crate::core_types::signal_pricing::VendorPricingOptionCpm;
 use crate::core_types::signal_pricing::VendorPricingOptionCustom;
 use crate::core_types::signal_pricing::VendorPricingOptionFlatFee;
@@ -14,15 +16,15 @@ use crate::core_types::signal_pricing::VendorPricingOptionPercentOfMedia;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VendorPricingOption {
-    /// The arm `core/signal-pricing.json#/oneOf/0`.
+    /// An object whose `model` is `"cpm"`.
     Cpm(VendorPricingOptionCpm),
-    /// The arm `core/signal-pricing.json#/oneOf/4`.
+    /// An object whose `model` is `"custom"`.
     Custom(VendorPricingOptionCustom),
-    /// The arm `core/signal-pricing.json#/oneOf/2`.
+    /// An object whose `model` is `"flat_fee"`.
     FlatFee(VendorPricingOptionFlatFee),
-    /// The arm `core/signal-pricing.json#/oneOf/3`.
+    /// An object whose `model` is `"per_unit"`.
     PerUnit(VendorPricingOptionPerUnit),
-    /// The arm `core/signal-pricing.json#/oneOf/1`.
+    /// An object whose `model` is `"percent_of_media"`.
     PercentOfMedia(VendorPricingOptionPercentOfMedia),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -123,3 +125,39 @@ rt::union!(VendorPricingOption {
     3 => PerUnit,
     4 => PercentOfMedia
 } else Other);
+rt::arms!(VendorPricingOption {
+    Cpm: is_cpm as_cpm -> &VendorPricingOptionCpm,
+    Custom: is_custom as_custom -> &VendorPricingOptionCustom,
+    FlatFee: is_flat_fee as_flat_fee -> &VendorPricingOptionFlatFee,
+    PerUnit: is_per_unit as_per_unit -> &VendorPricingOptionPerUnit,
+    PercentOfMedia: is_percent_of_media as_percent_of_media -> &VendorPricingOptionPercentOfMedia,
+    Other: is_other as_other -> &Json
+});
+impl VendorPricingOption {
+    /// The arm's `amount`, if this arm declares it and it is present.
+    #[inline] pub fn amount(&self) -> Option<&Number> { match self { Self::FlatFee(arm) => Some(&arm.amount), _ => None } }
+    /// The arm's `cpm`, if this arm declares it and it is present.
+    #[inline] pub fn cpm(&self) -> Option<&Number> { match self { Self::Cpm(arm) => Some(&arm.cpm), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Cpm(arm) => Some(arm.currency.as_str()), Self::Custom(arm) => arm.currency.as_deref(), Self::FlatFee(arm) => Some(arm.currency.as_str()), Self::PerUnit(arm) => Some(arm.currency.as_str()), Self::PercentOfMedia(arm) => Some(arm.currency.as_str()), Self::Other(arm) => rt::unknown_text(arm, "currency") } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Custom(arm) => Some(arm.description.as_str()), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Cpm(arm) => arm.ext.as_ref(), Self::Custom(arm) => arm.ext.as_ref(), Self::FlatFee(arm) => arm.ext.as_ref(), Self::PerUnit(arm) => arm.ext.as_ref(), Self::PercentOfMedia(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_cpm`, if this arm declares it and it is present.
+    #[inline] pub fn max_cpm(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => arm.max_cpm.as_ref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&SignalPricingCustomMetadata> { match self { Self::Custom(arm) => Some(&arm.metadata), _ => None } }
+    /// The arm's `model`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn model(&self) -> &str { match self { Self::Cpm(_) => "cpm", Self::Custom(_) => "custom", Self::FlatFee(_) => "flat_fee", Self::PerUnit(_) => "per_unit", Self::PercentOfMedia(_) => "percent_of_media", Self::Other(arm) => rt::unknown_text(arm, "model").unwrap_or_default() } }
+    /// The arm's `percent`, if this arm declares it and it is present.
+    #[inline] pub fn percent(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => Some(&arm.percent), _ => None } }
+    /// The arm's `period`, if this arm declares it and it is present.
+    #[inline] pub fn period(&self) -> Option<&SignalPricingFlatFeePeriod> { match self { Self::FlatFee(arm) => Some(&arm.period), _ => None } }
+    /// The arm's `pricing_option_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pricing_option_id(&self) -> &str { match self { Self::Cpm(arm) => arm.pricing_option_id.as_str(), Self::Custom(arm) => arm.pricing_option_id.as_str(), Self::FlatFee(arm) => arm.pricing_option_id.as_str(), Self::PerUnit(arm) => arm.pricing_option_id.as_str(), Self::PercentOfMedia(arm) => arm.pricing_option_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "pricing_option_id").unwrap_or_default() } }
+    /// The arm's `unit`, if this arm declares it and it is present.
+    #[inline] pub fn unit(&self) -> Option<&str> { match self { Self::PerUnit(arm) => Some(arm.unit.as_str()), Self::Other(arm) => rt::unknown_text(arm, "unit"), _ => None } }
+    /// The arm's `unit_price`, if this arm declares it and it is present.
+    #[inline] pub fn unit_price(&self) -> Option<&Number> { match self { Self::PerUnit(arm) => Some(&arm.unit_price), _ => None } }
+}

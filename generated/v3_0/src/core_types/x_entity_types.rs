@@ -112,3 +112,4 @@ rt::text_enum!(XEntityTypes {
     Task: "task",
     VendorPricingOption: "vendor_pricing_option"
 });
+rt::ordered!(XEntityTypes);

@@ -7,29 +7,31 @@ use crate::core_types::delivery_metrics::DeliveryMetrics;
 use crate::core_types::error::Error;
 use crate::core_types::format_id::FormatId;
 
-/// A tool's message, as `creative/get-creative-delivery-response.json` describes it.
+/// The response of `get_creative_delivery`.
+///
+/// Its schema is `creative/get-creative-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/get-creative-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponse {
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: GetCreativeDeliveryResponseReportingPeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `creatives` on the wire.
+    /// Required: a list, each item an object with `creative_id` and `variants`.
     pub creatives: Vec<GetCreativeDeliveryResponseCreative>,
-    /// `account_id` on the wire.
+    /// Optional: text.
     pub account_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `limit`, `offset` and `has_more`.
     pub pagination: Option<GetCreativeDeliveryResponsePagination>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,6 +96,18 @@ rt::object!(GetCreativeDeliveryResponse [] {
     pagination: "pagination"
 } required: 3 conditional: 0);
 rt::message!(GetCreativeDeliveryResponse);
+rt::lists!(GetCreativeDeliveryResponse {
+    errors: errors -> &[Error]
+});
+impl GetCreativeDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/creatives/items` in `creative/get-creative-delivery-response.json`.
 ///
@@ -101,17 +115,17 @@ rt::message!(GetCreativeDeliveryResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponseCreative {
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `variants` on the wire.
+    /// Required: a list, each item an object with `variant_id`.
     pub variants: Vec<CreativeVariant>,
-    /// `format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub format_id: Option<FormatId>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `totals` on the wire.
+    /// Optional: an object.
     pub totals: Option<DeliveryMetrics>,
-    /// `variant_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub variant_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -164,13 +178,13 @@ rt::object!(GetCreativeDeliveryResponseCreative [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponsePagination {
-    /// `limit` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub limit: Integer,
-    /// `offset` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub offset: Integer,
-    /// `has_more` on the wire.
+    /// Required: true or false.
     pub has_more: bool,
-    /// `total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. Release 3.1 has `total_count` for this.
     pub total: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -208,11 +222,11 @@ rt::object!(GetCreativeDeliveryResponsePagination [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponseReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
-    /// `timezone` on the wire.
+    /// Optional: text.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,3 +251,7 @@ rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
 } {
     timezone: "timezone"
 } required: 2 conditional: 0);
+rt::times!(GetCreativeDeliveryResponseReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});

@@ -5,23 +5,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::creative_manifest::CreativeManifest;
 
-/// A tool's message, as `creative/get-creative-features-request.json` describes it.
+/// The request of `get_creative_features`. Has a governance agent score a creative.
+///
+/// Its schema is `creative/get-creative-features-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/get-creative-features-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesRequest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `format_id` and `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub feature_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +71,9 @@ rt::object!(GetCreativeFeaturesRequest [] {
     feature_ids: "feature_ids"
 } required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesRequest);
+rt::lists!(GetCreativeFeaturesRequest {
+    feature_ids: feature_ids -> &[String]
+});
+rt::text_lists!(GetCreativeFeaturesRequest {
+    feature_ids: with_feature_ids_from
+});

@@ -5,16 +5,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::creative_consumption::CreativeConsumption;
 use crate::creative::creative_feature_result::CreativeFeatureResult;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `creative/get-creative-features-response.json` describes it.
+/// The response of `get_creative_features`.
+///
+/// Its schema is `creative/get-creative-features-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/get-creative-features-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetCreativeFeaturesResponse {
-    /// The arm `creative/get-creative-features-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(GetCreativeFeaturesResponseError),
-    /// The arm `creative/get-creative-features-response.json#/oneOf/0`.
+    /// An object with `results`.
     Success(GetCreativeFeaturesResponseSuccess),
 }
 impl From<GetCreativeFeaturesResponseError> for GetCreativeFeaturesResponse {
@@ -60,6 +63,37 @@ rt::union!(GetCreativeFeaturesResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetCreativeFeaturesResponse);
+rt::arms!(GetCreativeFeaturesResponse {
+    Error: is_error as_error -> &GetCreativeFeaturesResponseError,
+    Success: is_success as_success -> &GetCreativeFeaturesResponseSuccess
+});
+impl GetCreativeFeaturesResponse {
+    /// The arm's `consumption`, if this arm declares it and it is present.
+    #[inline] pub fn consumption(&self) -> Option<&CreativeConsumption> { match self { Self::Success(arm) => arm.consumption.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Success(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `detail_url`, if this arm declares it and it is present.
+    #[inline] pub fn detail_url(&self) -> Option<&str> { match self { Self::Success(arm) => arm.detail_url.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::Success(arm) => arm.pricing_option_id.as_deref(), _ => None } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[CreativeFeatureResult]> { match self { Self::Success(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `vendor_cost`, if this arm declares it and it is present.
+    #[inline] pub fn vendor_cost(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.vendor_cost.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetCreativeFeaturesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `creative/get-creative-features-response.json`.
 ///
@@ -67,11 +101,11 @@ rt::message!(GetCreativeFeaturesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +134,7 @@ rt::object!(GetCreativeFeaturesResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for GetCreativeFeaturesResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `creative/get-creative-features-response.json`.
 ///
@@ -107,21 +142,21 @@ rt::object!(GetCreativeFeaturesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesResponseSuccess {
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `feature_id` and `value`.
     pub results: Vec<CreativeFeatureResult>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `detail_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub detail_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

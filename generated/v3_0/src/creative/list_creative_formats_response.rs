@@ -5,6 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::creative_agent_capability::CreativeAgentCapability;
 use crate::core_types::error::Error;
 use crate::core_types::format::Format;
+use crate::media_buy::list_creative_formats_response::MediaBuyListCreativeFormatsResponseCreativeAgent;
 use crate::core_types::pagination_response::PaginationResponse;
 
 /// The schema `creative/list-creative-formats-response.json`.
@@ -13,17 +14,17 @@ use crate::core_types::pagination_response::PaginationResponse;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeListCreativeFormatsResponse {
-    /// `formats` on the wire.
+    /// Required: a list, each item an object with `format_id` and `name`.
     pub formats: Vec<Format>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_agents` on the wire.
+    /// Optional: a list, each item an object with `agent_url`.
     pub creative_agents: Option<Vec<ListCreativeFormatsResponseCreativeAgent>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,6 +74,10 @@ rt::object!(CreativeListCreativeFormatsResponse [] {
     ext: "ext",
     pagination: "pagination"
 } required: 1 conditional: 0);
+rt::lists!(CreativeListCreativeFormatsResponse {
+    creative_agents: creative_agents -> &[ListCreativeFormatsResponseCreativeAgent],
+    errors: errors -> &[Error]
+});
 
 /// The schema `/properties/creative_agents/items` in `creative/list-creative-formats-response.json`.
 ///
@@ -80,11 +85,11 @@ rt::object!(CreativeListCreativeFormatsResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativeFormatsResponseCreativeAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `agent_name` on the wire.
+    /// Optional: text.
     pub agent_name: Option<String>,
-    /// `capabilities` on the wire.
+    /// Optional: a list, each item the value `assembly`, `delivery`, `generation`, `preview` or `validation`.
     pub capabilities: Option<Vec<CreativeAgentCapability>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,3 +121,7 @@ rt::object!(ListCreativeFormatsResponseCreativeAgent [] {
     agent_name: "agent_name",
     capabilities: "capabilities"
 } required: 1 conditional: 0);
+rt::lists!(ListCreativeFormatsResponseCreativeAgent {
+    capabilities: capabilities -> &[CreativeAgentCapability]
+});
+impl From<MediaBuyListCreativeFormatsResponseCreativeAgent> for ListCreativeFormatsResponseCreativeAgent { #[inline] fn from(twin: MediaBuyListCreativeFormatsResponseCreativeAgent) -> Self { Self { agent_url: twin.agent_url, agent_name: twin.agent_name, capabilities: twin.capabilities, extra: twin.extra } } }

@@ -14,29 +14,31 @@ use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
 use crate::enums::sort_direction::SortDirection;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
-/// A tool's message, as `creative/list-creatives-response.json` describes it.
+/// The response of `list_creatives`.
+///
+/// Its schema is `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponse {
-    /// `query_summary` on the wire.
+    /// What the query matched, and how it was run.
     pub query_summary: ListCreativesResponseQuerySummary,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: PaginationResponse,
-    /// `creatives` on the wire.
+    /// The creatives on this page.
     pub creatives: Vec<ListCreativesResponseCreative>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_summary` on the wire.
+    /// How many creatives there are in each format.
     pub format_summary: Option<ListCreativesResponseFormatSummary>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `status_summary` on the wire.
+    /// How many creatives there are in each state.
     pub status_summary: Option<ListCreativesResponseStatusSummary>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +106,18 @@ rt::object!(ListCreativesResponse [] {
     status_summary: "status_summary"
 } required: 3 conditional: 0);
 rt::message!(ListCreativesResponse);
+rt::lists!(ListCreativesResponse {
+    errors: errors -> &[Error]
+});
+impl ListCreativesResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/creatives/items` in `creative/list-creatives-response.json`.
 ///
@@ -111,39 +125,39 @@ rt::message!(ListCreativesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseCreative {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `name` on the wire.
+    /// The creative's name, for people.
     pub name: String,
-    /// `format_id` on the wire.
+    /// The named format that the creative follows.
     pub format_id: FormatId,
-    /// `status` on the wire.
+    /// Where the creative stands in review.
     pub status: CreativeStatus,
-    /// `created_date` on the wire. Format `date-time`.
+    /// When it was made. An RFC 3339 timestamp.
     pub created_date: String,
-    /// `updated_date` on the wire. Format `date-time`.
+    /// When it last changed. An RFC 3339 timestamp.
     pub updated_date: String,
-    /// `account` on the wire.
+    /// The account that the creatives belong to.
     pub account: Option<Account>,
-    /// `assets` on the wire.
+    /// The assets, by the format's slot.
     pub assets: Option<ListCreativesResponseCreativeAssets>,
-    /// `assignments` on the wire.
+    /// The packages that it is on, if they were asked for.
     pub assignments: Option<ListCreativesResponseCreativeAssignments>,
-    /// `concept_id` on the wire.
+    /// The concept that groups it with related creatives.
     pub concept_id: Option<String>,
-    /// `concept_name` on the wire.
+    /// The concept's name.
     pub concept_name: Option<String>,
-    /// `items` on the wire.
+    /// Its items, if they were asked for.
     pub items: Option<Vec<CreativeItem>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// What it costs to use the creative. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `snapshot` on the wire.
+    /// Its delivery in brief, if that was asked for.
     pub snapshot: Option<ListCreativesResponseCreativeSnapshot>,
-    /// `snapshot_unavailable_reason` on the wire.
+    /// Why a snapshot that was asked for is missing.
     pub snapshot_unavailable_reason: Option<SnapshotUnavailableReason>,
-    /// `tags` on the wire.
+    /// The buyer's own labels, to sort and search by.
     pub tags: Option<Vec<String>>,
-    /// `variables` on the wire.
+    /// Its dynamic variables, if they were asked for.
     pub variables: Option<Vec<CreativeVariable>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -258,8 +272,23 @@ rt::object!(ListCreativesResponseCreative [] {
     tags: "tags",
     variables: "variables"
 } required: 6 conditional: 0);
+rt::lists!(ListCreativesResponseCreative {
+    items: items -> &[CreativeItem],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    tags: tags -> &[String],
+    variables: variables -> &[CreativeVariable]
+});
+rt::text_lists!(ListCreativesResponseCreative {
+    tags: with_tags_from
+});
+rt::times!(ListCreativesResponseCreative {
+    created_date "created_date": with_created_date_from(rt::Timestamp) created_date_as_timestamp -> rt::Timestamp,
+    updated_date "updated_date": with_updated_date_from(rt::Timestamp) updated_date_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/creatives/items/properties/assets` in `creative/list-creatives-response.json`.
+/// The assets, by the format's slot.
+///
+/// Its schema is `/properties/creatives/items/properties/assets` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
@@ -296,15 +325,17 @@ rt::object!(ListCreativesResponseCreativeAssets [] {} {} required: 0 conditional
     rt::Pattern::automaton("^[a-z0-9_]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
-/// The schema `/properties/creatives/items/properties/assignments` in `creative/list-creatives-response.json`.
+/// The packages that it is on, if they were asked for.
+///
+/// Its schema is `/properties/creatives/items/properties/assignments` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseCreativeAssignments {
-    /// `assignment_count` on the wire. `minimum` 0.
+    /// How many packages it is on. At least 0.
     pub assignment_count: Integer,
-    /// `assigned_packages` on the wire.
+    /// Its assignments to packages.
     pub assigned_packages: Option<
         Vec<ListCreativesResponseCreativeAssignmentsAssignedPackage>,
     >,
@@ -332,6 +363,9 @@ rt::object!(ListCreativesResponseCreativeAssignments [] {
 } {
     assigned_packages: "assigned_packages"
 } required: 1 conditional: 0);
+rt::lists!(ListCreativesResponseCreativeAssignments {
+    assigned_packages: assigned_packages -> &[ListCreativesResponseCreativeAssignmentsAssignedPackage]
+});
 
 /// The schema `/properties/creatives/items/properties/assignments/properties/assigned_packages/items` in `creative/list-creatives-response.json`.
 ///
@@ -339,9 +373,9 @@ rt::object!(ListCreativesResponseCreativeAssignments [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseCreativeAssignmentsAssignedPackage {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `assigned_date` on the wire. Format `date-time`.
+    /// When it was assigned. An RFC 3339 timestamp.
     pub assigned_date: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -359,20 +393,25 @@ rt::object!(ListCreativesResponseCreativeAssignmentsAssignedPackage [] {
     package_id: "package_id",
     assigned_date: "assigned_date"
 } {} required: 2 conditional: 0);
+rt::times!(ListCreativesResponseCreativeAssignmentsAssignedPackage {
+    assigned_date "assigned_date": with_assigned_date_from(rt::Timestamp) assigned_date_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/creatives/items/properties/snapshot` in `creative/list-creatives-response.json`.
+/// Its delivery in brief, if that was asked for.
+///
+/// Its schema is `/properties/creatives/items/properties/snapshot` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseCreativeSnapshot {
-    /// `as_of` on the wire. Format `date-time`.
+    /// When the figures were taken. An RFC 3339 timestamp.
     pub as_of: String,
-    /// `staleness_seconds` on the wire. `minimum` 0.
+    /// How old the figures may be, in seconds. At least 0.
     pub staleness_seconds: Integer,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Its impressions ever, over all packages. At least 0.
     pub impressions: Integer,
-    /// `last_served` on the wire. Format `date-time`.
+    /// When it last served; absent if never. An RFC 3339 timestamp.
     pub last_served: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -403,8 +442,14 @@ rt::object!(ListCreativesResponseCreativeSnapshot [] {
 } {
     last_served: "last_served"
 } required: 3 conditional: 0);
+rt::times!(ListCreativesResponseCreativeSnapshot {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> rt::Timestamp,
+    last_served "last_served": with_last_served_from(rt::Timestamp) last_served_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/format_summary` in `creative/list-creatives-response.json`.
+/// How many creatives there are in each format.
+///
+/// Its schema is `/properties/format_summary` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
@@ -441,19 +486,21 @@ rt::object!(ListCreativesResponseFormatSummary [] {} {} required: 0 conditional:
     rt::Pattern::automaton("^[a-zA-Z0-9_-]+$",b"\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x02\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x02\x01\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x02\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01",3,&[0, 0, 0, 3, 3, 3, 0, 0, 9, 3, 0, 9])
 ]);
 
-/// The schema `/properties/query_summary` in `creative/list-creatives-response.json`.
+/// What the query matched, and how it was run.
+///
+/// Its schema is `/properties/query_summary` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseQuerySummary {
-    /// `total_matching` on the wire. `minimum` 0.
+    /// How many creatives match, over all pages. At least 0.
     pub total_matching: Integer,
-    /// `returned` on the wire. `minimum` 0.
+    /// How many are on this page. At least 0.
     pub returned: Integer,
-    /// `filters_applied` on the wire.
+    /// The filters that took effect.
     pub filters_applied: Option<Vec<String>>,
-    /// `sort_applied` on the wire.
+    /// The order that was used.
     pub sort_applied: Option<ListCreativesResponseQuerySummarySortApplied>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -490,16 +537,24 @@ rt::object!(ListCreativesResponseQuerySummary [] {
     filters_applied: "filters_applied",
     sort_applied: "sort_applied"
 } required: 2 conditional: 0);
+rt::lists!(ListCreativesResponseQuerySummary {
+    filters_applied: filters_applied -> &[String]
+});
+rt::text_lists!(ListCreativesResponseQuerySummary {
+    filters_applied: with_filters_applied_from
+});
 
-/// The schema `/properties/query_summary/properties/sort_applied` in `creative/list-creatives-response.json`.
+/// The order that was used.
+///
+/// Its schema is `/properties/query_summary/properties/sort_applied` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseQuerySummarySortApplied {
-    /// `direction` on the wire.
+    /// Which way it is sorted.
     pub direction: Option<SortDirection>,
-    /// `field` on the wire.
+    /// What the list is sorted by.
     pub field: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -532,21 +587,23 @@ rt::object!(ListCreativesResponseQuerySummarySortApplied [] {} {
     field: "field"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/status_summary` in `creative/list-creatives-response.json`.
+/// How many creatives there are in each state.
+///
+/// Its schema is `/properties/status_summary` in `creative/list-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/list-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesResponseStatusSummary {
-    /// `approved` on the wire. `minimum` 0.
+    /// How many are approved. At least 0.
     pub approved: Option<Integer>,
-    /// `archived` on the wire. `minimum` 0.
+    /// How many are archived. At least 0.
     pub archived: Option<Integer>,
-    /// `pending_review` on the wire. `minimum` 0.
+    /// How many await review. At least 0.
     pub pending_review: Option<Integer>,
-    /// `processing` on the wire. `minimum` 0.
+    /// How many are being processed. At least 0.
     pub processing: Option<Integer>,
-    /// `rejected` on the wire. `minimum` 0.
+    /// How many were rejected. At least 0.
     pub rejected: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

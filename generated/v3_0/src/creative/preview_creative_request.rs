@@ -2,44 +2,47 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::enums::creative_quality::CreativeQuality;
 use crate::core_types::format_id::FormatId;
 use crate::enums::preview_output_format::PreviewOutputFormat;
 
-/// A tool's message, as `creative/preview-creative-request.json` describes it.
+/// The request of `preview_creative`. Renders previews of creatives.
+///
+/// Its schema is `creative/preview-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/preview-creative-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeRequest {
-    /// `request_type` on the wire.
+    /// Required: the value `batch`, `single` or `variant`.
     pub request_type: PreviewCreativeRequestRequestType,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_manifest` on the wire.
+    /// Optional: an object with `format_id` and `assets`.
     pub creative_manifest: Option<CreativeManifest>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub format_id: Option<FormatId>,
-    /// `inputs` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `name`. At least 1 item.
     pub inputs: Option<Vec<PreviewCreativeRequestInput>>,
-    /// `item_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub item_limit: Option<Integer>,
-    /// `output_format` on the wire.
+    /// Optional: the value `html` or `url`. Defaults to `"url"`.
     pub output_format: Option<PreviewOutputFormat>,
-    /// `quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub quality: Option<CreativeQuality>,
-    /// `requests` on the wire. `maxItems` 50. `minItems` 1.
+    /// Optional: a list, each item an object with `creative_manifest`. At least 1 item, at most 50 items.
     pub requests: Option<Vec<PreviewCreativeRequestRequest>>,
-    /// `template_id` on the wire.
+    /// Optional: text.
     pub template_id: Option<String>,
-    /// `variant_id` on the wire.
+    /// Optional: text.
     pub variant_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -141,6 +144,10 @@ rt::object!(PreviewCreativeRequest [] {
     variant_id: "variant_id"
 } required: 1 conditional: 0);
 rt::message!(PreviewCreativeRequest);
+rt::lists!(PreviewCreativeRequest {
+    inputs: inputs -> &[PreviewCreativeRequestInput],
+    requests: requests -> &[PreviewCreativeRequestRequest]
+});
 
 /// The schema `/properties/inputs/items` in `creative/preview-creative-request.json`.
 ///
@@ -148,11 +155,11 @@ rt::message!(PreviewCreativeRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeRequestInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -181,6 +188,7 @@ rt::object!(PreviewCreativeRequestInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for PreviewCreativeRequestInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/properties/requests/items` in `creative/preview-creative-request.json`.
 ///
@@ -188,19 +196,19 @@ rt::object!(PreviewCreativeRequestInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeRequestRequest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `format_id` and `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub format_id: Option<FormatId>,
-    /// `inputs` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `name`. At least 1 item.
     pub inputs: Option<Vec<PreviewCreativeRequestRequestInput>>,
-    /// `item_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub item_limit: Option<Integer>,
-    /// `output_format` on the wire.
+    /// Optional: the value `html` or `url`. Defaults to `"url"`.
     pub output_format: Option<PreviewOutputFormat>,
-    /// `quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub quality: Option<CreativeQuality>,
-    /// `template_id` on the wire.
+    /// Optional: text.
     pub template_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -256,6 +264,9 @@ rt::object!(PreviewCreativeRequestRequest [] {
     quality: "quality",
     template_id: "template_id"
 } required: 1 conditional: 0);
+rt::lists!(PreviewCreativeRequestRequest {
+    inputs: inputs -> &[PreviewCreativeRequestRequestInput]
+});
 
 /// The schema `/properties/requests/items/properties/inputs/items` in `creative/preview-creative-request.json`.
 ///
@@ -263,11 +274,11 @@ rt::object!(PreviewCreativeRequestRequest [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeRequestRequestInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -296,6 +307,7 @@ rt::object!(PreviewCreativeRequestRequestInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for PreviewCreativeRequestRequestInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/properties/request_type` in `creative/preview-creative-request.json`.
 ///
@@ -317,3 +329,4 @@ rt::text_enum!(PreviewCreativeRequestRequestType {
     Single: "single",
     Variant: "variant"
 });
+rt::ordered!(PreviewCreativeRequestRequestType);

@@ -2,21 +2,27 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreview;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreviewPreview;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreviewPreviewInput;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::core_types::error::Error;
 use crate::creative::preview_render::PreviewRender;
 
-/// A tool's message, as `creative/preview-creative-response.json` describes it.
+/// The response of `preview_creative`.
+///
+/// Its schema is `creative/preview-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/preview-creative-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewCreativeResponse {
-    /// The arm `creative/preview-creative-response.json#/oneOf/1`.
+    /// An object whose `response_type` is `"batch"`.
     Batch(PreviewCreativeResponseBatch),
-    /// The arm `creative/preview-creative-response.json#/oneOf/0`.
+    /// An object whose `response_type` is `"single"`.
     Single(PreviewCreativeResponseSingle),
-    /// The arm `creative/preview-creative-response.json#/oneOf/2`.
+    /// An object whose `response_type` is `"variant"`.
     Variant(PreviewCreativeResponseVariant),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -82,6 +88,39 @@ rt::union!(PreviewCreativeResponse {
     2 => Variant
 } else Other);
 rt::message!(PreviewCreativeResponse);
+rt::arms!(PreviewCreativeResponse {
+    Batch: is_batch as_batch -> &PreviewCreativeResponseBatch,
+    Single: is_single as_single -> &PreviewCreativeResponseSingle,
+    Variant: is_variant as_variant -> &PreviewCreativeResponseVariant,
+    Other: is_other as_other -> &Json
+});
+impl PreviewCreativeResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Batch(arm) => arm.context.as_ref(), Self::Single(arm) => arm.context.as_ref(), Self::Variant(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn creative_id(&self) -> Option<&str> { match self { Self::Variant(arm) => arm.creative_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "creative_id"), _ => None } }
+    /// The arm's `expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn expires_at(&self) -> Option<&str> { match self { Self::Single(arm) => Some(arm.expires_at.as_str()), Self::Variant(arm) => arm.expires_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "expires_at"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Batch(arm) => arm.ext.as_ref(), Self::Single(arm) => arm.ext.as_ref(), Self::Variant(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `interactive_url`, if this arm declares it and it is present.
+    #[inline] pub fn interactive_url(&self) -> Option<&str> { match self { Self::Single(arm) => arm.interactive_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "interactive_url"), _ => None } }
+    /// The arm's `manifest`, if this arm declares it and it is present.
+    #[inline] pub fn manifest(&self) -> Option<&CreativeManifest> { match self { Self::Variant(arm) => arm.manifest.as_ref(), _ => None } }
+    /// The arm's `response_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn response_type(&self) -> &str { match self { Self::Batch(_) => "batch", Self::Single(_) => "single", Self::Variant(_) => "variant", Self::Other(arm) => rt::unknown_text(arm, "response_type").unwrap_or_default() } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[PreviewCreativeResponseBatchResult]> { match self { Self::Batch(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Variant(arm) => Some(arm.variant_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "variant_id"), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Batch(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Single(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Variant(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Other(_) => rt::Form::Unknown }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/1` in `creative/preview-creative-response.json`.
 ///
@@ -91,11 +130,11 @@ rt::message!(PreviewCreativeResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatch {
-    /// `results` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `success` and `creative_id`. At least 1 item.
     pub results: Vec<PreviewCreativeResponseBatchResult>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -131,13 +170,13 @@ rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResult {
-    /// `success` on the wire.
+    /// Required: true or false.
     pub success: bool,
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `errors` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `response` on the wire.
+    /// Optional: an object with `previews` and `expires_at`.
     pub response: Option<PreviewCreativeResponseBatchResultResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -171,6 +210,9 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
     errors: "errors",
     response: "response"
 } required: 2 conditional: 0);
+rt::lists!(PreviewCreativeResponseBatchResult {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/oneOf/1/properties/results/items/properties/response` in `creative/preview-creative-response.json`.
 ///
@@ -178,11 +220,11 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponse {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseBatchResultResponsePreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -210,6 +252,10 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
 } {
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(PreviewCreativeResponseBatchResultResponse {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
+impl From<BuildCreativeResponseCreativeManifestPreview> for PreviewCreativeResponseBatchResultResponse { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreview) -> Self { Self { previews: twin.previews.into_iter().map(|value| PreviewCreativeResponseBatchResultResponsePreview::from(value)).collect(), expires_at: twin.expires_at, interactive_url: twin.interactive_url, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -217,11 +263,11 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponsePreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: PreviewCreativeResponseBatchResultResponsePreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -245,6 +291,8 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreview> for PreviewCreativeResponseBatchResultResponsePreview { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseBatchResultResponsePreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreview> for PreviewCreativeResponseBatchResultResponsePreview { #[inline] fn from(twin: PreviewCreativeResponseSinglePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseBatchResultResponsePreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -252,11 +300,11 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponsePreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -285,6 +333,9 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreviewInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<CreativeAssetInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreviewInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: PreviewCreativeResponseSinglePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `creative/preview-creative-response.json`.
 ///
@@ -294,15 +345,15 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSingle {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseSinglePreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -342,6 +393,9 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
     ext: "ext",
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(PreviewCreativeResponseSingle {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/0/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -349,11 +403,11 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSinglePreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: PreviewCreativeResponseSinglePreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -377,6 +431,8 @@ rt::object!(PreviewCreativeResponseSinglePreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreview> for PreviewCreativeResponseSinglePreview { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseSinglePreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreview> for PreviewCreativeResponseSinglePreview { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseSinglePreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -384,11 +440,11 @@ rt::object!(PreviewCreativeResponseSinglePreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSinglePreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -417,6 +473,9 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreviewInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<CreativeAssetInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreviewInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `creative/preview-creative-response.json`.
 ///
@@ -426,19 +485,19 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseVariant {
-    /// `variant_id` on the wire.
+    /// Required: text.
     pub variant_id: String,
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id` and `renders`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseVariantPreview>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `manifest` on the wire.
+    /// Optional: an object with `format_id` and `assets`.
     pub manifest: Option<CreativeManifest>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -490,6 +549,9 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
     ext: "ext",
     manifest: "manifest"
 } required: 2 conditional: 0);
+rt::times!(PreviewCreativeResponseVariant {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -497,9 +559,9 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseVariantPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewRender {
-    /// The arm `creative/preview-render.json#/oneOf/2`.
+    /// An object whose `output_format` is `"both"`.
     Both(PreviewRenderBoth),
-    /// The arm `creative/preview-render.json#/oneOf/1`.
+    /// An object whose `output_format` is `"html"`.
     Html(PreviewRenderHtml),
-    /// The arm `creative/preview-render.json#/oneOf/0`.
+    /// An object whose `output_format` is `"url"`.
     Url(PreviewRenderUrl),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -78,6 +78,24 @@ rt::union!(PreviewRender {
     1 => Html,
     2 => Url
 } else Other);
+rt::arms!(PreviewRender {
+    Both: is_both as_both -> &PreviewRenderBoth,
+    Html: is_html as_html -> &PreviewRenderHtml,
+    Url: is_url as_url -> &PreviewRenderUrl,
+    Other: is_other as_other -> &Json
+});
+impl PreviewRender {
+    /// The arm's `output_format`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn output_format(&self) -> &str { match self { Self::Both(_) => "both", Self::Html(_) => "html", Self::Url(_) => "url", Self::Other(arm) => rt::unknown_text(arm, "output_format").unwrap_or_default() } }
+    /// The arm's `preview_html`, if this arm declares it and it is present.
+    #[inline] pub fn preview_html(&self) -> Option<&str> { match self { Self::Both(arm) => Some(arm.preview_html.as_str()), Self::Html(arm) => Some(arm.preview_html.as_str()), Self::Other(arm) => rt::unknown_text(arm, "preview_html"), _ => None } }
+    /// The arm's `preview_url`, if this arm declares it and it is present.
+    #[inline] pub fn preview_url(&self) -> Option<&str> { match self { Self::Both(arm) => Some(arm.preview_url.as_str()), Self::Url(arm) => Some(arm.preview_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "preview_url"), _ => None } }
+    /// The arm's `render_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn render_id(&self) -> &str { match self { Self::Both(arm) => arm.render_id.as_str(), Self::Html(arm) => arm.render_id.as_str(), Self::Url(arm) => arm.render_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "render_id").unwrap_or_default() } }
+    /// The arm's `role`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn role(&self) -> &str { match self { Self::Both(arm) => arm.role.as_str(), Self::Html(arm) => arm.role.as_str(), Self::Url(arm) => arm.role.as_str(), Self::Other(arm) => rt::unknown_text(arm, "role").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/2` in `creative/preview-render.json`.
 ///
@@ -87,17 +105,17 @@ rt::union!(PreviewRender {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderBoth {
-    /// `render_id` on the wire.
+    /// Required: text.
     pub render_id: String,
-    /// `preview_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub preview_url: String,
-    /// `preview_html` on the wire.
+    /// Required: text.
     pub preview_html: String,
-    /// `role` on the wire.
+    /// Required: text.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// Optional: an object with `width` and `height`.
     pub dimensions: Option<PreviewRenderBothDimensions>,
-    /// `embedding` on the wire.
+    /// Optional: an object.
     pub embedding: Option<PreviewRenderBothEmbedding>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -150,9 +168,9 @@ rt::object!(PreviewRenderBoth ["output_format" = Text("both")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderBothDimensions {
-    /// `width` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub width: Number,
-    /// `height` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub height: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -170,6 +188,8 @@ rt::object!(PreviewRenderBothDimensions [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<PreviewRenderHtmlDimensions> for PreviewRenderBothDimensions { #[inline] fn from(twin: PreviewRenderHtmlDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PreviewRenderUrlDimensions> for PreviewRenderBothDimensions { #[inline] fn from(twin: PreviewRenderUrlDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `/oneOf/2/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -177,13 +197,13 @@ rt::object!(PreviewRenderBothDimensions [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderBothEmbedding {
-    /// `csp_policy` on the wire.
+    /// Optional: text.
     pub csp_policy: Option<String>,
-    /// `recommended_sandbox` on the wire.
+    /// Optional: text.
     pub recommended_sandbox: Option<String>,
-    /// `requires_https` on the wire.
+    /// Optional: true or false.
     pub requires_https: Option<bool>,
-    /// `supports_fullscreen` on the wire.
+    /// Optional: true or false.
     pub supports_fullscreen: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -227,6 +247,8 @@ rt::object!(PreviewRenderBothEmbedding [] {} {
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
 } required: 0 conditional: 0);
+impl From<PreviewRenderHtmlEmbedding> for PreviewRenderBothEmbedding { #[inline] fn from(twin: PreviewRenderHtmlEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }
+impl From<PreviewRenderUrlEmbedding> for PreviewRenderBothEmbedding { #[inline] fn from(twin: PreviewRenderUrlEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `creative/preview-render.json`.
 ///
@@ -236,15 +258,15 @@ rt::object!(PreviewRenderBothEmbedding [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderHtml {
-    /// `render_id` on the wire.
+    /// Required: text.
     pub render_id: String,
-    /// `preview_html` on the wire.
+    /// Required: text.
     pub preview_html: String,
-    /// `role` on the wire.
+    /// Required: text.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// Optional: an object with `width` and `height`.
     pub dimensions: Option<PreviewRenderHtmlDimensions>,
-    /// `embedding` on the wire.
+    /// Optional: an object.
     pub embedding: Option<PreviewRenderHtmlEmbedding>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -294,9 +316,9 @@ rt::object!(PreviewRenderHtml ["output_format" = Text("html")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderHtmlDimensions {
-    /// `width` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub width: Number,
-    /// `height` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub height: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,6 +336,8 @@ rt::object!(PreviewRenderHtmlDimensions [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<PreviewRenderBothDimensions> for PreviewRenderHtmlDimensions { #[inline] fn from(twin: PreviewRenderBothDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PreviewRenderUrlDimensions> for PreviewRenderHtmlDimensions { #[inline] fn from(twin: PreviewRenderUrlDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -321,13 +345,13 @@ rt::object!(PreviewRenderHtmlDimensions [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderHtmlEmbedding {
-    /// `csp_policy` on the wire.
+    /// Optional: text.
     pub csp_policy: Option<String>,
-    /// `recommended_sandbox` on the wire.
+    /// Optional: text.
     pub recommended_sandbox: Option<String>,
-    /// `requires_https` on the wire.
+    /// Optional: true or false.
     pub requires_https: Option<bool>,
-    /// `supports_fullscreen` on the wire.
+    /// Optional: true or false.
     pub supports_fullscreen: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -371,6 +395,8 @@ rt::object!(PreviewRenderHtmlEmbedding [] {} {
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
 } required: 0 conditional: 0);
+impl From<PreviewRenderBothEmbedding> for PreviewRenderHtmlEmbedding { #[inline] fn from(twin: PreviewRenderBothEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }
+impl From<PreviewRenderUrlEmbedding> for PreviewRenderHtmlEmbedding { #[inline] fn from(twin: PreviewRenderUrlEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `creative/preview-render.json`.
 ///
@@ -380,15 +406,15 @@ rt::object!(PreviewRenderHtmlEmbedding [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderUrl {
-    /// `render_id` on the wire.
+    /// Required: text.
     pub render_id: String,
-    /// `preview_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub preview_url: String,
-    /// `role` on the wire.
+    /// Required: text.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// Optional: an object with `width` and `height`.
     pub dimensions: Option<PreviewRenderUrlDimensions>,
-    /// `embedding` on the wire.
+    /// Optional: an object.
     pub embedding: Option<PreviewRenderUrlEmbedding>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -438,9 +464,9 @@ rt::object!(PreviewRenderUrl ["output_format" = Text("url")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderUrlDimensions {
-    /// `width` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub width: Number,
-    /// `height` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub height: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -458,6 +484,8 @@ rt::object!(PreviewRenderUrlDimensions [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<PreviewRenderBothDimensions> for PreviewRenderUrlDimensions { #[inline] fn from(twin: PreviewRenderBothDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PreviewRenderHtmlDimensions> for PreviewRenderUrlDimensions { #[inline] fn from(twin: PreviewRenderHtmlDimensions) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/embedding` in `creative/preview-render.json`.
 ///
@@ -465,13 +493,13 @@ rt::object!(PreviewRenderUrlDimensions [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRenderUrlEmbedding {
-    /// `csp_policy` on the wire.
+    /// Optional: text.
     pub csp_policy: Option<String>,
-    /// `recommended_sandbox` on the wire.
+    /// Optional: text.
     pub recommended_sandbox: Option<String>,
-    /// `requires_https` on the wire.
+    /// Optional: true or false.
     pub requires_https: Option<bool>,
-    /// `supports_fullscreen` on the wire.
+    /// Optional: true or false.
     pub supports_fullscreen: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -515,3 +543,5 @@ rt::object!(PreviewRenderUrlEmbedding [] {} {
     requires_https: "requires_https",
     supports_fullscreen: "supports_fullscreen"
 } required: 0 conditional: 0);
+impl From<PreviewRenderBothEmbedding> for PreviewRenderUrlEmbedding { #[inline] fn from(twin: PreviewRenderBothEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }
+impl From<PreviewRenderHtmlEmbedding> for PreviewRenderUrlEmbedding { #[inline] fn from(twin: PreviewRenderHtmlEmbedding) -> Self { Self { csp_policy: twin.csp_policy, recommended_sandbox: twin.recommended_sandbox, requires_https: twin.requires_https, supports_fullscreen: twin.supports_fullscreen, extra: twin.extra } } }

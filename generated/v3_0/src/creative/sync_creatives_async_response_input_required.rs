@@ -3,17 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `creative/sync-creatives-async-response-input-required.json` describes it.
+/// What `sync_creatives` answers while its task is `input-required`.
+///
+/// Its schema is `creative/sync-creatives-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<SyncCreativesInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,7 +58,9 @@ rt::object!(SyncCreativesInputRequired [] {} {
 } required: 0 conditional: 0);
 rt::message!(SyncCreativesInputRequired);
 
-/// The schema `/properties/reason` in `creative/sync-creatives-async-response-input-required.json`.
+/// Why the task needs input.
+///
+/// Its schema is `/properties/reason` in `creative/sync-creatives-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-async-response-input-required.json>
 #[derive(Clone)]
@@ -76,6 +80,7 @@ rt::text_enum!(SyncCreativesInputRequiredReason {
     AssetConfirmation: "ASSET_CONFIRMATION",
     FormatClarification: "FORMAT_CLARIFICATION"
 });
+rt::ordered!(SyncCreativesInputRequiredReason);
 
 /// The schema `creative/sync-creatives-async-response-input-required.json`.
 ///
@@ -85,11 +90,11 @@ rt::text_enum!(SyncCreativesInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<SyncCreativesInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,

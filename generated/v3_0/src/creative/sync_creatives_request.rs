@@ -7,35 +7,37 @@ use crate::core_types::creative_asset::CreativeAsset;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::validation_mode::ValidationMode;
 
-/// A tool's message, as `creative/sync-creatives-request.json` describes it.
+/// The request of `sync_creatives`. Uploads or changes creatives, and puts them on packages.
+///
+/// Its schema is `creative/sync-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that the creatives belong to.
     pub account: AccountRef,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// The creatives to add or change. At least 1 item, at most 100 items.
     pub creatives: Vec<CreativeAsset>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the buyer speaks; absent means the seller's highest. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `assignments` on the wire. `minItems` 1.
+    /// Puts creatives on packages. At least 1 item. Release 3.2 has `assignment_operations` for this.
     pub assignments: Option<Vec<SyncCreativesRequestAssignment>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Limits the sync to these creatives. At least 1 item, at most 100 items.
     pub creative_ids: Option<Vec<String>>,
-    /// `delete_missing` on the wire.
+    /// True archives every creative that this request leaves out. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `dry_run` on the wire.
+    /// True shows what would change, and changes nothing. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `validation_mode` on the wire.
+    /// Whether one bad creative fails the whole sync, or only itself. Defaults to `"strict"`.
     pub validation_mode: Option<ValidationMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,6 +123,13 @@ rt::object!(SyncCreativesRequest [] {
     validation_mode: "validation_mode"
 } required: 3 conditional: 0);
 rt::message!(SyncCreativesRequest);
+rt::lists!(SyncCreativesRequest {
+    assignments: assignments -> &[SyncCreativesRequestAssignment],
+    creative_ids: creative_ids -> &[String]
+});
+rt::text_lists!(SyncCreativesRequest {
+    creative_ids: with_creative_ids_from
+});
 
 /// The schema `/properties/assignments/items` in `creative/sync-creatives-request.json`.
 ///
@@ -128,13 +137,13 @@ rt::message!(SyncCreativesRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestAssignment {
-    /// `creative_id` on the wire.
+    /// The creative to assign or take off.
     pub creative_id: String,
-    /// `package_id` on the wire.
+    /// The package that is meant.
     pub package_id: String,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// The only placements that it runs in; absent means all of the package's. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,3 +174,9 @@ rt::object!(SyncCreativesRequestAssignment [] {
     placement_ids: "placement_ids",
     weight: "weight"
 } required: 2 conditional: 0);
+rt::lists!(SyncCreativesRequestAssignment {
+    placement_ids: placement_ids -> &[String]
+});
+rt::text_lists!(SyncCreativesRequestAssignment {
+    placement_ids: with_placement_ids_from
+});

@@ -3,27 +3,32 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
+use crate::media_buy::create_media_buy_response::CreateMediaBuyResponseSubmitted;
 use crate::enums::creative_action::CreativeAction;
 use crate::enums::creative_status::CreativeStatus;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequiredReason;
 use crate::creative::sync_creatives_async_response_input_required::SyncCreativesResponseInputRequired;
 use crate::creative::sync_creatives_async_response_working::SyncCreativesResponseWorking;
 
-/// A tool's message, as `creative/sync-creatives-response.json` describes it.
+/// The response of `sync_creatives`.
+///
+/// Its schema is `creative/sync-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCreativesResponse {
-    /// The arm `creative/sync-creatives-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `creatives`, `dry_run`, `sandbox` or `task_id`.
     Error(SyncCreativesResponseError),
-    /// The arm `creative/sync-creatives-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `creatives`.
     Submitted(SyncCreativesResponseSubmitted),
-    /// The arm `creative/sync-creatives-response.json#/oneOf/0`.
+    /// An object with `creatives`, with no `errors` or `task_id`.
     Success(SyncCreativesResponseSuccess),
-    /// The async response `creative/sync-creatives-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(SyncCreativesResponseWorking),
-    /// The async response `creative/sync-creatives-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(SyncCreativesResponseInputRequired),
 }
 impl From<SyncCreativesResponseError> for SyncCreativesResponse {
@@ -123,6 +128,54 @@ rt::union!(SyncCreativesResponse {
     4 => InputRequired
 } blank: Error);
 rt::message!(SyncCreativesResponse);
+rt::arms!(SyncCreativesResponse {
+    Error: is_error as_error -> &SyncCreativesResponseError,
+    Submitted: is_submitted as_submitted -> &SyncCreativesResponseSubmitted,
+    Success: is_success as_success -> &SyncCreativesResponseSuccess,
+    Working: is_working as_working -> &SyncCreativesResponseWorking,
+    InputRequired: is_input_required as_input_required -> &SyncCreativesResponseInputRequired
+});
+impl SyncCreativesResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `creatives`, if this arm declares it and it is present.
+    #[inline] pub fn creatives(&self) -> Option<&[SyncCreativesResponseSuccessCreative]> { match self { Self::Success(arm) => Some(&arm.creatives), _ => None } }
+    /// The arm's `creatives_processed`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.creatives_processed.as_ref(), _ => None } }
+    /// The arm's `creatives_total`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.creatives_total.as_ref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&SyncCreativesInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Submitted(_) => Some("submitted"), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => Some(arm.task_id.as_str()), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncCreativesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `creative/sync-creatives-response.json`.
 ///
@@ -130,11 +183,11 @@ rt::message!(SyncCreativesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,6 +216,7 @@ rt::object!(SyncCreativesResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncCreativesResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `creative/sync-creatives-response.json`.
 ///
@@ -172,15 +226,15 @@ rt::object!(SyncCreativesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSubmitted {
-    /// `task_id` on the wire.
+    /// The id by which to poll the task, which its webhooks carry too.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Why the task is waiting, for people. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -221,6 +275,10 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     errors: "errors",
     message: "message"
 } required: 1 conditional: 2);
+rt::lists!(SyncCreativesResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<CreateMediaBuyResponseSubmitted> for SyncCreativesResponseSubmitted { #[inline] fn from(twin: CreateMediaBuyResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, ext: twin.ext, errors: twin.errors, message: twin.message, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `creative/sync-creatives-response.json`.
 ///
@@ -228,15 +286,15 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSuccess {
-    /// `creatives` on the wire.
+    /// The outcome for each creative, some of which may have failed.
     pub creatives: Vec<SyncCreativesResponseSuccessCreative>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `dry_run` on the wire.
+    /// True if this was a preview, and nothing changed.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -284,29 +342,29 @@ rt::object!(SyncCreativesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSuccessCreative {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `action` on the wire.
+    /// What the sync did to it, which is not its approval.
     pub action: CreativeAction,
-    /// `account` on the wire.
+    /// The account that the creatives belong to.
     pub account: Option<Account>,
-    /// `assigned_to` on the wire.
+    /// The packages that it was put on.
     pub assigned_to: Option<Vec<String>>,
-    /// `assignment_errors` on the wire.
+    /// By package, why it could not be put on.
     pub assignment_errors: Option<SyncCreativesResponseSuccessCreativeAssignmentErrors>,
-    /// `changes` on the wire.
+    /// The members that an update changed.
     pub changes: Option<Vec<String>>,
-    /// `errors` on the wire.
+    /// Why this creative failed; absent unless it did.
     pub errors: Option<Vec<Error>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the preview link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `platform_id` on the wire.
+    /// The platform's own id for the creative.
     pub platform_id: Option<String>,
-    /// `preview_url` on the wire. Format `uri`.
+    /// Where to preview a generative creative. A URI.
     pub preview_url: Option<String>,
-    /// `status` on the wire.
+    /// Where it stands in review, as a hint and no leave to spend.
     pub status: Option<CreativeStatus>,
-    /// `warnings` on the wire.
+    /// Concerns that did not stop the sync.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -391,8 +449,24 @@ rt::object!(SyncCreativesResponseSuccessCreative [] {
     status: "status",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(SyncCreativesResponseSuccessCreative {
+    assigned_to: assigned_to -> &[String],
+    changes: changes -> &[String],
+    errors: errors -> &[Error],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncCreativesResponseSuccessCreative {
+    assigned_to: with_assigned_to_from,
+    changes: with_changes_from,
+    warnings: with_warnings_from
+});
+rt::times!(SyncCreativesResponseSuccessCreative {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/oneOf/0/properties/creatives/items/properties/assignment_errors` in `creative/sync-creatives-response.json`.
+/// By package, why it could not be put on.
+///
+/// Its schema is `/oneOf/0/properties/creatives/items/properties/assignment_errors` in `creative/sync-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/creative/sync-creatives-response.json>
 #[derive(Clone)]

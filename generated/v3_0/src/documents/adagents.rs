@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::agent_encryption_key::AgentEncryptionKey;
 use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::documents::brand::BrandJsonAuthoritativeLocation;
 use crate::core_types::collection::Collection;
 use crate::core_types::collection_selector::CollectionSelector;
 use crate::core_types::placement_definition::PlacementDefinition;
@@ -17,9 +18,9 @@ use crate::core_types::signal_definition::SignalDefinition;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJson {
-    /// The arm `adagents.json#/oneOf/0`.
+    /// An object with `authoritative_location`.
     AuthoritativeLocation(AdagentsJsonAuthoritativeLocation),
-    /// The arm `adagents.json#/oneOf/1`.
+    /// An object with `authorized_agents`.
     AuthorizedAgents(AdagentsJsonAuthorizedAgents),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
@@ -64,6 +65,38 @@ rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => AuthorizedAgents
 } blank: AuthoritativeLocation);
+rt::arms!(AdagentsJson {
+    AuthoritativeLocation: is_authoritative_location as_authoritative_location -> &AdagentsJsonAuthoritativeLocation,
+    AuthorizedAgents: is_authorized_agents as_authorized_agents -> &AdagentsJsonAuthorizedAgents
+});
+impl AdagentsJson {
+    /// The arm's `schema`, if this arm declares it and it is present.
+    #[inline] pub fn schema(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.schema.as_deref(), Self::AuthorizedAgents(arm) => arm.schema.as_deref() } }
+    /// The arm's `authoritative_location`, if this arm declares it and it is present.
+    #[inline] pub fn authoritative_location(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => Some(arm.authoritative_location.as_str()), _ => None } }
+    /// The arm's `authorized_agents`, if this arm declares it and it is present.
+    #[inline] pub fn authorized_agents(&self) -> Option<&[AdagentsJsonAuthorizedAgentsAuthorizedAgent]> { match self { Self::AuthorizedAgents(arm) => Some(&arm.authorized_agents), _ => None } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[Collection]> { match self { Self::AuthorizedAgents(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `contact`, if this arm declares it and it is present.
+    #[inline] pub fn contact(&self) -> Option<&AdagentsJsonAuthorizedAgentsContact> { match self { Self::AuthorizedAgents(arm) => arm.contact.as_ref(), _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.last_updated.as_deref(), Self::AuthorizedAgents(arm) => arm.last_updated.as_deref() } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.placement_tags.as_ref(), _ => None } }
+    /// The arm's `placements`, if this arm declares it and it is present.
+    #[inline] pub fn placements(&self) -> Option<&[PlacementDefinition]> { match self { Self::AuthorizedAgents(arm) => arm.placements.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::AuthorizedAgents(arm) => arm.properties.as_deref(), _ => None } }
+    /// The arm's `property_features`, if this arm declares it and it is present.
+    #[inline] pub fn property_features(&self) -> Option<&[AdagentsJsonAuthorizedAgentsPropertyFeature]> { match self { Self::AuthorizedAgents(arm) => arm.property_features.as_deref(), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.signal_tags.as_ref(), _ => None } }
+    /// The arm's `signals`, if this arm declares it and it is present.
+    #[inline] pub fn signals(&self) -> Option<&[SignalDefinition]> { match self { Self::AuthorizedAgents(arm) => arm.signals.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.tags.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -71,11 +104,11 @@ rt::union!(AdagentsJson {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthoritativeLocation {
-    /// `authoritative_location` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub authoritative_location: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +137,10 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
     schema: "$schema",
     last_updated: "last_updated"
 } required: 1 conditional: 0);
+rt::times!(AdagentsJsonAuthoritativeLocation {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<BrandJsonAuthoritativeLocation> for AdagentsJsonAuthoritativeLocation { #[inline] fn from(twin: BrandJsonAuthoritativeLocation) -> Self { Self { authoritative_location: twin.authoritative_location, schema: twin.schema, last_updated: twin.last_updated, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -111,29 +148,29 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgents {
-    /// `authorized_agents` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 6 forms. At least 1 item.
     pub authorized_agents: Vec<AdagentsJsonAuthorizedAgentsAuthorizedAgent>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `collection_id` and `name`.
     pub collections: Option<Vec<Collection>>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<AdagentsJsonAuthorizedAgentsContact>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `placement_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub placement_tags: Option<Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>>,
-    /// `placements` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `placement_id` and `name`. At least 1 item.
     pub placements: Option<Vec<PlacementDefinition>>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Option<Vec<Property>>,
-    /// `property_features` on the wire.
+    /// Optional: a list, each item an object with `url`, `name` and `features`.
     pub property_features: Option<Vec<AdagentsJsonAuthorizedAgentsPropertyFeature>>,
-    /// `signal_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub signal_tags: Option<Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>>,
-    /// `signals` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id`, `name` and `value_type`. At least 1 item.
     pub signals: Option<Vec<SignalDefinition>>,
-    /// `tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub tags: Option<Map<AdagentsJsonAuthorizedAgentsTagsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -236,6 +273,16 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
     signals: "signals",
     tags: "tags"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgents {
+    collections: collections -> &[Collection],
+    placements: placements -> &[PlacementDefinition],
+    properties: properties -> &[Property],
+    property_features: property_features -> &[AdagentsJsonAuthorizedAgentsPropertyFeature],
+    signals: signals -> &[SignalDefinition]
+});
+rt::times!(AdagentsJsonAuthorizedAgents {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -243,17 +290,17 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2`.
+    /// An object whose `authorization_type` is `"inline_properties"`.
     InlineProperties(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0`.
+    /// An object whose `authorization_type` is `"property_ids"`.
     PropertyIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1`.
+    /// An object whose `authorization_type` is `"property_tags"`.
     PropertyTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3`.
+    /// An object whose `authorization_type` is `"publisher_properties"`.
     PublisherProperties(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4`.
+    /// An object whose `authorization_type` is `"signal_ids"`.
     SignalIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
+    /// An object whose `authorization_type` is `"signal_tags"`.
     SignalTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -380,6 +427,55 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     4 => SignalIds,
     5 => SignalTags
 } else Other);
+rt::arms!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    InlineProperties: is_inline_properties as_inline_properties -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties,
+    PropertyIds: is_property_ids as_property_ids -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds,
+    PropertyTags: is_property_tags as_property_tags -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags,
+    PublisherProperties: is_publisher_properties as_publisher_properties -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties,
+    SignalIds: is_signal_ids as_signal_ids -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds,
+    SignalTags: is_signal_tags as_signal_tags -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags,
+    Other: is_other as_other -> &Json
+});
+impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    /// The arm's `authorization_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorization_type(&self) -> &str { match self { Self::InlineProperties(_) => "inline_properties", Self::PropertyIds(_) => "property_ids", Self::PropertyTags(_) => "property_tags", Self::PublisherProperties(_) => "publisher_properties", Self::SignalIds(_) => "signal_ids", Self::SignalTags(_) => "signal_tags", Self::Other(arm) => rt::unknown_text(arm, "authorization_type").unwrap_or_default() } }
+    /// The arm's `authorized_for`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorized_for(&self) -> &str { match self { Self::InlineProperties(arm) => arm.authorized_for.as_str(), Self::PropertyIds(arm) => arm.authorized_for.as_str(), Self::PropertyTags(arm) => arm.authorized_for.as_str(), Self::PublisherProperties(arm) => arm.authorized_for.as_str(), Self::SignalIds(arm) => arm.authorized_for.as_str(), Self::SignalTags(arm) => arm.authorized_for.as_str(), Self::Other(arm) => rt::unknown_text(arm, "authorized_for").unwrap_or_default() } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[CollectionSelector]> { match self { Self::InlineProperties(arm) => arm.collections.as_deref(), Self::PropertyIds(arm) => arm.collections.as_deref(), Self::PropertyTags(arm) => arm.collections.as_deref(), Self::PublisherProperties(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.countries.as_deref(), Self::PropertyIds(arm) => arm.countries.as_deref(), Self::PropertyTags(arm) => arm.countries.as_deref(), Self::PublisherProperties(arm) => arm.countries.as_deref(), _ => None } }
+    /// The arm's `delegation_type`, if this arm declares it and it is present.
+    #[inline] pub fn delegation_type(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType::as_str), Self::PropertyIds(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType::as_str), Self::PropertyTags(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType::as_str), Self::PublisherProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType::as_str), Self::Other(arm) => rt::unknown_text(arm, "delegation_type"), _ => None } }
+    /// The arm's `effective_from`, if this arm declares it and it is present.
+    #[inline] pub fn effective_from(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_from.as_deref(), Self::PropertyIds(arm) => arm.effective_from.as_deref(), Self::PropertyTags(arm) => arm.effective_from.as_deref(), Self::PublisherProperties(arm) => arm.effective_from.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_from"), _ => None } }
+    /// The arm's `effective_until`, if this arm declares it and it is present.
+    #[inline] pub fn effective_until(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_until.as_deref(), Self::PropertyIds(arm) => arm.effective_until.as_deref(), Self::PropertyTags(arm) => arm.effective_until.as_deref(), Self::PublisherProperties(arm) => arm.effective_until.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_until"), _ => None } }
+    /// The arm's `encryption_keys`, if this arm declares it and it is present.
+    #[inline] pub fn encryption_keys(&self) -> Option<&[AgentEncryptionKey]> { match self { Self::InlineProperties(arm) => arm.encryption_keys.as_deref(), Self::PropertyIds(arm) => arm.encryption_keys.as_deref(), Self::PropertyTags(arm) => arm.encryption_keys.as_deref(), Self::PublisherProperties(arm) => arm.encryption_keys.as_deref(), Self::SignalIds(arm) => arm.encryption_keys.as_deref(), Self::SignalTags(arm) => arm.encryption_keys.as_deref(), _ => None } }
+    /// The arm's `exclusive`, if this arm declares it and it is present.
+    #[inline] pub fn exclusive(&self) -> Option<bool> { match self { Self::InlineProperties(arm) => arm.exclusive, Self::PropertyIds(arm) => arm.exclusive, Self::PropertyTags(arm) => arm.exclusive, Self::PublisherProperties(arm) => arm.exclusive, _ => None } }
+    /// The arm's `placement_ids`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ids(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_ids.as_deref(), Self::PropertyIds(arm) => arm.placement_ids.as_deref(), Self::PropertyTags(arm) => arm.placement_ids.as_deref(), Self::PublisherProperties(arm) => arm.placement_ids.as_deref(), _ => None } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_tags.as_deref(), Self::PropertyIds(arm) => arm.placement_tags.as_deref(), Self::PropertyTags(arm) => arm.placement_tags.as_deref(), Self::PublisherProperties(arm) => arm.placement_tags.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::InlineProperties(arm) => Some(&arm.properties), _ => None } }
+    /// The arm's `property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn property_ids(&self) -> Option<&[String]> { match self { Self::PropertyIds(arm) => Some(&arm.property_ids), _ => None } }
+    /// The arm's `property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn property_tags(&self) -> Option<&[String]> { match self { Self::PropertyTags(arm) => Some(&arm.property_tags), _ => None } }
+    /// The arm's `publisher_properties`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_properties(&self) -> Option<&[PublisherPropertySelector]> { match self { Self::PublisherProperties(arm) => Some(&arm.publisher_properties), _ => None } }
+    /// The arm's `signal_ids`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ids(&self) -> Option<&[String]> { match self { Self::SignalIds(arm) => Some(&arm.signal_ids), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&[String]> { match self { Self::SignalTags(arm) => Some(&arm.signal_tags), _ => None } }
+    /// The arm's `signing_keys`, if this arm declares it and it is present.
+    #[inline] pub fn signing_keys(&self) -> Option<&[AgentSigningKey]> { match self { Self::InlineProperties(arm) => arm.signing_keys.as_deref(), Self::PropertyIds(arm) => arm.signing_keys.as_deref(), Self::PropertyTags(arm) => arm.signing_keys.as_deref(), Self::PublisherProperties(arm) => arm.signing_keys.as_deref(), Self::SignalIds(arm) => arm.signing_keys.as_deref(), Self::SignalTags(arm) => arm.signing_keys.as_deref(), _ => None } }
+    /// The arm's `url`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn url(&self) -> &str { match self { Self::InlineProperties(arm) => arm.url.as_str(), Self::PropertyIds(arm) => arm.url.as_str(), Self::PropertyTags(arm) => arm.url.as_str(), Self::PublisherProperties(arm) => arm.url.as_str(), Self::SignalIds(arm) => arm.url.as_str(), Self::SignalTags(arm) => arm.url.as_str(), Self::Other(arm) => rt::unknown_text(arm, "url").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///
@@ -389,33 +485,33 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `properties` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Vec<Property>,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -511,6 +607,23 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties ["author
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
@@ -532,6 +645,10 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelega
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType);
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0` in `adagents.json`.
 ///
@@ -541,33 +658,33 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelega
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Vec<String>,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -663,6 +780,24 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds ["authorizati
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    property_ids: with_property_ids_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
@@ -684,6 +819,10 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationT
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType);
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1` in `adagents.json`.
 ///
@@ -693,33 +832,33 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationT
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Vec<String>,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -815,6 +954,24 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags ["authorizat
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    property_tags: with_property_tags_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
@@ -836,6 +993,10 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegation
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType);
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3` in `adagents.json`.
 ///
@@ -845,33 +1006,33 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegation
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `All`, `ById` or `ByTag`. At least 1 item.
     pub publisher_properties: Vec<PublisherPropertySelector>,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -967,6 +1128,23 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties ["aut
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
@@ -988,6 +1166,10 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDel
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType);
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/4` in `adagents.json`.
 ///
@@ -997,15 +1179,15 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDel
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `signal_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-zA-Z0-9_-]+$`.
     pub signal_ids: Vec<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1045,6 +1227,13 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
     encryption_keys: "encryption_keys",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    signal_ids: with_signal_ids_from
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1054,15 +1243,15 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `signal_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_-]+$`.
     pub signal_tags: Vec<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1102,6 +1291,13 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
     encryption_keys: "encryption_keys",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    signal_tags: with_signal_tags_from
+});
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1109,17 +1305,17 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsContact {
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: Option<String>,
-    /// `email` on the wire. `maxLength` 255. `minLength` 1. Format `email`.
+    /// Optional: text. An email address, at least 1 character, at most 255 characters.
     pub email: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `seller_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_id: Option<String>,
-    /// `tag_id` on the wire. `maxLength` 100. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 100 characters.
     pub tag_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1173,9 +1369,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsContact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1193,6 +1389,8 @@ rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsSignalTagsEntry> for AdagentsJsonAuthorizedAgentsPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsSignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsTagsEntry> for AdagentsJsonAuthorizedAgentsPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1200,13 +1398,13 @@ rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsPropertyFeature {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `features` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub features: Vec<String>,
-    /// `publisher_id` on the wire.
+    /// Optional: text.
     pub publisher_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1237,6 +1435,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
 } {
     publisher_id: "publisher_id"
 } required: 3 conditional: 0);
+rt::text_lists!(AdagentsJsonAuthorizedAgentsPropertyFeature {
+    features: with_features_from
+});
 
 /// The schema `/oneOf/1/properties/signal_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1244,9 +1445,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsSignalTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1264,6 +1465,8 @@ rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsPlacementTagsEntry> for AdagentsJsonAuthorizedAgentsSignalTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsTagsEntry> for AdagentsJsonAuthorizedAgentsSignalTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1271,9 +1474,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1291,3 +1494,5 @@ rt::object!(AdagentsJsonAuthorizedAgentsTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsPlacementTagsEntry> for AdagentsJsonAuthorizedAgentsTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsSignalTagsEntry> for AdagentsJsonAuthorizedAgentsTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsSignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }

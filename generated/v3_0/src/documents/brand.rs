@@ -2,11 +2,34 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::adagents::AdagentsJsonAuthoritativeLocation;
 use crate::enums::asset_content_type::AssetContentType;
 use crate::enums::brand_agent_type::BrandAgentType;
+use crate::core_types::brand_ref::BrandRefDataSubjectContestation;
+use crate::core_types::creative_item::CreativeItemTextContent;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsAccent;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsBackground;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsPrimary;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsSecondary;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsText;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFonts;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRole;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObject;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObjectFile;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessKellerType;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogo;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoBackground;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoOrientation;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoVariant;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessTagline;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessTone;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessVoiceSynthesis;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
+use crate::core_types::rights_constraint::RightsConstraintRightsAgent;
 use crate::enums::talent_role::TalentRole;
+use crate::enums::update_frequency::UpdateFrequency;
 
 /// The schema `brand.json`.
 ///
@@ -14,13 +37,13 @@ use crate::enums::talent_role::TalentRole;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJson {
-    /// The arm `brand.json#/oneOf/0`.
+    /// An object with `authoritative_location`.
     AuthoritativeLocation(BrandJsonAuthoritativeLocation),
-    /// The arm `brand.json#/oneOf/3`.
+    /// An object with `brands` and `house`.
     Brands(BrandJsonBrands),
-    /// The arm `brand.json#/oneOf/1`.
+    /// An object with `house`.
     House(BrandJsonHouse),
-    /// The arm `brand.json#/oneOf/2`.
+    /// An object that may have `agents`, `brand_agent`, `contact`, `data_subject_contestation` or `version`.
     Schema(BrandJsonSchema),
 }
 impl From<BrandJsonAuthoritativeLocation> for BrandJson {
@@ -101,6 +124,40 @@ rt::union!(BrandJson {
     2 => House,
     3 => Schema
 } blank: AuthoritativeLocation);
+rt::arms!(BrandJson {
+    AuthoritativeLocation: is_authoritative_location as_authoritative_location -> &BrandJsonAuthoritativeLocation,
+    Brands: is_brands as_brands -> &BrandJsonBrands,
+    House: is_house as_house -> &BrandJsonHouse,
+    Schema: is_schema as_schema -> &BrandJsonSchema
+});
+impl BrandJson {
+    /// The arm's `schema`, if this arm declares it and it is present.
+    #[inline] pub fn schema(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.schema.as_deref(), Self::Brands(arm) => arm.schema.as_deref(), Self::House(arm) => arm.schema.as_deref(), Self::Schema(arm) => arm.schema.as_deref() } }
+    /// The arm's `agents`, if this arm declares it and it is present.
+    #[inline] pub fn agents(&self) -> Option<&[BrandJsonBrandAgentEntry]> { match self { Self::Schema(arm) => arm.agents.as_deref(), _ => None } }
+    /// The arm's `authoritative_location`, if this arm declares it and it is present.
+    #[inline] pub fn authoritative_location(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => Some(arm.authoritative_location.as_str()), _ => None } }
+    /// The arm's `authorized_operators`, if this arm declares it and it is present.
+    #[inline] pub fn authorized_operators(&self) -> Option<&[BrandJsonAuthorizedOperator]> { match self { Self::Brands(arm) => arm.authorized_operators.as_deref(), _ => None } }
+    /// The arm's `brand_agent`, if this arm declares it and it is present.
+    #[inline] pub fn brand_agent(&self) -> Option<&BrandJsonBrandAgent> { match self { Self::Schema(arm) => arm.brand_agent.as_ref(), _ => None } }
+    /// The arm's `brands`, if this arm declares it and it is present.
+    #[inline] pub fn brands(&self) -> Option<&[BrandJsonBrand]> { match self { Self::Brands(arm) => Some(&arm.brands), _ => None } }
+    /// The arm's `contact`, if this arm declares it and it is present.
+    #[inline] pub fn contact(&self) -> Option<&BrandJsonContact> { match self { Self::Brands(arm) => arm.contact.as_ref(), Self::Schema(arm) => arm.contact.as_ref(), _ => None } }
+    /// The arm's `data_subject_contestation`, if this arm declares it and it is present.
+    #[inline] pub fn data_subject_contestation(&self) -> Option<&BrandJsonDataSubjectContestation> { match self { Self::Schema(arm) => arm.data_subject_contestation.as_ref(), _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.last_updated.as_deref(), Self::Brands(arm) => arm.last_updated.as_deref(), Self::House(arm) => arm.last_updated.as_deref(), Self::Schema(arm) => arm.last_updated.as_deref() } }
+    /// The arm's `note`, if this arm declares it and it is present.
+    #[inline] pub fn note(&self) -> Option<&str> { match self { Self::House(arm) => arm.note.as_deref(), _ => None } }
+    /// The arm's `region`, if this arm declares it and it is present.
+    #[inline] pub fn region(&self) -> Option<&str> { match self { Self::House(arm) => arm.region.as_deref(), _ => None } }
+    /// The arm's `trademarks`, if this arm declares it and it is present.
+    #[inline] pub fn trademarks(&self) -> Option<&[BrandJsonBrandsTrademark]> { match self { Self::Brands(arm) => arm.trademarks.as_deref(), _ => None } }
+    /// The arm's `version`, if this arm declares it and it is present.
+    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::Brands(arm) => arm.version.as_deref(), Self::Schema(arm) => arm.version.as_deref(), _ => None } }
+}
 
 /// The schema `/definitions/asset` in `brand.json`.
 ///
@@ -108,29 +165,29 @@ rt::union!(BrandJson {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAsset {
-    /// `asset_id` on the wire.
+    /// Required: text.
     pub asset_id: String,
-    /// `asset_type` on the wire.
+    /// Required: one of 14 values.
     pub asset_type: AssetContentType,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `duration_seconds` on the wire.
+    /// Optional: a number.
     pub duration_seconds: Option<Number>,
-    /// `file_size_bytes` on the wire.
+    /// Optional: a whole number.
     pub file_size_bytes: Option<Integer>,
-    /// `format` on the wire.
+    /// Optional: text.
     pub format: Option<String>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `metadata` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub metadata: Option<Map<Json>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -209,6 +266,12 @@ rt::object!(BrandJsonAsset [] {
     tags: "tags",
     width: "width"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonAsset {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonAsset {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/asset_library` in `brand.json`.
 ///
@@ -216,15 +279,15 @@ rt::object!(BrandJsonAsset [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibrary {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `color_guide` on the wire.
+    /// Optional: an object.
     pub color_guide: Option<BrandJsonAssetLibraryColorGuide>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `type` on the wire.
+    /// Optional: the value `icon_set`, `illustration_system`, `image_library`, `template_library` or `video_library`. `type` on the wire.
     pub type_: Option<BrandJsonAssetLibraryType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,9 +334,9 @@ rt::object!(BrandJsonAssetLibrary [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibraryColorGuide {
-    /// `palettes` on the wire.
+    /// Optional: a list, each item an object with `name` and `colors`.
     pub palettes: Option<Vec<BrandJsonAssetLibraryColorGuidePalette>>,
-    /// `roles` on the wire.
+    /// Optional: a list, each item text.
     pub roles: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -308,6 +371,13 @@ rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonAssetLibraryColorGuide {
+    palettes: palettes -> &[BrandJsonAssetLibraryColorGuidePalette],
+    roles: roles -> &[String]
+});
+rt::text_lists!(BrandJsonAssetLibraryColorGuide {
+    roles: with_roles_from
+});
 
 /// The schema `/definitions/asset_library/properties/color_guide/properties/palettes/items` in `brand.json`.
 ///
@@ -315,9 +385,9 @@ rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibraryColorGuidePalette {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `colors` on the wire.
+    /// Required: a map, each value text.
     pub colors: Map<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -362,6 +432,7 @@ rt::text_enum!(BrandJsonAssetLibraryType {
     TemplateLibrary: "template_library",
     VideoLibrary: "video_library"
 });
+rt::ordered!(BrandJsonAssetLibraryType);
 
 /// The schema `/oneOf/0` in `brand.json`.
 ///
@@ -369,11 +440,11 @@ rt::text_enum!(BrandJsonAssetLibraryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAuthoritativeLocation {
-    /// `authoritative_location` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub authoritative_location: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -402,6 +473,10 @@ rt::object!(BrandJsonAuthoritativeLocation [] {
     schema: "$schema",
     last_updated: "last_updated"
 } required: 1 conditional: 0);
+rt::times!(BrandJsonAuthoritativeLocation {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<AdagentsJsonAuthoritativeLocation> for BrandJsonAuthoritativeLocation { #[inline] fn from(twin: AdagentsJsonAuthoritativeLocation) -> Self { Self { authoritative_location: twin.authoritative_location, schema: twin.schema, last_updated: twin.last_updated, extra: twin.extra } } }
 
 /// The schema `/definitions/authorized_operator` in `brand.json`.
 ///
@@ -409,11 +484,11 @@ rt::object!(BrandJsonAuthoritativeLocation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAuthorizedOperator {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brands` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^([a-z0-9_]+|\*)$`.
     pub brands: Vec<String>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -438,6 +513,13 @@ rt::object!(BrandJsonAuthorizedOperator [] {
 } {
     countries: "countries"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonAuthorizedOperator {
+    countries: countries -> &[String]
+});
+rt::text_lists!(BrandJsonAuthorizedOperator {
+    brands: with_brands_from,
+    countries: with_countries_from
+});
 
 /// The schema `/definitions/border_radius` in `brand.json`.
 ///
@@ -445,15 +527,15 @@ rt::object!(BrandJsonAuthorizedOperator [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBorderRadius {
-    /// `default` on the wire.
+    /// Optional: text.
     pub default: Option<String>,
-    /// `large` on the wire.
+    /// Optional: text.
     pub large: Option<String>,
-    /// `none` on the wire.
+    /// Optional: text.
     pub none: Option<String>,
-    /// `pill` on the wire.
+    /// Optional: text.
     pub pill: Option<String>,
-    /// `small` on the wire.
+    /// Optional: text.
     pub small: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -510,59 +592,59 @@ rt::object!(BrandJsonBorderRadius [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrand {
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `names` on the wire. `minItems` 1.
+    /// Required: a list, each item a map, each value text. At least 1 item. Each item: at most 1 member, at least 1 member.
     pub names: Vec<Map<String>>,
-    /// `agents` on the wire. `maxItems` 20.
+    /// Optional: a list, each item an object with `type`, `url` and `id`. At most 20 items.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `assets` on the wire.
+    /// Optional: a list, each item an object with `asset_id`, `asset_type` and `url`.
     pub assets: Option<Vec<BrandJsonAsset>>,
-    /// `avatar` on the wire.
+    /// Optional: an object.
     pub avatar: Option<BrandJsonBrandAvatar>,
-    /// `brand_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url` and `id`. **Deprecated.**
     pub brand_agent: Option<BrandJsonBrandAgent>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub collections: Option<Vec<BrandJsonBrandCollection>>,
-    /// `colors` on the wire.
+    /// Optional: an object.
     pub colors: Option<BrandJsonColors>,
-    /// `contact` on the wire.
+    /// Optional: an object.
     pub contact: Option<BrandJsonBrandContact>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `disclaimers` on the wire.
+    /// Optional: a list, each item an object with `text`.
     pub disclaimers: Option<Vec<BrandJsonBrandDisclaimer>>,
-    /// `fonts` on the wire. `maxProperties` 20.
+    /// Optional: an object. At most 20 members.
     pub fonts: Option<BrandJsonFonts>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub industries: Option<Vec<String>>,
-    /// `keller_type` on the wire.
+    /// Optional: the value `endorsed`, `independent`, `master` or `sub_brand`.
     pub keller_type: Option<BrandJsonKellerType>,
-    /// `logos` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub logos: Option<Vec<BrandJsonLogo>>,
-    /// `parent_brand` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub parent_brand: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `product_catalog` on the wire.
+    /// Optional: an object with `feed_url`.
     pub product_catalog: Option<BrandJsonProductCatalog>,
-    /// `properties` on the wire.
+    /// Optional: a list, each item an object with `type` and `identifier`.
     pub properties: Option<Vec<BrandJsonProperty>>,
-    /// `rights_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url`, `id` and `available_uses`. **Deprecated.**
     pub rights_agent: Option<BrandJsonRightsAgent>,
-    /// `tagline` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub tagline: Option<BrandJsonBrandTagline>,
-    /// `target_audience` on the wire.
+    /// Optional: text.
     pub target_audience: Option<String>,
-    /// `tone` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub tone: Option<BrandJsonBrandTone>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `visual_guidelines` on the wire.
+    /// Optional: an object.
     pub visual_guidelines: Option<BrandJsonVisualGuidelines>,
-    /// `voice_synthesis` on the wire.
+    /// Optional: an object.
     pub voice_synthesis: Option<BrandJsonBrandVoiceSynthesis>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -752,6 +834,18 @@ rt::object!(BrandJsonBrand [] {
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonBrand {
+    agents: agents -> &[BrandJsonBrandAgentEntry],
+    assets: assets -> &[BrandJsonAsset],
+    collections: collections -> &[BrandJsonBrandCollection],
+    disclaimers: disclaimers -> &[BrandJsonBrandDisclaimer],
+    industries: industries -> &[String],
+    logos: logos -> &[BrandJsonLogo],
+    properties: properties -> &[BrandJsonProperty]
+});
+rt::text_lists!(BrandJsonBrand {
+    industries: with_industries_from
+});
 
 /// The schema `/definitions/brand_agent` in `brand.json`.
 ///
@@ -759,9 +853,9 @@ rt::object!(BrandJsonBrand [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -779,6 +873,7 @@ rt::object!(BrandJsonBrandAgent [] {
     url: "url",
     id: "id"
 } {} required: 2 conditional: 0);
+impl From<RightsConstraintRightsAgent> for BrandJsonBrandAgent { #[inline] fn from(twin: RightsConstraintRightsAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
 
 /// The schema `/definitions/brand_agent_entry` in `brand.json`.
 ///
@@ -786,23 +881,23 @@ rt::object!(BrandJsonBrandAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAgentEntry {
-    /// `type` on the wire.
+    /// Required: one of 8 values. `type` on the wire.
     pub type_: BrandAgentType,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. `maxLength` 100. Matches `^[a-z0-9_]+$`.
+    /// Required: text. At most 100 characters, matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `available_uses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 12 values. At least 1 item.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `description` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub description: Option<String>,
-    /// `jwks_uri` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub jwks_uri: Option<String>,
-    /// `right_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `brand_ip`, `character`, `music`, `stock_media` or `talent`. At least 1 item.
     pub right_types: Option<Vec<RightType>>,
-    /// `scope` on the wire. No item repeats.
+    /// Optional: a list, each item the value `brand_safety`, `delivery_monitor`, `regulatory_compliance` or `spend_authority`. No item twice.
     pub scope: Option<Vec<BrandJsonBrandAgentEntryScopeItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -866,6 +961,15 @@ rt::object!(BrandJsonBrandAgentEntry [] {
     right_types: "right_types",
     scope: "scope"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonBrandAgentEntry {
+    available_uses: available_uses -> &[RightUse],
+    countries: countries -> &[String],
+    right_types: right_types -> &[RightType],
+    scope: scope -> &[BrandJsonBrandAgentEntryScopeItem]
+});
+rt::text_lists!(BrandJsonBrandAgentEntry {
+    countries: with_countries_from
+});
 
 /// The schema `/definitions/brand_agent_entry/properties/scope/items` in `brand.json`.
 ///
@@ -890,6 +994,7 @@ rt::text_enum!(BrandJsonBrandAgentEntryScopeItem {
     RegulatoryCompliance: "regulatory_compliance",
     SpendAuthority: "spend_authority"
 });
+rt::ordered!(BrandJsonBrandAgentEntryScopeItem);
 
 /// The schema `/definitions/brand/properties/avatar` in `brand.json`.
 ///
@@ -897,11 +1002,11 @@ rt::text_enum!(BrandJsonBrandAgentEntryScopeItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAvatar {
-    /// `avatar_id` on the wire.
+    /// Optional: text.
     pub avatar_id: Option<String>,
-    /// `provider` on the wire.
+    /// Optional: text.
     pub provider: Option<String>,
-    /// `settings` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub settings: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -946,13 +1051,13 @@ rt::object!(BrandJsonBrandAvatar [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandCollection {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `collection_id` on the wire.
+    /// Optional: text.
     pub collection_id: Option<String>,
-    /// `role` on the wire.
+    /// Optional: one of 9 values.
     pub role: Option<TalentRole>,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub seller_agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -994,9 +1099,9 @@ rt::object!(BrandJsonBrandCollection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandContact {
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `phone` on the wire.
+    /// Optional: text.
     pub phone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1035,11 +1140,11 @@ rt::object!(BrandJsonBrandContact [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandDisclaimer {
-    /// `text` on the wire.
+    /// Required: text.
     pub text: String,
-    /// `context` on the wire.
+    /// Optional: text.
     pub context: Option<String>,
-    /// `required` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1075,11 +1180,11 @@ rt::object!(BrandJsonBrandDisclaimer [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandShapes {
-    /// `primary_shape` on the wire.
+    /// Optional: text.
     pub primary_shape: Option<String>,
-    /// `secondary_shapes` on the wire.
+    /// Optional: a list, each item text.
     pub secondary_shapes: Option<Vec<String>>,
-    /// `usage` on the wire.
+    /// Optional: an object.
     pub usage: Option<BrandJsonBrandShapesUsage>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1117,6 +1222,12 @@ rt::object!(BrandJsonBrandShapes [] {} {
     secondary_shapes: "secondary_shapes",
     usage: "usage"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonBrandShapes {
+    secondary_shapes: secondary_shapes -> &[String]
+});
+rt::text_lists!(BrandJsonBrandShapes {
+    secondary_shapes: with_secondary_shapes_from
+});
 
 /// The schema `/definitions/brand_shapes/properties/usage` in `brand.json`.
 ///
@@ -1124,9 +1235,9 @@ rt::object!(BrandJsonBrandShapes [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandShapesUsage {
-    /// `max_per_layout` on the wire.
+    /// Optional: a whole number.
     pub max_per_layout: Option<Integer>,
-    /// `overlap_allowed` on the wire.
+    /// Optional: true or false.
     pub overlap_allowed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1165,9 +1276,9 @@ rt::object!(BrandJsonBrandShapesUsage [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonBrandTagline {
-    /// The arm `brand.json#/definitions/brand/properties/tagline/oneOf/1`.
+    /// A list. At least 1 item. Each item: at most 1 member, at least 1 member.
     List(Vec<Map<String>>),
-    /// The arm `brand.json#/definitions/brand/properties/tagline/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Vec<Map<String>>> for BrandJsonBrandTagline {
@@ -1212,6 +1323,11 @@ rt::union!(BrandJsonBrandTagline {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(BrandJsonBrandTagline {
+    List: is_list as_list -> &[Map<String>],
+    Text: is_text as_text -> &str
+});
+impl From<GetBrandIdentityResponseSuccessTagline> for BrandJsonBrandTagline { #[inline] fn from(twin: GetBrandIdentityResponseSuccessTagline) -> Self { match twin { GetBrandIdentityResponseSuccessTagline::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessTagline::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/definitions/brand/properties/tone` in `brand.json`.
 ///
@@ -1219,9 +1335,9 @@ rt::union!(BrandJsonBrandTagline {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonBrandTone {
-    /// The arm `brand.json#/definitions/brand/properties/tone/oneOf/1`.
+    /// An object.
     Object(BrandJsonBrandToneObject),
-    /// The arm `brand.json#/definitions/brand/properties/tone/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<BrandJsonBrandToneObject> for BrandJsonBrandTone {
@@ -1266,6 +1382,20 @@ rt::union!(BrandJsonBrandTone {
     0 => Object,
     1 => Text
 } blank: Text);
+rt::arms!(BrandJsonBrandTone {
+    Object: is_object as_object -> &BrandJsonBrandToneObject,
+    Text: is_text as_text -> &str
+});
+impl BrandJsonBrandTone {
+    /// The arm's `attributes`, if this arm declares it and it is present.
+    #[inline] pub fn attributes(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.attributes.as_deref(), _ => None } }
+    /// The arm's `donts`, if this arm declares it and it is present.
+    #[inline] pub fn donts(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.donts.as_deref(), _ => None } }
+    /// The arm's `dos`, if this arm declares it and it is present.
+    #[inline] pub fn dos(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.dos.as_deref(), _ => None } }
+    /// The arm's `voice`, if this arm declares it and it is present.
+    #[inline] pub fn voice(&self) -> Option<&str> { match self { Self::Object(arm) => arm.voice.as_deref(), _ => None } }
+}
 
 /// The schema `/definitions/brand/properties/tone/oneOf/1` in `brand.json`.
 ///
@@ -1273,13 +1403,13 @@ rt::union!(BrandJsonBrandTone {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandToneObject {
-    /// `attributes` on the wire.
+    /// Optional: a list, each item text.
     pub attributes: Option<Vec<String>>,
-    /// `donts` on the wire.
+    /// Optional: a list, each item text.
     pub donts: Option<Vec<String>>,
-    /// `dos` on the wire.
+    /// Optional: a list, each item text.
     pub dos: Option<Vec<String>>,
-    /// `voice` on the wire.
+    /// Optional: text.
     pub voice: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1323,6 +1453,17 @@ rt::object!(BrandJsonBrandToneObject [] {} {
     dos: "dos",
     voice: "voice"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonBrandToneObject {
+    attributes: attributes -> &[String],
+    donts: donts -> &[String],
+    dos: dos -> &[String]
+});
+rt::text_lists!(BrandJsonBrandToneObject {
+    attributes: with_attributes_from,
+    donts: with_donts_from,
+    dos: with_dos_from
+});
+impl From<GetBrandIdentityResponseSuccessTone> for BrandJsonBrandToneObject { #[inline] fn from(twin: GetBrandIdentityResponseSuccessTone) -> Self { Self { attributes: twin.attributes, donts: twin.donts, dos: twin.dos, voice: twin.voice, extra: twin.extra } } }
 
 /// The schema `/definitions/brand/properties/voice_synthesis` in `brand.json`.
 ///
@@ -1330,11 +1471,11 @@ rt::object!(BrandJsonBrandToneObject [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandVoiceSynthesis {
-    /// `provider` on the wire.
+    /// Optional: text.
     pub provider: Option<String>,
-    /// `settings` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub settings: Option<Map<Json>>,
-    /// `voice_id` on the wire.
+    /// Optional: text.
     pub voice_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1372,6 +1513,7 @@ rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
     settings: "settings",
     voice_id: "voice_id"
 } required: 0 conditional: 0);
+impl From<GetBrandIdentityResponseSuccessVoiceSynthesis> for BrandJsonBrandVoiceSynthesis { #[inline] fn from(twin: GetBrandIdentityResponseSuccessVoiceSynthesis) -> Self { Self { provider: twin.provider, settings: twin.settings, voice_id: twin.voice_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/3` in `brand.json`.
 ///
@@ -1379,21 +1521,21 @@ rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrands {
-    /// `house` on the wire.
+    /// Required: an object with `domain` and `name`.
     pub house: BrandJsonHouseData,
-    /// `brands` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `id` and `names`. At least 1 item.
     pub brands: Vec<BrandJsonBrand>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `authorized_operators` on the wire.
+    /// Optional: a list, each item an object with `domain` and `brands`.
     pub authorized_operators: Option<Vec<BrandJsonAuthorizedOperator>>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<BrandJsonContact>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `trademarks` on the wire.
+    /// Optional: a list, each item an object with `registry`, `number` and `mark`.
     pub trademarks: Option<Vec<BrandJsonBrandsTrademark>>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1457,6 +1599,13 @@ rt::object!(BrandJsonBrands [] {
     trademarks: "trademarks",
     version: "version"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonBrands {
+    authorized_operators: authorized_operators -> &[BrandJsonAuthorizedOperator],
+    trademarks: trademarks -> &[BrandJsonBrandsTrademark]
+});
+rt::times!(BrandJsonBrands {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3/properties/trademarks/items` in `brand.json`.
 ///
@@ -1464,11 +1613,11 @@ rt::object!(BrandJsonBrands [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandsTrademark {
-    /// `registry` on the wire.
+    /// Required: text.
     pub registry: String,
-    /// `number` on the wire.
+    /// Required: text.
     pub number: String,
-    /// `mark` on the wire.
+    /// Required: text.
     pub mark: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1499,9 +1648,9 @@ rt::object!(BrandJsonBrandsTrademark [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonColorValue {
-    /// The arm `brand.json#/definitions/color_value/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand.json#/definitions/color_value/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for BrandJsonColorValue {
@@ -1546,6 +1695,16 @@ rt::union!(BrandJsonColorValue {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(BrandJsonColorValue {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<CreativeItemTextContent> for BrandJsonColorValue { #[inline] fn from(twin: CreativeItemTextContent) -> Self { match twin { CreativeItemTextContent::List(arm) => Self::List(arm), CreativeItemTextContent::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsAccent> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsAccent) -> Self { match twin { GetBrandIdentityResponseSuccessColorsAccent::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsAccent::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsBackground> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsBackground) -> Self { match twin { GetBrandIdentityResponseSuccessColorsBackground::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsBackground::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsPrimary> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsPrimary) -> Self { match twin { GetBrandIdentityResponseSuccessColorsPrimary::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsPrimary::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsSecondary> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsSecondary) -> Self { match twin { GetBrandIdentityResponseSuccessColorsSecondary::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsSecondary::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsText> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsText) -> Self { match twin { GetBrandIdentityResponseSuccessColorsText::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsText::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/definitions/colors` in `brand.json`.
 ///
@@ -1553,29 +1712,29 @@ rt::union!(BrandJsonColorValue {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColors {
-    /// `accent` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub accent: Option<BrandJsonColorValue>,
-    /// `background` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub background: Option<BrandJsonColorValue>,
-    /// `body` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub body: Option<BrandJsonColorValue>,
-    /// `border` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub border: Option<BrandJsonColorValue>,
-    /// `divider` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub divider: Option<BrandJsonColorValue>,
-    /// `heading` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub heading: Option<BrandJsonColorValue>,
-    /// `label` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub label: Option<BrandJsonColorValue>,
-    /// `primary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub primary: Option<BrandJsonColorValue>,
-    /// `secondary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub secondary: Option<BrandJsonColorValue>,
-    /// `surface_1` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub surface_1: Option<BrandJsonColorValue>,
-    /// `surface_2` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub surface_2: Option<BrandJsonColorValue>,
-    /// `text` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub text: Option<BrandJsonColorValue>,
     /// The members that have no field.
     pub extra: Map<BrandJsonColorValue>,
@@ -1674,21 +1833,21 @@ rt::object!(BrandJsonColors [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColorway {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `foreground` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub foreground: String,
-    /// `background` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub background: String,
-    /// `accent` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub accent: Option<String>,
-    /// `border` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub border: Option<String>,
-    /// `channels` on the wire.
+    /// Optional: a list, each item text.
     pub channels: Option<Vec<String>>,
-    /// `cta_background` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub cta_background: Option<String>,
-    /// `cta_foreground` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub cta_foreground: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1743,6 +1902,12 @@ rt::object!(BrandJsonColorway [] {
     cta_background: "cta_background",
     cta_foreground: "cta_foreground"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonColorway {
+    channels: channels -> &[String]
+});
+rt::text_lists!(BrandJsonColorway {
+    channels: with_channels_from
+});
 
 /// The schema `/definitions/composition_rules` in `brand.json`.
 ///
@@ -1750,11 +1915,11 @@ rt::object!(BrandJsonColorway [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRules {
-    /// `backgrounds` on the wire.
+    /// Optional: an object.
     pub backgrounds: Option<BrandJsonCompositionRulesBackgrounds>,
-    /// `overlays` on the wire.
+    /// Optional: an object.
     pub overlays: Option<BrandJsonCompositionRulesOverlays>,
-    /// `texture` on the wire.
+    /// Optional: an object.
     pub texture: Option<BrandJsonCompositionRulesTexture>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1808,7 +1973,7 @@ rt::object!(BrandJsonCompositionRules [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesBackgrounds {
-    /// `types_allowed` on the wire.
+    /// Optional: a list, each item one of 7 values.
     pub types_allowed: Option<Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1837,6 +2002,9 @@ impl Default for BrandJsonCompositionRulesBackgrounds {
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonCompositionRulesBackgrounds {
+    types_allowed: types_allowed -> &[BrandJsonCompositionRulesBackgroundsTypesAllowedItem]
+});
 
 /// The schema `/definitions/composition_rules/properties/backgrounds/properties/types_allowed/items` in `brand.json`.
 ///
@@ -1870,6 +2038,7 @@ rt::text_enum!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
     Transparent: "transparent",
     Video: "video"
 });
+rt::ordered!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem);
 
 /// The schema `/definitions/composition_rules/properties/overlays` in `brand.json`.
 ///
@@ -1877,11 +2046,11 @@ rt::text_enum!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesOverlays {
-    /// `gradient_direction` on the wire.
+    /// Optional: text.
     pub gradient_direction: Option<String>,
-    /// `gradient_style` on the wire.
+    /// Optional: the value `conic`, `linear`, `none` or `radial`.
     pub gradient_style: Option<BrandJsonCompositionRulesOverlaysGradientStyle>,
-    /// `opacity` on the wire.
+    /// Optional: text.
     pub opacity: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1946,6 +2115,7 @@ rt::text_enum!(BrandJsonCompositionRulesOverlaysGradientStyle {
     None: "none",
     Radial: "radial"
 });
+rt::ordered!(BrandJsonCompositionRulesOverlaysGradientStyle);
 
 /// The schema `/definitions/composition_rules/properties/texture` in `brand.json`.
 ///
@@ -1953,9 +2123,9 @@ rt::text_enum!(BrandJsonCompositionRulesOverlaysGradientStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesTexture {
-    /// `intensity` on the wire.
+    /// Optional: the value `high`, `low` or `medium`.
     pub intensity: Option<BrandJsonCompositionRulesTextureIntensity>,
-    /// `style` on the wire.
+    /// Optional: one of 6 values.
     pub style: Option<BrandJsonCompositionRulesTextureStyle>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2014,6 +2184,8 @@ rt::text_enum!(BrandJsonCompositionRulesTextureIntensity {
     Low: "low",
     Medium: "medium"
 });
+rt::ordered!(BrandJsonCompositionRulesTextureIntensity);
+impl From<BrandJsonPhotographyStyleContrast> for BrandJsonCompositionRulesTextureIntensity { #[inline] fn from(twin: BrandJsonPhotographyStyleContrast) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/composition_rules/properties/texture/properties/style` in `brand.json`.
 ///
@@ -2044,6 +2216,7 @@ rt::text_enum!(BrandJsonCompositionRulesTextureStyle {
     Paper: "paper",
     SubtleGrain: "subtle_grain"
 });
+rt::ordered!(BrandJsonCompositionRulesTextureStyle);
 
 /// The schema `/definitions/contact` in `brand.json`.
 ///
@@ -2051,11 +2224,11 @@ rt::text_enum!(BrandJsonCompositionRulesTextureStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonContact {
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: Option<String>,
-    /// `email` on the wire. `maxLength` 255. Format `email`.
+    /// Optional: text. An email address, at most 255 characters.
     pub email: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2091,11 +2264,11 @@ rt::object!(BrandJsonContact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonDataSubjectContestation {
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// Optional: a list, each item text.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2133,6 +2306,13 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
     languages: "languages",
     url: "url"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonDataSubjectContestation {
+    languages: languages -> &[String]
+});
+rt::text_lists!(BrandJsonDataSubjectContestation {
+    languages: with_languages_from
+});
+impl From<BrandRefDataSubjectContestation> for BrandJsonDataSubjectContestation { #[inline] fn from(twin: BrandRefDataSubjectContestation) -> Self { Self { email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }
 
 /// The schema `/definitions/elevation` in `brand.json`.
 ///
@@ -2140,13 +2320,13 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonElevation {
-    /// `card` on the wire.
+    /// Optional: text.
     pub card: Option<String>,
-    /// `modal` on the wire.
+    /// Optional: text.
     pub modal: Option<String>,
-    /// `none` on the wire.
+    /// Optional: text.
     pub none: Option<String>,
-    /// `subtle` on the wire.
+    /// Optional: text.
     pub subtle: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -2197,13 +2377,13 @@ rt::object!(BrandJsonElevation [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFontFile {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `style` on the wire.
+    /// Optional: the value `italic`, `normal` or `oblique`.
     pub style: Option<BrandJsonFontFileStyle>,
-    /// `weight` on the wire. `maximum` 900. `minimum` 100.
+    /// Optional: a whole number. At least 100, at most 900.
     pub weight: Option<Integer>,
-    /// `weight_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// Optional: a list, each item a whole number. At most 2 items, at least 2 items. Each item: at least 100, at most 900.
     pub weight_range: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2238,6 +2418,10 @@ rt::object!(BrandJsonFontFile [] {
     weight: "weight",
     weight_range: "weight_range"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonFontFile {
+    weight_range: weight_range -> &[Integer]
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObjectFile> for BrandJsonFontFile { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObjectFile) -> Self { Self { url: twin.url, style: twin.style.map(|value| BrandJsonFontFileStyle::from(value)), weight: twin.weight, weight_range: twin.weight_range, extra: twin.extra } } }
 
 /// The schema `/definitions/font_file/properties/style` in `brand.json`.
 ///
@@ -2259,6 +2443,8 @@ rt::text_enum!(BrandJsonFontFileStyle {
     Normal: "normal",
     Oblique: "oblique"
 });
+rt::ordered!(BrandJsonFontFileStyle);
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle> for BrandJsonFontFileStyle { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/font_role` in `brand.json`.
 ///
@@ -2266,9 +2452,9 @@ rt::text_enum!(BrandJsonFontFileStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonFontRole {
-    /// The arm `brand.json#/definitions/font_role/oneOf/1`.
+    /// An object.
     Object(BrandJsonFontRoleObject),
-    /// The arm `brand.json#/definitions/font_role/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<BrandJsonFontRoleObject> for BrandJsonFontRole {
@@ -2313,6 +2499,21 @@ rt::union!(BrandJsonFontRole {
     0 => Object,
     1 => Text
 } blank: Text);
+rt::arms!(BrandJsonFontRole {
+    Object: is_object as_object -> &BrandJsonFontRoleObject,
+    Text: is_text as_text -> &str
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRole> for BrandJsonFontRole { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRole) -> Self { match twin { GetBrandIdentityResponseSuccessFontsFontRole::Object(arm) => Self::Object(BrandJsonFontRoleObject::from(arm)), GetBrandIdentityResponseSuccessFontsFontRole::Text(arm) => Self::Text(arm) } } }
+impl BrandJsonFontRole {
+    /// The arm's `fallbacks`, if this arm declares it and it is present.
+    #[inline] pub fn fallbacks(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.fallbacks.as_deref(), _ => None } }
+    /// The arm's `family`, if this arm declares it and it is present.
+    #[inline] pub fn family(&self) -> Option<&str> { match self { Self::Object(arm) => Some(arm.family.as_str()), _ => None } }
+    /// The arm's `files`, if this arm declares it and it is present.
+    #[inline] pub fn files(&self) -> Option<&[BrandJsonFontFile]> { match self { Self::Object(arm) => arm.files.as_deref(), _ => None } }
+    /// The arm's `opentype_features`, if this arm declares it and it is present.
+    #[inline] pub fn opentype_features(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.opentype_features.as_deref(), _ => None } }
+}
 
 /// The schema `/definitions/font_role/oneOf/1` in `brand.json`.
 ///
@@ -2320,13 +2521,13 @@ rt::union!(BrandJsonFontRole {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFontRoleObject {
-    /// `family` on the wire.
+    /// Required: text.
     pub family: String,
-    /// `fallbacks` on the wire. `maxItems` 10.
+    /// Optional: a list, each item text. At most 10 items. Each item: at most 100 characters.
     pub fallbacks: Option<Vec<String>>,
-    /// `files` on the wire. `maxItems` 36.
+    /// Optional: a list, each item an object with `url`. At most 36 items.
     pub files: Option<Vec<BrandJsonFontFile>>,
-    /// `opentype_features` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items. Each item: matches `^[a-z0-9]{4}$`.
     pub opentype_features: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2361,6 +2562,16 @@ rt::object!(BrandJsonFontRoleObject [] {
     files: "files",
     opentype_features: "opentype_features"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonFontRoleObject {
+    fallbacks: fallbacks -> &[String],
+    files: files -> &[BrandJsonFontFile],
+    opentype_features: opentype_features -> &[String]
+});
+rt::text_lists!(BrandJsonFontRoleObject {
+    fallbacks: with_fallbacks_from,
+    opentype_features: with_opentype_features_from
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObject> for BrandJsonFontRoleObject { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObject) -> Self { Self { family: twin.family, fallbacks: twin.fallbacks, files: twin.files.map(|value| value.into_iter().map(|value| BrandJsonFontFile::from(value)).collect()), opentype_features: twin.opentype_features, extra: twin.extra } } }
 
 /// The schema `/definitions/fonts` in `brand.json`.
 ///
@@ -2368,9 +2579,9 @@ rt::object!(BrandJsonFontRoleObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFonts {
-    /// `primary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub primary: Option<BrandJsonFontRole>,
-    /// `secondary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub secondary: Option<BrandJsonFontRole>,
     /// The members that have no field.
     pub extra: Map<BrandJsonFontRole>,
@@ -2402,6 +2613,7 @@ rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
 } required: 0 conditional: 0);
+impl From<GetBrandIdentityResponseSuccessFonts> for BrandJsonFonts { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFonts) -> Self { Self { primary: twin.primary.map(|value| BrandJsonFontRole::from(value)), secondary: twin.secondary.map(|value| BrandJsonFontRole::from(value)), extra: twin.extra.into_iter().map(|(key, value)| (key, BrandJsonFontRole::from(value))).collect() } } }
 
 /// The schema `/definitions/graphic_element` in `brand.json`.
 ///
@@ -2409,17 +2621,17 @@ rt::object!(BrandJsonFonts [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonGraphicElement {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `colors` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     pub colors: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `max_per_layout` on the wire.
+    /// Optional: a whole number.
     pub max_per_layout: Option<Integer>,
-    /// `orientation` on the wire.
+    /// Optional: the value `any`, `horizontal` or `vertical`.
     pub orientation: Option<BrandJsonGraphicElementOrientation>,
-    /// `type` on the wire.
+    /// Optional: one of 7 values. `type` on the wire.
     pub type_: Option<BrandJsonGraphicElementType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2469,6 +2681,12 @@ rt::object!(BrandJsonGraphicElement [] {
     orientation: "orientation",
     type_: "type"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonGraphicElement {
+    colors: colors -> &[String]
+});
+rt::text_lists!(BrandJsonGraphicElement {
+    colors: with_colors_from
+});
 
 /// The schema `/definitions/graphic_element/properties/orientation` in `brand.json`.
 ///
@@ -2490,6 +2708,7 @@ rt::text_enum!(BrandJsonGraphicElementOrientation {
     Horizontal: "horizontal",
     Vertical: "vertical"
 });
+rt::ordered!(BrandJsonGraphicElementOrientation);
 
 /// The schema `/definitions/graphic_element/properties/type` in `brand.json`.
 ///
@@ -2523,6 +2742,7 @@ rt::text_enum!(BrandJsonGraphicElementType {
     TextureOverlay: "texture_overlay",
     Watermark: "watermark"
 });
+rt::ordered!(BrandJsonGraphicElementType);
 
 /// The schema `/definitions/graphic_style` in `brand.json`.
 ///
@@ -2530,15 +2750,15 @@ rt::text_enum!(BrandJsonGraphicElementType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonGraphicStyle {
-    /// `corner_radius` on the wire.
+    /// Optional: text.
     pub corner_radius: Option<String>,
-    /// `stroke_style` on the wire.
+    /// Optional: the value `mixed`, `none`, `rounded` or `square`.
     pub stroke_style: Option<BrandJsonGraphicStyleStrokeStyle>,
-    /// `stroke_weight` on the wire.
+    /// Optional: text.
     pub stroke_weight: Option<String>,
-    /// `style_type` on the wire.
+    /// Optional: one of 9 values.
     pub style_type: Option<BrandJsonGraphicStyleStyleType>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2594,6 +2814,12 @@ rt::object!(BrandJsonGraphicStyle [] {} {
     style_type: "style_type",
     tags: "tags"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonGraphicStyle {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonGraphicStyle {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/graphic_style/properties/stroke_style` in `brand.json`.
 ///
@@ -2618,6 +2844,7 @@ rt::text_enum!(BrandJsonGraphicStyleStrokeStyle {
     Rounded: "rounded",
     Square: "square"
 });
+rt::ordered!(BrandJsonGraphicStyleStrokeStyle);
 
 /// The schema `/definitions/graphic_style/properties/style_type` in `brand.json`.
 ///
@@ -2657,6 +2884,7 @@ rt::text_enum!(BrandJsonGraphicStyleStyleType {
     MinimalLineArt: "minimal_line_art",
     PhotographicComposite: "photographic_composite"
 });
+rt::ordered!(BrandJsonGraphicStyleStyleType);
 
 /// The schema `/oneOf/1` in `brand.json`.
 ///
@@ -2664,15 +2892,15 @@ rt::text_enum!(BrandJsonGraphicStyleStyleType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonHouse {
-    /// `house` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub house: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `note` on the wire.
+    /// Optional: text.
     pub note: Option<String>,
-    /// `region` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2713,6 +2941,9 @@ rt::object!(BrandJsonHouse [] {
     note: "note",
     region: "region"
 } required: 1 conditional: 0);
+rt::times!(BrandJsonHouse {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/house/properties/architecture` in `brand.json`.
 ///
@@ -2734,6 +2965,7 @@ rt::text_enum!(BrandJsonHouseArchitecture {
     HouseOfBrands: "house_of_brands",
     Hybrid: "hybrid"
 });
+rt::ordered!(BrandJsonHouseArchitecture);
 
 /// The schema `/definitions/house` in `brand.json`.
 ///
@@ -2741,17 +2973,17 @@ rt::text_enum!(BrandJsonHouseArchitecture {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonHouseData {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `name` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub name: String,
-    /// `agents` on the wire. `maxItems` 20.
+    /// Optional: a list, each item an object with `type`, `url` and `id`. At most 20 items.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `architecture` on the wire.
+    /// Optional: the value `branded_house`, `house_of_brands` or `hybrid`.
     pub architecture: Option<BrandJsonHouseArchitecture>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `names` on the wire.
+    /// Optional: a list, each item a map, each value text. Each item: at most 1 member, at least 1 member.
     pub names: Option<Vec<Map<String>>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2803,6 +3035,10 @@ rt::object!(BrandJsonHouseData [] {
     data_subject_contestation: "data_subject_contestation",
     names: "names"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonHouseData {
+    agents: agents -> &[BrandJsonBrandAgentEntry],
+    names: names -> &[Map<String>]
+});
 
 /// The schema `/definitions/iconography` in `brand.json`.
 ///
@@ -2810,13 +3046,13 @@ rt::object!(BrandJsonHouseData [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonIconography {
-    /// `corner_style` on the wire.
+    /// Optional: the value `mixed`, `rounded` or `square`.
     pub corner_style: Option<BrandJsonIconographyCornerStyle>,
-    /// `stroke_weight` on the wire.
+    /// Optional: text.
     pub stroke_weight: Option<String>,
-    /// `style` on the wire.
+    /// Optional: one of 6 values.
     pub style: Option<BrandJsonIconographyStyle>,
-    /// `usage` on the wire.
+    /// Optional: an object.
     pub usage: Option<BrandJsonIconographyUsage>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2884,6 +3120,7 @@ rt::text_enum!(BrandJsonIconographyCornerStyle {
     Rounded: "rounded",
     Square: "square"
 });
+rt::ordered!(BrandJsonIconographyCornerStyle);
 
 /// The schema `/definitions/iconography/properties/style` in `brand.json`.
 ///
@@ -2914,6 +3151,7 @@ rt::text_enum!(BrandJsonIconographyStyle {
     HandDrawn: "hand_drawn",
     Outline: "outline"
 });
+rt::ordered!(BrandJsonIconographyStyle);
 
 /// The schema `/definitions/iconography/properties/usage` in `brand.json`.
 ///
@@ -2921,9 +3159,9 @@ rt::text_enum!(BrandJsonIconographyStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonIconographyUsage {
-    /// `max_per_frame` on the wire.
+    /// Optional: a whole number.
     pub max_per_frame: Option<Integer>,
-    /// `size_ratio` on the wire.
+    /// Optional: text.
     pub size_ratio: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2979,6 +3217,8 @@ rt::text_enum!(BrandJsonKellerType {
     Master: "master",
     SubBrand: "sub_brand"
 });
+rt::ordered!(BrandJsonKellerType);
+impl From<GetBrandIdentityResponseSuccessKellerType> for BrandJsonKellerType { #[inline] fn from(twin: GetBrandIdentityResponseSuccessKellerType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo` in `brand.json`.
 ///
@@ -2986,21 +3226,21 @@ rt::text_enum!(BrandJsonKellerType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogo {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `background` on the wire.
+    /// Optional: the value `dark-bg`, `light-bg` or `transparent-bg`.
     pub background: Option<BrandJsonLogoBackground>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `orientation` on the wire.
+    /// Optional: the value `horizontal`, `square`, `stacked` or `vertical`.
     pub orientation: Option<BrandJsonLogoOrientation>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `usage` on the wire.
+    /// Optional: text.
     pub usage: Option<String>,
-    /// `variant` on the wire.
+    /// Optional: the value `full-lockup`, `icon`, `primary`, `secondary` or `wordmark`.
     pub variant: Option<BrandJsonLogoVariant>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3062,6 +3302,13 @@ rt::object!(BrandJsonLogo [] {
     variant: "variant",
     width: "width"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonLogo {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonLogo {
+    tags: with_tags_from
+});
+impl From<GetBrandIdentityResponseSuccessLogo> for BrandJsonLogo { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogo) -> Self { Self { url: twin.url, background: twin.background.map(|value| BrandJsonLogoBackground::from(value)), height: twin.height, orientation: twin.orientation.map(|value| BrandJsonLogoOrientation::from(value)), tags: twin.tags, usage: twin.usage, variant: twin.variant.map(|value| BrandJsonLogoVariant::from(value)), width: twin.width, extra: twin.extra } } }
 
 /// The schema `/definitions/logo/properties/background` in `brand.json`.
 ///
@@ -3083,6 +3330,8 @@ rt::text_enum!(BrandJsonLogoBackground {
     LightBg: "light-bg",
     TransparentBg: "transparent-bg"
 });
+rt::ordered!(BrandJsonLogoBackground);
+impl From<GetBrandIdentityResponseSuccessLogoBackground> for BrandJsonLogoBackground { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoBackground) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo/properties/orientation` in `brand.json`.
 ///
@@ -3107,6 +3356,8 @@ rt::text_enum!(BrandJsonLogoOrientation {
     Stacked: "stacked",
     Vertical: "vertical"
 });
+rt::ordered!(BrandJsonLogoOrientation);
+impl From<GetBrandIdentityResponseSuccessLogoOrientation> for BrandJsonLogoOrientation { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoOrientation) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo_placement` in `brand.json`.
 ///
@@ -3114,13 +3365,13 @@ rt::text_enum!(BrandJsonLogoOrientation {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogoPlacement {
-    /// `background_contrast` on the wire.
+    /// Optional: the value `any`, `dark_only` or `light_only`.
     pub background_contrast: Option<BrandJsonLogoPlacementBackgroundContrast>,
-    /// `min_clear_space` on the wire.
+    /// Optional: text.
     pub min_clear_space: Option<String>,
-    /// `min_height` on the wire.
+    /// Optional: text.
     pub min_height: Option<String>,
-    /// `preferred_position` on the wire.
+    /// Optional: one of 7 values.
     pub preferred_position: Option<BrandJsonLogoPlacementPreferredPosition>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3191,6 +3442,7 @@ rt::text_enum!(BrandJsonLogoPlacementBackgroundContrast {
     DarkOnly: "dark_only",
     LightOnly: "light_only"
 });
+rt::ordered!(BrandJsonLogoPlacementBackgroundContrast);
 
 /// The schema `/definitions/logo_placement/properties/preferred_position` in `brand.json`.
 ///
@@ -3224,6 +3476,7 @@ rt::text_enum!(BrandJsonLogoPlacementPreferredPosition {
     TopLeft: "top-left",
     TopRight: "top-right"
 });
+rt::ordered!(BrandJsonLogoPlacementPreferredPosition);
 
 /// The schema `/definitions/logo/properties/variant` in `brand.json`.
 ///
@@ -3251,6 +3504,8 @@ rt::text_enum!(BrandJsonLogoVariant {
     Secondary: "secondary",
     Wordmark: "wordmark"
 });
+rt::ordered!(BrandJsonLogoVariant);
+impl From<GetBrandIdentityResponseSuccessLogoVariant> for BrandJsonLogoVariant { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoVariant) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/motion_guidelines` in `brand.json`.
 ///
@@ -3258,19 +3513,19 @@ rt::text_enum!(BrandJsonLogoVariant {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonMotionGuidelines {
-    /// `animation_speed` on the wire.
+    /// Optional: the value `fast`, `moderate` or `slow`.
     pub animation_speed: Option<BrandJsonMotionGuidelinesAnimationSpeed>,
-    /// `easing` on the wire.
+    /// Optional: text.
     pub easing: Option<String>,
-    /// `kinetic_typography` on the wire.
+    /// Optional: true or false.
     pub kinetic_typography: Option<bool>,
-    /// `pacing` on the wire.
+    /// Optional: the value `fast_cuts`, `lingering` or `moderate`.
     pub pacing: Option<BrandJsonMotionGuidelinesPacing>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `text_entrance` on the wire.
+    /// Optional: one of 6 values.
     pub text_entrance: Option<BrandJsonMotionGuidelinesTextEntrance>,
-    /// `transition_style` on the wire.
+    /// Optional: one of 6 values.
     pub transition_style: Option<BrandJsonMotionGuidelinesTransitionStyle>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3344,6 +3599,12 @@ rt::object!(BrandJsonMotionGuidelines [] {} {
     text_entrance: "text_entrance",
     transition_style: "transition_style"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonMotionGuidelines {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonMotionGuidelines {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/motion_guidelines/properties/animation_speed` in `brand.json`.
 ///
@@ -3365,6 +3626,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesAnimationSpeed {
     Moderate: "moderate",
     Slow: "slow"
 });
+rt::ordered!(BrandJsonMotionGuidelinesAnimationSpeed);
 
 /// The schema `/definitions/motion_guidelines/properties/pacing` in `brand.json`.
 ///
@@ -3386,6 +3648,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesPacing {
     Lingering: "lingering",
     Moderate: "moderate"
 });
+rt::ordered!(BrandJsonMotionGuidelinesPacing);
 
 /// The schema `/definitions/motion_guidelines/properties/text_entrance` in `brand.json`.
 ///
@@ -3416,6 +3679,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTextEntrance {
     SlideUp: "slide_up",
     Typewriter: "typewriter"
 });
+rt::ordered!(BrandJsonMotionGuidelinesTextEntrance);
 
 /// The schema `/definitions/motion_guidelines/properties/transition_style` in `brand.json`.
 ///
@@ -3446,6 +3710,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTransitionStyle {
     Wipe: "wipe",
     Zoom: "zoom"
 });
+rt::ordered!(BrandJsonMotionGuidelinesTransitionStyle);
 
 /// The schema `/definitions/photography_style` in `brand.json`.
 ///
@@ -3453,23 +3718,23 @@ rt::text_enum!(BrandJsonMotionGuidelinesTransitionStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyle {
-    /// `color_temperature` on the wire.
+    /// Optional: the value `cool`, `neutral` or `warm`.
     pub color_temperature: Option<BrandJsonPhotographyStyleColorTemperature>,
-    /// `contrast` on the wire.
+    /// Optional: the value `high`, `low` or `medium`.
     pub contrast: Option<BrandJsonPhotographyStyleContrast>,
-    /// `depth_of_field` on the wire.
+    /// Optional: the value `deep`, `medium` or `shallow`.
     pub depth_of_field: Option<BrandJsonPhotographyStyleDepthOfField>,
-    /// `framing` on the wire.
+    /// Optional: an object.
     pub framing: Option<BrandJsonPhotographyStyleFraming>,
-    /// `lighting` on the wire.
+    /// Optional: text.
     pub lighting: Option<String>,
-    /// `preferred_aspect_ratios` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^\d+:\d+$`.
     pub preferred_aspect_ratios: Option<Vec<String>>,
-    /// `realism` on the wire.
+    /// Optional: the value `abstract`, `hyperreal`, `natural` or `stylized`.
     pub realism: Option<BrandJsonPhotographyStyleRealism>,
-    /// `subject` on the wire.
+    /// Optional: an object.
     pub subject: Option<BrandJsonPhotographyStyleSubject>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3564,6 +3829,14 @@ rt::object!(BrandJsonPhotographyStyle [] {} {
     subject: "subject",
     tags: "tags"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonPhotographyStyle {
+    preferred_aspect_ratios: preferred_aspect_ratios -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonPhotographyStyle {
+    preferred_aspect_ratios: with_preferred_aspect_ratios_from,
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/photography_style/properties/color_temperature` in `brand.json`.
 ///
@@ -3585,6 +3858,7 @@ rt::text_enum!(BrandJsonPhotographyStyleColorTemperature {
     Neutral: "neutral",
     Warm: "warm"
 });
+rt::ordered!(BrandJsonPhotographyStyleColorTemperature);
 
 /// The schema `/definitions/photography_style/properties/contrast` in `brand.json`.
 ///
@@ -3606,6 +3880,8 @@ rt::text_enum!(BrandJsonPhotographyStyleContrast {
     Low: "low",
     Medium: "medium"
 });
+rt::ordered!(BrandJsonPhotographyStyleContrast);
+impl From<BrandJsonCompositionRulesTextureIntensity> for BrandJsonPhotographyStyleContrast { #[inline] fn from(twin: BrandJsonCompositionRulesTextureIntensity) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/photography_style/properties/depth_of_field` in `brand.json`.
 ///
@@ -3627,6 +3903,7 @@ rt::text_enum!(BrandJsonPhotographyStyleDepthOfField {
     Medium: "medium",
     Shallow: "shallow"
 });
+rt::ordered!(BrandJsonPhotographyStyleDepthOfField);
 
 /// The schema `/definitions/photography_style/properties/framing` in `brand.json`.
 ///
@@ -3634,11 +3911,11 @@ rt::text_enum!(BrandJsonPhotographyStyleDepthOfField {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleFraming {
-    /// `crop_style` on the wire.
+    /// Optional: text.
     pub crop_style: Option<String>,
-    /// `perspective` on the wire.
+    /// Optional: text.
     pub perspective: Option<String>,
-    /// `subject_position` on the wire.
+    /// Optional: text.
     pub subject_position: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3700,6 +3977,7 @@ rt::text_enum!(BrandJsonPhotographyStyleRealism {
     Natural: "natural",
     Stylized: "stylized"
 });
+rt::ordered!(BrandJsonPhotographyStyleRealism);
 
 /// The schema `/definitions/photography_style/properties/subject` in `brand.json`.
 ///
@@ -3707,11 +3985,11 @@ rt::text_enum!(BrandJsonPhotographyStyleRealism {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleSubject {
-    /// `people` on the wire.
+    /// Optional: an object.
     pub people: Option<BrandJsonPhotographyStyleSubjectPeople>,
-    /// `product_focus` on the wire.
+    /// Optional: the value `detail`, `in-use`, `isolated` or `lifestyle`.
     pub product_focus: Option<BrandJsonPhotographyStyleSubjectProductFocus>,
-    /// `setting` on the wire.
+    /// Optional: text.
     pub setting: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3762,11 +4040,11 @@ rt::object!(BrandJsonPhotographyStyleSubject [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleSubjectPeople {
-    /// `age_range` on the wire.
+    /// Optional: text.
     pub age_range: Option<String>,
-    /// `diversity` on the wire.
+    /// Optional: text.
     pub diversity: Option<String>,
-    /// `mood` on the wire.
+    /// Optional: a list, each item text.
     pub mood: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3804,6 +4082,12 @@ rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     diversity: "diversity",
     mood: "mood"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonPhotographyStyleSubjectPeople {
+    mood: mood -> &[String]
+});
+rt::text_lists!(BrandJsonPhotographyStyleSubjectPeople {
+    mood: with_mood_from
+});
 
 /// The schema `/definitions/photography_style/properties/subject/properties/product_focus` in `brand.json`.
 ///
@@ -3828,6 +4112,7 @@ rt::text_enum!(BrandJsonPhotographyStyleSubjectProductFocus {
     Isolated: "isolated",
     Lifestyle: "lifestyle"
 });
+rt::ordered!(BrandJsonPhotographyStyleSubjectProductFocus);
 
 /// The schema `/definitions/product_catalog` in `brand.json`.
 ///
@@ -3835,17 +4120,17 @@ rt::text_enum!(BrandJsonPhotographyStyleSubjectProductFocus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProductCatalog {
-    /// `feed_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub feed_url: String,
-    /// `agentic_checkout` on the wire.
+    /// Optional: an object with `endpoint`.
     pub agentic_checkout: Option<BrandJsonProductCatalogAgenticCheckout>,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `feed_format` on the wire.
+    /// Optional: the value `custom`, `facebook_catalog`, `google_merchant_center` or `openai_product_feed`.
     pub feed_format: Option<BrandJsonProductCatalogFeedFormat>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `update_frequency` on the wire.
+    /// Optional: the value `daily`, `hourly`, `realtime` or `weekly`.
     pub update_frequency: Option<BrandJsonProductCatalogUpdateFrequency>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3901,6 +4186,15 @@ rt::object!(BrandJsonProductCatalog [] {
     last_updated: "last_updated",
     update_frequency: "update_frequency"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonProductCatalog {
+    categories: categories -> &[String]
+});
+rt::text_lists!(BrandJsonProductCatalog {
+    categories: with_categories_from
+});
+rt::times!(BrandJsonProductCatalog {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/product_catalog/properties/agentic_checkout` in `brand.json`.
 ///
@@ -3910,9 +4204,9 @@ rt::object!(BrandJsonProductCatalog [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProductCatalogAgenticCheckout {
-    /// `endpoint` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub endpoint: String,
-    /// `supported_payment_providers` on the wire.
+    /// Optional: a list, each item text.
     pub supported_payment_providers: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3938,6 +4232,12 @@ rt::object!(BrandJsonProductCatalogAgenticCheckout ["spec" = Text("openai_agenti
 } {
     supported_payment_providers: "supported_payment_providers"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: supported_payment_providers -> &[String]
+});
+rt::text_lists!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: with_supported_payment_providers_from
+});
 
 /// The schema `/definitions/product_catalog/properties/feed_format` in `brand.json`.
 ///
@@ -3962,6 +4262,7 @@ rt::text_enum!(BrandJsonProductCatalogFeedFormat {
     GoogleMerchantCenter: "google_merchant_center",
     OpenaiProductFeed: "openai_product_feed"
 });
+rt::ordered!(BrandJsonProductCatalogFeedFormat);
 
 /// The schema `/definitions/product_catalog/properties/update_frequency` in `brand.json`.
 ///
@@ -3986,6 +4287,8 @@ rt::text_enum!(BrandJsonProductCatalogUpdateFrequency {
     Realtime: "realtime",
     Weekly: "weekly"
 });
+rt::ordered!(BrandJsonProductCatalogUpdateFrequency);
+impl From<UpdateFrequency> for BrandJsonProductCatalogUpdateFrequency { #[inline] fn from(twin: UpdateFrequency) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/property` in `brand.json`.
 ///
@@ -3993,17 +4296,17 @@ rt::text_enum!(BrandJsonProductCatalogUpdateFrequency {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProperty {
-    /// `type` on the wire.
+    /// Required: one of 8 values. `type` on the wire.
     pub type_: BrandJsonPropertyType,
-    /// `identifier` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub identifier: String,
-    /// `primary` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub primary: Option<bool>,
-    /// `region` on the wire. Matches `^([A-Z]{2}|global)$`.
+    /// Optional: text. Matches `^([A-Z]{2}|global)$`.
     pub region: Option<String>,
-    /// `relationship` on the wire.
+    /// Optional: the value `ad_network`, `delegated`, `direct` or `owned`. Defaults to `"owned"`.
     pub relationship: Option<BrandJsonPropertyRelationship>,
-    /// `store` on the wire.
+    /// Optional: one of 7 values.
     pub store: Option<BrandJsonPropertyStore>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4076,6 +4379,7 @@ rt::text_enum!(BrandJsonPropertyRelationship {
     Direct: "direct",
     Owned: "owned"
 });
+rt::ordered!(BrandJsonPropertyRelationship);
 
 /// The schema `/definitions/property/properties/store` in `brand.json`.
 ///
@@ -4109,6 +4413,7 @@ rt::text_enum!(BrandJsonPropertyStore {
     Roku: "roku",
     Samsung: "samsung"
 });
+rt::ordered!(BrandJsonPropertyStore);
 
 /// The schema `/definitions/property/properties/type` in `brand.json`.
 ///
@@ -4145,6 +4450,7 @@ rt::text_enum!(BrandJsonPropertyType {
     StreamingAudio: "streaming_audio",
     Website: "website"
 });
+rt::ordered!(BrandJsonPropertyType);
 
 /// The schema `/definitions/rights_agent` in `brand.json`.
 ///
@@ -4152,15 +4458,15 @@ rt::text_enum!(BrandJsonPropertyType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonRightsAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `available_uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub available_uses: Vec<RightUse>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `right_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `brand_ip`, `character`, `music`, `stock_media` or `talent`. At least 1 item.
     pub right_types: Option<Vec<RightType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4197,6 +4503,13 @@ rt::object!(BrandJsonRightsAgent [] {
     countries: "countries",
     right_types: "right_types"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonRightsAgent {
+    countries: countries -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(BrandJsonRightsAgent {
+    countries: with_countries_from
+});
 
 /// The schema `/oneOf/2` in `brand.json`.
 ///
@@ -4204,19 +4517,19 @@ rt::object!(BrandJsonRightsAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonSchema {
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `agents` on the wire. `maxItems` 20.
+    /// Optional: a list, each item an object with `type`, `url` and `id`. At most 20 items.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `brand_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url` and `id`. **Deprecated.**
     pub brand_agent: Option<BrandJsonBrandAgent>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<BrandJsonContact>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4284,6 +4597,12 @@ rt::object!(BrandJsonSchema [] {} {
     last_updated: "last_updated",
     version: "version"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonSchema {
+    agents: agents -> &[BrandJsonBrandAgentEntry]
+});
+rt::times!(BrandJsonSchema {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/spacing` in `brand.json`.
 ///
@@ -4291,9 +4610,9 @@ rt::object!(BrandJsonSchema [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonSpacing {
-    /// `scale` on the wire.
+    /// Optional: an object.
     pub scale: Option<BrandJsonSpacingScale>,
-    /// `unit` on the wire.
+    /// Optional: text.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4332,17 +4651,17 @@ rt::object!(BrandJsonSpacing [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonSpacingScale {
-    /// `2xl` on the wire.
+    /// Optional: text. `2xl` on the wire.
     pub x_2xl: Option<String>,
-    /// `lg` on the wire.
+    /// Optional: text.
     pub lg: Option<String>,
-    /// `md` on the wire.
+    /// Optional: text.
     pub md: Option<String>,
-    /// `sm` on the wire.
+    /// Optional: text.
     pub sm: Option<String>,
-    /// `xl` on the wire.
+    /// Optional: text.
     pub xl: Option<String>,
-    /// `xs` on the wire.
+    /// Optional: text.
     pub xs: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -4405,17 +4724,17 @@ rt::object!(BrandJsonSpacingScale [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonTypeScaleEntry {
-    /// `font` on the wire.
+    /// Optional: text.
     pub font: Option<String>,
-    /// `letter_spacing` on the wire.
+    /// Optional: text.
     pub letter_spacing: Option<String>,
-    /// `line_height` on the wire.
+    /// Optional: text.
     pub line_height: Option<String>,
-    /// `size` on the wire.
+    /// Optional: text.
     pub size: Option<String>,
-    /// `text_transform` on the wire.
+    /// Optional: the value `capitalize`, `lowercase`, `none` or `uppercase`.
     pub text_transform: Option<BrandJsonTypeScaleEntryTextTransform>,
-    /// `weight` on the wire.
+    /// Optional: text.
     pub weight: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4498,6 +4817,7 @@ rt::text_enum!(BrandJsonTypeScaleEntryTextTransform {
     None: "none",
     Uppercase: "uppercase"
 });
+rt::ordered!(BrandJsonTypeScaleEntryTextTransform);
 
 /// The schema `/definitions/visual_guidelines` in `brand.json`.
 ///
@@ -4505,35 +4825,35 @@ rt::text_enum!(BrandJsonTypeScaleEntryTextTransform {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonVisualGuidelines {
-    /// `asset_libraries` on the wire.
+    /// Optional: a list, each item an object with `name` and `url`.
     pub asset_libraries: Option<Vec<BrandJsonAssetLibrary>>,
-    /// `border_radius` on the wire.
+    /// Optional: an object.
     pub border_radius: Option<BrandJsonBorderRadius>,
-    /// `colorways` on the wire.
+    /// Optional: a list, each item an object with `name`, `foreground` and `background`.
     pub colorways: Option<Vec<BrandJsonColorway>>,
-    /// `composition` on the wire.
+    /// Optional: an object.
     pub composition: Option<BrandJsonCompositionRules>,
-    /// `elevation` on the wire.
+    /// Optional: an object.
     pub elevation: Option<BrandJsonElevation>,
-    /// `graphic_elements` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub graphic_elements: Option<Vec<BrandJsonGraphicElement>>,
-    /// `graphic_style` on the wire.
+    /// Optional: an object.
     pub graphic_style: Option<BrandJsonGraphicStyle>,
-    /// `iconography` on the wire.
+    /// Optional: an object.
     pub iconography: Option<BrandJsonIconography>,
-    /// `logo_placement` on the wire.
+    /// Optional: an object.
     pub logo_placement: Option<BrandJsonLogoPlacement>,
-    /// `motion` on the wire.
+    /// Optional: an object.
     pub motion: Option<BrandJsonMotionGuidelines>,
-    /// `photography` on the wire.
+    /// Optional: an object.
     pub photography: Option<BrandJsonPhotographyStyle>,
-    /// `restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub restrictions: Option<Vec<String>>,
-    /// `shapes` on the wire.
+    /// Optional: an object.
     pub shapes: Option<BrandJsonBrandShapes>,
-    /// `spacing` on the wire.
+    /// Optional: an object.
     pub spacing: Option<BrandJsonSpacing>,
-    /// `type_scale` on the wire.
+    /// Optional: an object.
     pub type_scale: Option<BrandJsonVisualGuidelinesTypeScale>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4667,6 +4987,15 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
     spacing: "spacing",
     type_scale: "type_scale"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonVisualGuidelines {
+    asset_libraries: asset_libraries -> &[BrandJsonAssetLibrary],
+    colorways: colorways -> &[BrandJsonColorway],
+    graphic_elements: graphic_elements -> &[BrandJsonGraphicElement],
+    restrictions: restrictions -> &[String]
+});
+rt::text_lists!(BrandJsonVisualGuidelines {
+    restrictions: with_restrictions_from
+});
 
 /// The schema `/definitions/visual_guidelines/properties/type_scale` in `brand.json`.
 ///
@@ -4674,17 +5003,17 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonVisualGuidelinesTypeScale {
-    /// `base_width` on the wire.
+    /// Optional: text.
     pub base_width: Option<String>,
-    /// `body` on the wire.
+    /// Optional: an object.
     pub body: Option<BrandJsonTypeScaleEntry>,
-    /// `caption` on the wire.
+    /// Optional: an object.
     pub caption: Option<BrandJsonTypeScaleEntry>,
-    /// `cta` on the wire.
+    /// Optional: an object.
     pub cta: Option<BrandJsonTypeScaleEntry>,
-    /// `heading` on the wire.
+    /// Optional: an object.
     pub heading: Option<BrandJsonTypeScaleEntry>,
-    /// `subheading` on the wire.
+    /// Optional: an object.
     pub subheading: Option<BrandJsonTypeScaleEntry>,
     /// The members that have no field.
     pub extra: Map<BrandJsonTypeScaleEntry>,

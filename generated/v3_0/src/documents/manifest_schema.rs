@@ -5,8 +5,10 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
 use crate::core_types::collection::Collection;
 use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::error::ErrorRecovery;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::property::Property;
+use crate::error_details::vendor_error_codes::VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery;
 
 /// The schema `manifest.schema.json`.
 ///
@@ -14,19 +16,19 @@ use crate::core_types::property::Property;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJson {
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+\.\d+(-[A-Za-z0-9.-]+)?$`.
+    /// Required: text. Matches `^\d+\.\d+\.\d+(-[A-Za-z0-9.-]+)?$`.
     pub adcp_version: String,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub generated_at: String,
-    /// `tools` on the wire. `minProperties` 1.
+    /// Required: a map, each value an object with `protocol`, `mutating`, `request_schema`, `response_schema` and `async_response_schemas`. At least 1 member.
     pub tools: Map<ManifestSchemaJsonToolsEntry>,
-    /// `error_codes` on the wire. `minProperties` 1.
+    /// Required: a map, each value an object with `recovery`, `description` and `suggestion`. At least 1 member.
     pub error_codes: Map<ManifestSchemaJsonErrorCodesEntry>,
-    /// `error_code_policy` on the wire.
+    /// Required: an object with `default_unknown_recovery` and `note`.
     pub error_code_policy: ManifestSchemaJsonErrorCodePolicy,
-    /// `specialisms` on the wire.
+    /// Required: a map, each value an object with `protocol`, `entry_point_tools` and `exercised_tools`.
     pub specialisms: Map<ManifestSchemaJsonSpecialismsEntry>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -66,6 +68,9 @@ rt::object!(ManifestSchemaJson [] {
 } {
     schema: "$schema"
 } required: 6 conditional: 0);
+rt::times!(ManifestSchemaJson {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/error_code_policy` in `manifest.schema.json`.
 ///
@@ -73,9 +78,9 @@ rt::object!(ManifestSchemaJson [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonErrorCodePolicy {
-    /// `default_unknown_recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub default_unknown_recovery: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery,
-    /// `note` on the wire.
+    /// Required: text.
     pub note: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,6 +124,10 @@ rt::text_enum!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery);
+impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodesEntryRecovery> for ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery> for ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery { #[inline] fn from(twin: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/error_codes/additionalProperties` in `manifest.schema.json`.
 ///
@@ -126,13 +135,13 @@ rt::text_enum!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonErrorCodesEntry {
-    /// `recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub recovery: ManifestSchemaJsonErrorCodesEntryRecovery,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `suggestion` on the wire.
+    /// Required: text.
     pub suggestion: String,
-    /// `added_in` on the wire.
+    /// Optional: text.
     pub added_in: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,6 +193,10 @@ rt::text_enum!(ManifestSchemaJsonErrorCodesEntryRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ManifestSchemaJsonErrorCodesEntryRecovery);
+impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery> for ManifestSchemaJsonErrorCodesEntryRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery> for ManifestSchemaJsonErrorCodesEntryRecovery { #[inline] fn from(twin: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/specialisms/additionalProperties` in `manifest.schema.json`.
 ///
@@ -191,13 +204,13 @@ rt::text_enum!(ManifestSchemaJsonErrorCodesEntryRecovery {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonSpecialismsEntry {
-    /// `protocol` on the wire.
+    /// Required: text.
     pub protocol: String,
-    /// `entry_point_tools` on the wire.
+    /// Required: a list, each item text.
     pub entry_point_tools: Vec<String>,
-    /// `exercised_tools` on the wire.
+    /// Required: a list, each item text.
     pub exercised_tools: Vec<String>,
-    /// `title` on the wire.
+    /// Optional: text.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -228,6 +241,10 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
 } {
     title: "title"
 } required: 3 conditional: 0);
+rt::text_lists!(ManifestSchemaJsonSpecialismsEntry {
+    entry_point_tools: with_entry_point_tools_from,
+    exercised_tools: with_exercised_tools_from
+});
 
 /// The schema `/properties/tools/additionalProperties` in `manifest.schema.json`.
 ///
@@ -235,21 +252,21 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonToolsEntry {
-    /// `protocol` on the wire.
+    /// Required: one of 14 values.
     pub protocol: ManifestSchemaJsonToolsEntryProtocol,
-    /// `mutating` on the wire.
+    /// Required: true or false.
     pub mutating: bool,
-    /// `request_schema` on the wire.
+    /// Required: text.
     pub request_schema: String,
-    /// `response_schema` on the wire.
+    /// Required: text.
     pub response_schema: String,
-    /// `async_response_schemas` on the wire.
+    /// Required: a list, each item text.
     pub async_response_schemas: Vec<String>,
-    /// `added_in` on the wire.
+    /// Optional: text.
     pub added_in: Option<String>,
-    /// `deprecated_in` on the wire.
+    /// Optional: text.
     pub deprecated_in: Option<String>,
-    /// `specialisms` on the wire.
+    /// Optional: a list, each item text.
     pub specialisms: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -298,6 +315,13 @@ rt::object!(ManifestSchemaJsonToolsEntry [] {
     deprecated_in: "deprecated_in",
     specialisms: "specialisms"
 } required: 5 conditional: 0);
+rt::lists!(ManifestSchemaJsonToolsEntry {
+    specialisms: specialisms -> &[String]
+});
+rt::text_lists!(ManifestSchemaJsonToolsEntry {
+    async_response_schemas: with_async_response_schemas_from,
+    specialisms: with_specialisms_from
+});
 
 /// The schema `/properties/tools/additionalProperties/properties/protocol` in `manifest.schema.json`.
 ///
@@ -352,3 +376,4 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryProtocol {
     SponsoredIntelligence: "sponsored-intelligence",
     Tmp: "tmp"
 });
+rt::ordered!(ManifestSchemaJsonToolsEntryProtocol);

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::account::list_accounts_request::ListAccountsRequestStatus;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountStatus;
 
 /// The schema `enums/account-status.json`.
 ///
@@ -32,3 +34,6 @@ rt::text_enum!(AccountStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(AccountStatus);
+impl From<ListAccountsRequestStatus> for AccountStatus { #[inline] fn from(twin: ListAccountsRequestStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAccountsResponseSuccessAccountStatus> for AccountStatus { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountStatus) -> Self { Self::from(twin.as_str()) } }

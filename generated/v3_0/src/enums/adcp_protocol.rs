@@ -33,3 +33,4 @@ rt::text_enum!(AdcpProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored-intelligence"
 });
+rt::ordered!(AdcpProtocol);

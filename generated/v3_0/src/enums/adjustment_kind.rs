@@ -26,3 +26,4 @@ rt::text_enum!(AdjustmentKind {
     Fee: "fee",
     Settlement: "settlement"
 });
+rt::ordered!(AdjustmentKind);

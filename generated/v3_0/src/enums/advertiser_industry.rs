@@ -257,3 +257,4 @@ rt::text_enum!(AdvertiserIndustry {
     TravelHospitalityHotels: "travel_hospitality.hotels",
     TravelHospitalityTourism: "travel_hospitality.tourism"
 });
+rt::ordered!(AdvertiserIndustry);

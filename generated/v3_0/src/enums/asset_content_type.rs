@@ -57,3 +57,4 @@ rt::text_enum!(AssetContentType {
     Video: "video",
     Webhook: "webhook"
 });
+rt::ordered!(AssetContentType);

@@ -29,3 +29,4 @@ rt::text_enum!(AttributionModel {
     Linear: "linear",
     TimeDecay: "time_decay"
 });
+rt::ordered!(AttributionModel);

@@ -32,3 +32,4 @@ rt::text_enum!(AudienceSource {
     ThirdParty: "third_party",
     Unknown: "unknown"
 });
+rt::ordered!(AudienceSource);

@@ -23,3 +23,4 @@ rt::text_enum!(AudienceStatus {
     Ready: "ready",
     TooSmall: "too_small"
 });
+rt::ordered!(AudienceStatus);

@@ -20,3 +20,4 @@ rt::text_enum!(BinaryVerdict {
     Fail: "fail",
     Pass: "pass"
 });
+rt::ordered!(BinaryVerdict);

@@ -26,3 +26,4 @@ rt::text_enum!(CatalogItemStatus {
     Rejected: "rejected",
     Warning: "warning"
 });
+rt::ordered!(CatalogItemStatus);

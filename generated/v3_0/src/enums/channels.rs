@@ -74,3 +74,4 @@ rt::text_enum!(Channels {
     SponsoredIntelligence: "sponsored_intelligence",
     StreamingAudio: "streaming_audio"
 });
+rt::ordered!(Channels);

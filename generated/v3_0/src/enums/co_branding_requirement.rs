@@ -23,3 +23,4 @@ rt::text_enum!(CoBrandingRequirement {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(CoBrandingRequirement);

@@ -29,3 +29,4 @@ rt::text_enum!(CollectionRelationship {
     Sequel: "sequel",
     Spinoff: "spinoff"
 });
+rt::ordered!(CollectionRelationship);

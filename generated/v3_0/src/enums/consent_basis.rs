@@ -26,3 +26,4 @@ rt::text_enum!(ConsentBasis {
     LegalObligation: "legal_obligation",
     LegitimateInterest: "legitimate_interest"
 });
+rt::ordered!(ConsentBasis);

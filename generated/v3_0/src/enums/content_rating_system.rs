@@ -47,3 +47,4 @@ rt::text_enum!(ContentRatingSystem {
     Podcast: "podcast",
     TvParental: "tv_parental"
 });
+rt::ordered!(ContentRatingSystem);

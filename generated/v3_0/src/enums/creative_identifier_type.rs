@@ -23,3 +23,4 @@ rt::text_enum!(CreativeIdentifierType {
     ClearcastClock: "clearcast_clock",
     Isci: "isci"
 });
+rt::ordered!(CreativeIdentifierType);

@@ -29,3 +29,4 @@ rt::text_enum!(CreativeSortField {
     Status: "status",
     UpdatedDate: "updated_date"
 });
+rt::ordered!(CreativeSortField);

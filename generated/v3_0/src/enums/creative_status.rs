@@ -29,3 +29,4 @@ rt::text_enum!(CreativeStatus {
     Processing: "processing",
     Rejected: "rejected"
 });
+rt::ordered!(CreativeStatus);

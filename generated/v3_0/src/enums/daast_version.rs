@@ -20,3 +20,4 @@ rt::text_enum!(DaastVersion {
     V1_0: "1.0",
     V1_1: "1.1"
 });
+rt::ordered!(DaastVersion);

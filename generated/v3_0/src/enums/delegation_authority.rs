@@ -23,3 +23,4 @@ rt::text_enum!(DelegationAuthority {
     Full: "full",
     ProposeOnly: "propose_only"
 });
+rt::ordered!(DelegationAuthority);

@@ -50,3 +50,4 @@ rt::text_enum!(DevicePlatform {
     Webos: "webos",
     Windows: "windows"
 });
+rt::ordered!(DevicePlatform);

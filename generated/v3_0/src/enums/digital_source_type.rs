@@ -41,3 +41,4 @@ rt::text_enum!(DigitalSourceType {
     HumanEdits: "human_edits",
     TrainedAlgorithmicMedia: "trained_algorithmic_media"
 });
+rt::ordered!(DigitalSourceType);

@@ -77,3 +77,4 @@ rt::text_enum!(DistributionIdentifierType {
     YoutubeChannelId: "youtube_channel_id",
     YoutubePlaylistId: "youtube_playlist_id"
 });
+rt::ordered!(DistributionIdentifierType);

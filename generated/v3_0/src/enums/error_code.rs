@@ -149,3 +149,4 @@ rt::text_enum!(ErrorCode {
     ValidationError: "VALIDATION_ERROR",
     VersionUnsupported: "VERSION_UNSUPPORTED"
 });
+rt::ordered!(ErrorCode);

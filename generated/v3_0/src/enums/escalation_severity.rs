@@ -23,3 +23,4 @@ rt::text_enum!(EscalationSeverity {
     Info: "info",
     Warning: "warning"
 });
+rt::ordered!(EscalationSeverity);

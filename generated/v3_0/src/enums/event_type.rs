@@ -98,3 +98,4 @@ rt::text_enum!(EventType {
     ViewContent: "view_content",
     ViewedCart: "viewed_cart"
 });
+rt::ordered!(EventType);

@@ -26,3 +26,4 @@ rt::text_enum!(FeatureCheckStatus {
     Unevaluated: "unevaluated",
     Warning: "warning"
 });
+rt::ordered!(FeatureCheckStatus);

@@ -29,3 +29,4 @@ rt::text_enum!(FeedFormat {
     LinkedinJobs: "linkedin_jobs",
     Shopify: "shopify"
 });
+rt::ordered!(FeedFormat);

@@ -62,3 +62,4 @@ rt::text_enum!(ForecastableMetric {
     Spend: "spend",
     Views: "views"
 });
+rt::ordered!(ForecastableMetric);

@@ -41,3 +41,4 @@ rt::text_enum!(GenreTaxonomy {
     IabContent3_0: "iab_content_3.0",
     Roku: "roku"
 });
+rt::ordered!(GenreTaxonomy);

@@ -26,3 +26,4 @@ rt::text_enum!(GeoLevel {
     PostalArea: "postal_area",
     Region: "region"
 });
+rt::ordered!(GeoLevel);

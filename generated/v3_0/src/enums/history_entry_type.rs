@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::response::Response;
+use crate::core_types::tasks_get_response::TasksGetResponseHistoryItemType;
 
 /// The schema `enums/history-entry-type.json`.
 ///
@@ -21,3 +22,5 @@ rt::text_enum!(HistoryEntryType {
     Request: "request",
     Response: "response"
 });
+rt::ordered!(HistoryEntryType);
+impl From<TasksGetResponseHistoryItemType> for HistoryEntryType { #[inline] fn from(twin: TasksGetResponseHistoryItemType) -> Self { Self::from(twin.as_str()) } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirementsMethod;
 
 /// The schema `enums/http-method.json`.
 ///
@@ -20,3 +21,5 @@ rt::text_enum!(HttpMethod {
     Get: "GET",
     Post: "POST"
 });
+rt::ordered!(HttpMethod);
+impl From<WebhookAssetRequirementsMethod> for HttpMethod { #[inline] fn from(twin: WebhookAssetRequirementsMethod) -> Self { Self::from(twin.as_str()) } }

@@ -23,3 +23,4 @@ rt::text_enum!(JavascriptModuleType {
     Esm: "esm",
     Script: "script"
 });
+rt::ordered!(JavascriptModuleType);

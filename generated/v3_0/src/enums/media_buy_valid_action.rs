@@ -38,3 +38,4 @@ rt::text_enum!(MediaBuyValidAction {
     UpdateDates: "update_dates",
     UpdatePackages: "update_packages"
 });
+rt::ordered!(MediaBuyValidAction);

@@ -26,3 +26,4 @@ rt::text_enum!(NotificationType {
     Final: "final",
     Scheduled: "scheduled"
 });
+rt::ordered!(NotificationType);

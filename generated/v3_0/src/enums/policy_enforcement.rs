@@ -23,3 +23,4 @@ rt::text_enum!(PolicyEnforcement {
     Must: "must",
     Should: "should"
 });
+rt::ordered!(PolicyEnforcement);

@@ -47,3 +47,4 @@ rt::text_enum!(PostalSystem {
     UsZip: "us_zip",
     UsZipPlusFour: "us_zip_plus_four"
 });
+rt::ordered!(PostalSystem);

@@ -41,3 +41,4 @@ rt::text_enum!(PricingModel {
     Time: "time",
     Vcpm: "vcpm"
 });
+rt::ordered!(PricingModel);

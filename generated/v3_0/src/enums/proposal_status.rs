@@ -20,3 +20,4 @@ rt::text_enum!(ProposalStatus {
     Committed: "committed",
     Draft: "draft"
 });
+rt::ordered!(ProposalStatus);

@@ -29,3 +29,4 @@ rt::text_enum!(PublisherIdentifierTypes {
     SellerId: "seller_id",
     TagId: "tag_id"
 });
+rt::ordered!(PublisherIdentifierTypes);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_webhook::ReportingWebhookReportingFrequency;
 
 /// The schema `enums/reporting-frequency.json`.
 ///
@@ -23,3 +24,5 @@ rt::text_enum!(ReportingFrequency {
     Hourly: "hourly",
     Monthly: "monthly"
 });
+rt::ordered!(ReportingFrequency);
+impl From<ReportingWebhookReportingFrequency> for ReportingFrequency { #[inline] fn from(twin: ReportingWebhookReportingFrequency) -> Self { Self::from(twin.as_str()) } }

@@ -26,3 +26,4 @@ rt::text_enum!(ResponseType {
     Creative: "creative",
     Deal: "deal"
 });
+rt::ordered!(ResponseType);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummarySortAppliedDirection;
 
 /// The schema `enums/sort-direction.json`.
 ///
@@ -20,3 +21,5 @@ rt::text_enum!(SortDirection {
     Asc: "asc",
     Desc: "desc"
 });
+rt::ordered!(SortDirection);
+impl From<TasksListResponseQuerySummarySortAppliedDirection> for SortDirection { #[inline] fn from(twin: TasksListResponseQuerySummarySortAppliedDirection) -> Self { Self::from(twin.as_str()) } }

@@ -48,7 +48,7 @@ pub enum Specialism {
     SignalMarketplace,
     /// `"signal-owned"`.
     SignalOwned,
-    /// `"signed-requests"`.
+    /// `"signed-requests"`. **Deprecated.**
     SignedRequests,
     /// A value that this release does not list.
     Other(String),
@@ -75,3 +75,4 @@ rt::text_enum!(Specialism {
     SignalOwned: "signal-owned",
     SignedRequests: "signed-requests"
 });
+rt::ordered!(Specialism);

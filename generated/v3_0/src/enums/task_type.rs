@@ -74,3 +74,4 @@ rt::text_enum!(TaskType {
     UpdateMediaBuy: "update_media_buy",
     UpdatePropertyList: "update_property_list"
 });
+rt::ordered!(TaskType);

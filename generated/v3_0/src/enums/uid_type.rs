@@ -44,3 +44,4 @@ rt::text_enum!(UidType {
     RampidDerived: "rampid_derived",
     Uid2: "uid2"
 });
+rt::ordered!(UidType);

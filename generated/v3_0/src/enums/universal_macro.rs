@@ -223,3 +223,4 @@ rt::text_enum!(UniversalMacro {
     VideoTitle: "VIDEO_TITLE",
     Zip: "ZIP"
 });
+rt::ordered!(UniversalMacro);

@@ -20,3 +20,4 @@ rt::text_enum!(ValidationMode {
     Lenient: "lenient",
     Strict: "strict"
 });
+rt::ordered!(ValidationMode);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirementsVastVersion;
 
 /// The schema `enums/vast-version.json`.
 ///
@@ -29,3 +30,5 @@ rt::text_enum!(VastVersion {
     V4_1: "4.1",
     V4_2: "4.2"
 });
+rt::ordered!(VastVersion);
+impl From<VastAssetRequirementsVastVersion> for VastVersion { #[inline] fn from(twin: VastAssetRequirementsVastVersion) -> Self { Self::from(twin.as_str()) } }

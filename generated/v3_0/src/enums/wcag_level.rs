@@ -23,3 +23,4 @@ rt::text_enum!(WcagLevel {
     Aa: "AA",
     Aaa: "AAA"
 });
+rt::ordered!(WcagLevel);

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRejectedDetails {
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub policy_url: Option<String>,
-    /// `reasons` on the wire.
+    /// Optional: a list, each item text.
     pub reasons: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -51,3 +51,9 @@ rt::object!(CreativeRejectedDetails [] {} {
     policy_url: "policy_url",
     reasons: "reasons"
 } required: 0 conditional: 0);
+rt::lists!(CreativeRejectedDetails {
+    reasons: reasons -> &[String]
+});
+rt::text_lists!(CreativeRejectedDetails {
+    reasons: with_reasons_from
+});

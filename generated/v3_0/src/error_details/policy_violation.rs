@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyViolationDetails {
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub policy_url: Option<String>,
-    /// `violated_rules` on the wire.
+    /// Optional: a list, each item text.
     pub violated_rules: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -51,3 +51,9 @@ rt::object!(PolicyViolationDetails [] {} {
     policy_url: "policy_url",
     violated_rules: "violated_rules"
 } required: 0 conditional: 0);
+rt::lists!(PolicyViolationDetails {
+    violated_rules: violated_rules -> &[String]
+});
+rt::text_lists!(PolicyViolationDetails {
+    violated_rules: with_violated_rules_from
+});

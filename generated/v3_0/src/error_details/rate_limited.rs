@@ -10,13 +10,13 @@ use crate::core_types::account::Account;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RateLimitedDetails {
-    /// `limit` on the wire.
+    /// Optional: a number.
     pub limit: Option<Number>,
-    /// `remaining` on the wire.
+    /// Optional: a number.
     pub remaining: Option<Number>,
-    /// `scope` on the wire.
+    /// Optional: the value `account`, `global` or `tool`.
     pub scope: Option<RateLimitedDetailsScope>,
-    /// `window_seconds` on the wire.
+    /// Optional: a number.
     pub window_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -81,3 +81,4 @@ rt::text_enum!(RateLimitedDetailsScope {
     Global: "global",
     Tool: "tool"
 });
+rt::ordered!(RateLimitedDetailsScope);

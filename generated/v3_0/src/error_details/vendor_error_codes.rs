@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::ErrorRecovery;
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery;
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodesEntryRecovery;
 
 /// The schema `error-details/vendor-error-codes.json`.
 ///
@@ -9,7 +12,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetails {
-    /// `vendors` on the wire.
+    /// Optional: a map, each value an object with `name` and `codes`.
     pub vendors: Option<Map<VendorErrorCodesDetailsVendorsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -45,11 +48,11 @@ rt::object!(VendorErrorCodesDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetailsVendorsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `codes` on the wire.
+    /// Required: a map, each value an object with `description` and `recovery`.
     pub codes: Map<VendorErrorCodesDetailsVendorsEntryCodesEntry>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,9 +87,9 @@ rt::object!(VendorErrorCodesDetailsVendorsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetailsVendorsEntryCodesEntry {
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub recovery: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,3 +131,7 @@ rt::text_enum!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery);
+impl From<ErrorRecovery> for VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery> for VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodesEntryRecovery> for VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }

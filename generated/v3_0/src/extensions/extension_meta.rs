@@ -11,23 +11,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ExtensionMeta {
-    /// `$id` on the wire. Matches `^/schemas/extensions/[a-z][a-z0-9_]*\.json$`.
+    /// Required: text. Matches `^/schemas/extensions/[a-z][a-z0-9_]*\.json$`. `$id` on the wire.
     pub id: String,
-    /// `title` on the wire.
+    /// Required: text.
     pub title: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `valid_from` on the wire. Matches `^\d+\.\d+$`.
+    /// Required: text. Matches `^\d+\.\d+$`.
     pub valid_from: String,
-    /// `properties` on the wire.
+    /// Required: a map, each value any JSON value.
     pub properties: Map<Json>,
-    /// `additionalProperties` on the wire.
+    /// Optional: any JSON value. `additionalProperties` on the wire.
     pub additional_properties: Option<Json>,
-    /// `docs_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub docs_url: Option<String>,
-    /// `required` on the wire.
+    /// Optional: a list, each item text.
     pub required: Option<Vec<String>>,
-    /// `valid_until` on the wire. Matches `^\d+\.\d+$`.
+    /// Optional: text. Matches `^\d+\.\d+$`.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,3 +82,9 @@ rt::object!(ExtensionMeta ["$schema" = Text("http://json-schema.org/draft-07/sch
     required: "required",
     valid_until: "valid_until"
 } required: 5 conditional: 0);
+rt::lists!(ExtensionMeta {
+    required: required -> &[String]
+});
+rt::text_lists!(ExtensionMeta {
+    required: with_required_from
+});

@@ -3,43 +3,46 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::date_range::DateRange;
 use crate::enums::governance_phase::GovernancePhase;
 use crate::core_types::planned_delivery::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
 
-/// A tool's message, as `governance/check-governance-request.json` describes it.
+/// The request of `check_governance`. Asks the governance agent whether an action is allowed.
+///
+/// Its schema is `governance/check-governance-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/check-governance-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequest {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `caller` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub caller: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery_metrics` on the wire.
+    /// Optional: an object with `reporting_period`.
     pub delivery_metrics: Option<CheckGovernanceRequestDeliveryMetrics>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `invoice_recipient` on the wire.
+    /// Optional: an object with `legal_name`.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `modification_summary` on the wire. `maxLength` 1000.
+    /// Optional: text. At most 1000 characters.
     pub modification_summary: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
-    /// `phase` on the wire.
+    /// Optional: the value `delivery`, `modification` or `purchase`. Defaults to `"purchase"`.
     pub phase: Option<GovernancePhase>,
-    /// `planned_delivery` on the wire.
+    /// Optional: an object.
     pub planned_delivery: Option<PlannedDelivery>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`. Defaults to `"media_buy"`.
     pub purchase_type: Option<PurchaseType>,
-    /// `tool` on the wire.
+    /// Optional: text.
     pub tool: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -141,25 +144,25 @@ rt::message!(CheckGovernanceRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetrics {
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: CheckGovernanceRequestDeliveryMetricsReportingPeriod,
-    /// `audience_distribution` on the wire.
+    /// Optional: an object with `baseline` and `indices`.
     pub audience_distribution: Option<
         CheckGovernanceRequestDeliveryMetricsAudienceDistribution,
     >,
-    /// `channel_distribution` on the wire.
+    /// Optional: a map, each value a number.
     pub channel_distribution: Option<Map<Number>>,
-    /// `cumulative_impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub cumulative_impressions: Option<Integer>,
-    /// `cumulative_spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cumulative_spend: Option<Number>,
-    /// `geo_distribution` on the wire.
+    /// Optional: a map, each value a number.
     pub geo_distribution: Option<Map<Number>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `pacing` on the wire.
+    /// Optional: the value `ahead`, `behind` or `on_track`.
     pub pacing: Option<CheckGovernanceRequestDeliveryMetricsPacing>,
-    /// `spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub spend: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,13 +242,13 @@ rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
-    /// `baseline` on the wire.
+    /// Required: the value `census`, `custom` or `platform`.
     pub baseline: CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline,
-    /// `indices` on the wire.
+    /// Required: a map, each value a number.
     pub indices: Map<Number>,
-    /// `baseline_description` on the wire.
+    /// Optional: text.
     pub baseline_description: Option<String>,
-    /// `cumulative_indices` on the wire.
+    /// Optional: a map, each value a number.
     pub cumulative_indices: Option<Map<Number>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -302,6 +305,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline
     Custom: "custom",
     Platform: "platform"
 });
+rt::ordered!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline);
 
 /// The schema `/properties/delivery_metrics/properties/pacing` in `governance/check-governance-request.json`.
 ///
@@ -323,6 +327,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsPacing {
     Behind: "behind",
     OnTrack: "on_track"
 });
+rt::ordered!(CheckGovernanceRequestDeliveryMetricsPacing);
 
 /// The schema `/properties/delivery_metrics/properties/reporting_period` in `governance/check-governance-request.json`.
 ///
@@ -330,9 +335,9 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsPacing {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetricsReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -350,3 +355,8 @@ rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(CheckGovernanceRequestDeliveryMetricsReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for CheckGovernanceRequestDeliveryMetricsReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

@@ -2,43 +2,46 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
 
-/// A tool's message, as `governance/check-governance-response.json` describes it.
+/// The response of `check_governance`.
+///
+/// Its schema is `governance/check-governance-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/check-governance-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponse {
-    /// `check_id` on the wire.
+    /// Required: text.
     pub check_id: String,
-    /// `status` on the wire.
+    /// Required: the value `approved`, `conditions` or `denied`. Release 3.1 has `verdict` for this.
     pub status: GovernanceDecision,
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `categories_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub categories_evaluated: Option<Vec<String>>,
-    /// `conditions` on the wire.
+    /// Optional: a list, each item an object with `field` and `reason`.
     pub conditions: Option<Vec<CheckGovernanceResponseCondition>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<CheckGovernanceResponseFinding>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `mode` on the wire.
+    /// Optional: the value `advisory`, `audit` or `enforce`.
     pub mode: Option<GovernanceMode>,
-    /// `next_check` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_check: Option<String>,
-    /// `policies_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub policies_evaluated: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,6 +136,29 @@ rt::object!(CheckGovernanceResponse [] {
     policies_evaluated: "policies_evaluated"
 } required: 4 conditional: 0);
 rt::message!(CheckGovernanceResponse);
+rt::lists!(CheckGovernanceResponse {
+    categories_evaluated: categories_evaluated -> &[String],
+    conditions: conditions -> &[CheckGovernanceResponseCondition],
+    findings: findings -> &[CheckGovernanceResponseFinding],
+    policies_evaluated: policies_evaluated -> &[String]
+});
+rt::text_lists!(CheckGovernanceResponse {
+    categories_evaluated: with_categories_evaluated_from,
+    policies_evaluated: with_policies_evaluated_from
+});
+rt::times!(CheckGovernanceResponse {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    next_check "next_check": with_next_check_from(rt::Timestamp) next_check_as_timestamp -> Option<rt::Timestamp>
+});
+impl CheckGovernanceResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &["approved", "conditions", "denied"], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/conditions/items` in `governance/check-governance-response.json`.
 ///
@@ -140,11 +166,11 @@ rt::message!(CheckGovernanceResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseCondition {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `required_value` on the wire.
+    /// Optional: any JSON value.
     pub required_value: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -176,21 +202,21 @@ rt::object!(CheckGovernanceResponseCondition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `source_plan_id` on the wire.
+    /// Optional: text.
     pub source_plan_id: Option<String>,
-    /// `uncertainty_reason` on the wire.
+    /// Optional: text.
     pub uncertainty_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,23 +2,26 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
 use crate::enums::outcome_type::OutcomeType;
 use crate::enums::purchase_type::PurchaseType;
 
-/// A tool's message, as `governance/get-plan-audit-logs-response.json` describes it.
+/// The response of `get_plan_audit_logs`.
+///
+/// Its schema is `governance/get-plan-audit-logs-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/get-plan-audit-logs-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponse {
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `plan_version`, `status`, `budget`, `governed_actions` and `summary`.
     pub plans: Vec<GetPlanAuditLogsResponsePlan>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -48,6 +51,15 @@ rt::object!(GetPlanAuditLogsResponse [] {
     ext: "ext"
 } required: 1 conditional: 0);
 rt::message!(GetPlanAuditLogsResponse);
+impl GetPlanAuditLogsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/plans/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -55,23 +67,23 @@ rt::message!(GetPlanAuditLogsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `plan_version` on the wire.
+    /// Required: a whole number.
     pub plan_version: Integer,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanStatus,
-    /// `budget` on the wire.
+    /// Required: an object.
     pub budget: GetPlanAuditLogsResponsePlanBudget,
-    /// `governed_actions` on the wire.
+    /// Required: a list, each item an object with `governance_context`, `purchase_type`, `status`, `committed` and `check_count`.
     pub governed_actions: Vec<GetPlanAuditLogsResponsePlanGovernedAction>,
-    /// `summary` on the wire.
+    /// Required: an object.
     pub summary: GetPlanAuditLogsResponsePlanSummary,
-    /// `channel_allocation` on the wire.
+    /// Optional: a map, each value an object.
     pub channel_allocation: Option<
         Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>,
     >,
-    /// `entries` on the wire.
+    /// Optional: a list, each item an object with `id`, `type` and `timestamp`. `entries` on the wire.
     pub entries_: Option<Vec<GetPlanAuditLogsResponsePlanEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -123,6 +135,9 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
     channel_allocation: "channel_allocation",
     entries_: "entries"
 } required: 6 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlan {
+    entries_: entries_ -> &[GetPlanAuditLogsResponsePlanEntry]
+});
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -130,13 +145,13 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanBudget {
-    /// `authorized` on the wire.
+    /// Optional: a number.
     pub authorized: Option<Number>,
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `remaining` on the wire.
+    /// Optional: a number.
     pub remaining: Option<Number>,
-    /// `utilization_pct` on the wire.
+    /// Optional: a number.
     pub utilization_pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,9 +202,9 @@ rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanChannelAllocationEntry {
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `pct` on the wire.
+    /// Optional: a number.
     pub pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -228,43 +243,43 @@ rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntry {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
-    /// `type` on the wire.
+    /// Required: the value `check` or `outcome`. `type` on the wire.
     pub type_: GetPlanAuditLogsResponsePlanEntryType,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `caller` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub caller: Option<String>,
-    /// `categories_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub categories_evaluated: Option<Vec<String>>,
-    /// `check_type` on the wire.
+    /// Optional: the value `execution` or `intent`.
     pub check_type: Option<GetPlanAuditLogsResponsePlanEntryCheckType>,
-    /// `committed_budget` on the wire.
+    /// Optional: a number.
     pub committed_budget: Option<Number>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<GetPlanAuditLogsResponsePlanEntryFinding>>,
-    /// `governance_context` on the wire.
+    /// Optional: text.
     pub governance_context: Option<String>,
-    /// `mode` on the wire.
+    /// Optional: the value `advisory`, `audit` or `enforce`.
     pub mode: Option<GovernanceMode>,
-    /// `outcome` on the wire.
+    /// Optional: the value `completed`, `delivery` or `failed`.
     pub outcome: Option<OutcomeType>,
-    /// `outcome_status` on the wire.
+    /// Optional: text.
     pub outcome_status: Option<String>,
-    /// `plan_hash` on the wire. Matches `^[A-Za-z0-9_-]{43}$`.
+    /// Optional: text. Matches `^[A-Za-z0-9_-]{43}$`.
     pub plan_hash: Option<String>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `policies_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub policies_evaluated: Option<Vec<String>>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: Option<PurchaseType>,
-    /// `status` on the wire.
+    /// Optional: the value `approved`, `conditions` or `denied`. Release 3.1 has `verdict` for this.
     pub status: Option<GovernanceDecision>,
-    /// `tool` on the wire.
+    /// Optional: text.
     pub tool: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -391,6 +406,18 @@ rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     status: "status",
     tool: "tool"
 } required: 3 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: categories_evaluated -> &[String],
+    findings: findings -> &[GetPlanAuditLogsResponsePlanEntryFinding],
+    policies_evaluated: policies_evaluated -> &[String]
+});
+rt::text_lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: with_categories_evaluated_from,
+    policies_evaluated: with_policies_evaluated_from
+});
+rt::times!(GetPlanAuditLogsResponsePlanEntry {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -409,6 +436,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
     Execution: "execution",
     Intent: "intent"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryCheckType);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/findings/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -416,15 +444,15 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -479,6 +507,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
     Check: "check",
     Outcome: "outcome"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryType);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -486,17 +515,17 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanGovernedAction {
-    /// `governance_context` on the wire.
+    /// Required: text.
     pub governance_context: String,
-    /// `purchase_type` on the wire.
+    /// Required: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: PurchaseType,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanGovernedActionStatus,
-    /// `committed` on the wire.
+    /// Required: a number.
     pub committed: Number,
-    /// `check_count` on the wire.
+    /// Required: a whole number.
     pub check_count: Integer,
-    /// `seller_reference` on the wire.
+    /// Optional: text.
     pub seller_reference: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -554,6 +583,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionStatus);
+impl From<GetPlanAuditLogsResponsePlanStatus> for GetPlanAuditLogsResponsePlanGovernedActionStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -575,6 +606,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanStatus);
+impl From<GetPlanAuditLogsResponsePlanGovernedActionStatus> for GetPlanAuditLogsResponsePlanStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/summary` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -582,17 +615,17 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummary {
-    /// `checks_performed` on the wire.
+    /// Optional: a whole number.
     pub checks_performed: Option<Integer>,
-    /// `drift_metrics` on the wire.
+    /// Optional: an object.
     pub drift_metrics: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetrics>,
-    /// `escalations` on the wire.
+    /// Optional: a list, each item an object with `check_id` and `reason`.
     pub escalations: Option<Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>>,
-    /// `findings_count` on the wire.
+    /// Optional: a whole number.
     pub findings_count: Option<Integer>,
-    /// `outcomes_reported` on the wire.
+    /// Optional: a whole number.
     pub outcomes_reported: Option<Integer>,
-    /// `statuses` on the wire.
+    /// Optional: an object.
     pub statuses: Option<GetPlanAuditLogsResponsePlanSummaryStatuses>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -657,6 +690,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     outcomes_reported: "outcomes_reported",
     statuses: "statuses"
 } required: 0 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanSummary {
+    escalations: escalations -> &[GetPlanAuditLogsResponsePlanSummaryEscalation]
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -664,19 +700,19 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
-    /// `auto_approval_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate: Option<Number>,
-    /// `escalation_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate: Option<Number>,
-    /// `escalation_rate_trend` on the wire.
+    /// Optional: the value `declining`, `increasing` or `stable`.
     pub escalation_rate_trend: Option<
         GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend,
     >,
-    /// `human_override_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate: Option<Number>,
-    /// `mean_confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub mean_confidence: Option<Number>,
-    /// `thresholds` on the wire.
+    /// Optional: an object.
     pub thresholds: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -761,6 +797,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
     Increasing: "increasing",
     Stable: "stable"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics/properties/thresholds` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -768,13 +805,13 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
-    /// `auto_approval_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate_max: Option<Number>,
-    /// `escalation_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_max: Option<Number>,
-    /// `escalation_rate_min` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_min: Option<Number>,
-    /// `human_override_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate_max: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -825,13 +862,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryEscalation {
-    /// `check_id` on the wire.
+    /// Required: text.
     pub check_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `resolution` on the wire.
+    /// Optional: text.
     pub resolution: Option<String>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -862,6 +899,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
     resolution: "resolution",
     resolved_at: "resolved_at"
 } required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanSummaryEscalation {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/statuses` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -869,13 +909,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryStatuses {
-    /// `approved` on the wire.
+    /// Optional: a whole number.
     pub approved: Option<Integer>,
-    /// `conditions` on the wire.
+    /// Optional: a whole number.
     pub conditions: Option<Integer>,
-    /// `denied` on the wire.
+    /// Optional: a whole number.
     pub denied: Option<Integer>,
-    /// `human_reviewed` on the wire.
+    /// Optional: a whole number.
     pub human_reviewed: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

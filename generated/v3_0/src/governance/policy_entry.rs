@@ -13,47 +13,47 @@ use crate::enums::policy_enforcement::PolicyEnforcement;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyEntry {
-    /// `policy_id` on the wire.
+    /// Required: text.
     pub policy_id: String,
-    /// `enforcement` on the wire.
+    /// Required: the value `may`, `must` or `should`.
     pub enforcement: PolicyEnforcement,
-    /// `policy` on the wire. `maxLength` 5000.
+    /// Required: text. At most 5000 characters.
     pub policy: String,
-    /// `category` on the wire.
+    /// Optional: the value `regulation` or `standard`.
     pub category: Option<PolicyCategory>,
-    /// `channels` on the wire.
+    /// Optional: a list, each item one of 20 values.
     pub channels: Option<Vec<Channels>>,
-    /// `description` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub description: Option<String>,
-    /// `effective_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub effective_date: Option<String>,
-    /// `exemplars` on the wire.
+    /// Optional: an object.
     pub exemplars: Option<PolicyEntryExemplars>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_domains` on the wire.
+    /// Optional: a list, each item the value `campaign`, `content_standards`, `creative` or `property`.
     pub governance_domains: Option<Vec<GovernanceDomain>>,
-    /// `guidance` on the wire.
+    /// Optional: text.
     pub guidance: Option<String>,
-    /// `jurisdictions` on the wire.
+    /// Optional: a list, each item text.
     pub jurisdictions: Option<Vec<String>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `policy_categories` on the wire.
+    /// Optional: a list, each item text.
     pub policy_categories: Option<Vec<String>>,
-    /// `region_aliases` on the wire.
+    /// Optional: a map, each value a list, each item text.
     pub region_aliases: Option<Map<Vec<String>>>,
-    /// `requires_human_review` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub requires_human_review: Option<bool>,
-    /// `source` on the wire.
+    /// Optional: the value `inline` or `registry`. Defaults to `"inline"`.
     pub source: Option<PolicyEntrySource>,
-    /// `source_name` on the wire.
+    /// Optional: text.
     pub source_name: Option<String>,
-    /// `source_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub source_url: Option<String>,
-    /// `sunset_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub sunset_date: Option<String>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -189,6 +189,20 @@ rt::object!(PolicyEntry [] {
     sunset_date: "sunset_date",
     version: "version"
 } required: 3 conditional: 0);
+rt::lists!(PolicyEntry {
+    channels: channels -> &[Channels],
+    governance_domains: governance_domains -> &[GovernanceDomain],
+    jurisdictions: jurisdictions -> &[String],
+    policy_categories: policy_categories -> &[String]
+});
+rt::text_lists!(PolicyEntry {
+    jurisdictions: with_jurisdictions_from,
+    policy_categories: with_policy_categories_from
+});
+rt::times!(PolicyEntry {
+    effective_date "effective_date": with_effective_date_from(rt::Date) effective_date_as_date -> Option<rt::Date>,
+    sunset_date "sunset_date": with_sunset_date_from(rt::Date) sunset_date_as_date -> Option<rt::Date>
+});
 
 /// The schema `/$defs/exemplar` in `governance/policy-entry.json`.
 ///
@@ -196,9 +210,9 @@ rt::object!(PolicyEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyEntryExemplar {
-    /// `scenario` on the wire.
+    /// Required: text.
     pub scenario: String,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -223,9 +237,9 @@ rt::object!(PolicyEntryExemplar [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyEntryExemplars {
-    /// `fail` on the wire.
+    /// Optional: a list, each item an object with `scenario` and `explanation`.
     pub fail: Option<Vec<PolicyEntryExemplar>>,
-    /// `pass` on the wire.
+    /// Optional: a list, each item an object with `scenario` and `explanation`.
     pub pass: Option<Vec<PolicyEntryExemplar>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -257,6 +271,10 @@ rt::object!(PolicyEntryExemplars [] {} {
     fail: "fail",
     pass: "pass"
 } required: 0 conditional: 0);
+rt::lists!(PolicyEntryExemplars {
+    fail: fail -> &[PolicyEntryExemplar],
+    pass: pass -> &[PolicyEntryExemplar]
+});
 
 /// The schema `/properties/source` in `governance/policy-entry.json`.
 ///
@@ -275,3 +293,4 @@ rt::text_enum!(PolicyEntrySource {
     Inline: "inline",
     Registry: "registry"
 });
+rt::ordered!(PolicyEntrySource);

@@ -2,39 +2,42 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::date_range::DateRange;
 use crate::enums::outcome_type::OutcomeType;
 use crate::core_types::planned_delivery::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
 
-/// A tool's message, as `governance/report-plan-outcome-request.json` describes it.
+/// The request of `report_plan_outcome`. Tells the governance agent how an action turned out.
+///
+/// Its schema is `governance/report-plan-outcome-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/report-plan-outcome-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `outcome` on the wire.
+    /// Required: the value `completed`, `delivery` or `failed`.
     pub outcome: OutcomeType,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Required: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `check_id` on the wire.
+    /// Optional: text.
     pub check_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery` on the wire.
+    /// Optional: an object.
     pub delivery: Option<ReportPlanOutcomeRequestDelivery>,
-    /// `error` on the wire.
+    /// Optional: an object.
     pub error: Option<ReportPlanOutcomeRequestError>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`. Defaults to `"media_buy"`.
     pub purchase_type: Option<PurchaseType>,
-    /// `seller_response` on the wire.
+    /// Optional: an object.
     pub seller_response: Option<ReportPlanOutcomeRequestSellerResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,17 +130,17 @@ rt::message!(ReportPlanOutcomeRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestDelivery {
-    /// `completion_rate` on the wire.
+    /// Optional: a number.
     pub completion_rate: Option<Number>,
-    /// `cpm` on the wire.
+    /// Optional: a number.
     pub cpm: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `reporting_period` on the wire.
+    /// Optional: an object with `start` and `end`.
     pub reporting_period: Option<ReportPlanOutcomeRequestDeliveryReportingPeriod>,
-    /// `spend` on the wire.
+    /// Optional: a number.
     pub spend: Option<Number>,
-    /// `viewability_rate` on the wire.
+    /// Optional: a number.
     pub viewability_rate: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -203,9 +206,9 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestDeliveryReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -223,6 +226,11 @@ rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(ReportPlanOutcomeRequestDeliveryReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for ReportPlanOutcomeRequestDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/error` in `governance/report-plan-outcome-request.json`.
 ///
@@ -230,9 +238,9 @@ rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestError {
-    /// `code` on the wire.
+    /// Optional: text.
     pub code: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,15 +279,15 @@ rt::object!(ReportPlanOutcomeRequestError [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestSellerResponse {
-    /// `committed_budget` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub committed_budget: Option<Number>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `packages` on the wire.
+    /// Optional: a list, each item an object.
     pub packages: Option<Vec<ReportPlanOutcomeRequestSellerResponsePackage>>,
-    /// `planned_delivery` on the wire.
+    /// Optional: an object.
     pub planned_delivery: Option<PlannedDelivery>,
-    /// `seller_reference` on the wire. `maxLength` 255.
+    /// Optional: text. At most 255 characters.
     pub seller_reference: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -332,6 +340,12 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     planned_delivery: "planned_delivery",
     seller_reference: "seller_reference"
 } required: 0 conditional: 0);
+rt::lists!(ReportPlanOutcomeRequestSellerResponse {
+    packages: packages -> &[ReportPlanOutcomeRequestSellerResponsePackage]
+});
+rt::times!(ReportPlanOutcomeRequestSellerResponse {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/seller_response/properties/packages/items` in `governance/report-plan-outcome-request.json`.
 ///
@@ -339,7 +353,7 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestSellerResponsePackage {
-    /// `budget` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub budget: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,19 +5,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 use crate::enums::policy_enforcement::PolicyEnforcement;
 
-/// A tool's message, as `governance/sync-plans-response.json` describes it.
+/// The response of `sync_plans`.
+///
+/// Its schema is `governance/sync-plans-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/governance/sync-plans-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponse {
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `status` and `version`.
     pub plans: Vec<SyncPlansResponsePlan>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -53,6 +55,15 @@ rt::object!(SyncPlansResponse [] {
     replayed: "replayed"
 } required: 1 conditional: 0);
 rt::message!(SyncPlansResponse);
+impl SyncPlansResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/plans/items` in `governance/sync-plans-response.json`.
 ///
@@ -60,15 +71,15 @@ rt::message!(SyncPlansResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `status` on the wire.
+    /// Required: the value `active` or `error`.
     pub status: SyncPlansResponsePlanStatus,
-    /// `version` on the wire.
+    /// Required: a whole number.
     pub version: Integer,
-    /// `categories` on the wire.
+    /// Optional: a list, each item an object with `category_id` and `status`.
     pub categories: Option<Vec<SyncPlansResponsePlanCategory>>,
-    /// `resolved_policies` on the wire.
+    /// Optional: a list, each item an object with `policy_id`, `source` and `enforcement`.
     pub resolved_policies: Option<Vec<SyncPlansResponsePlanResolvedPolicy>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,6 +122,10 @@ rt::object!(SyncPlansResponsePlan [] {
     categories: "categories",
     resolved_policies: "resolved_policies"
 } required: 3 conditional: 0);
+rt::lists!(SyncPlansResponsePlan {
+    categories: categories -> &[SyncPlansResponsePlanCategory],
+    resolved_policies: resolved_policies -> &[SyncPlansResponsePlanResolvedPolicy]
+});
 
 /// The schema `/properties/plans/items/properties/categories/items` in `governance/sync-plans-response.json`.
 ///
@@ -118,9 +133,9 @@ rt::object!(SyncPlansResponsePlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlanCategory {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `status` on the wire.
+    /// Required: the value `active` or `inactive`.
     pub status: SyncPlansResponsePlanCategoryStatus,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -159,6 +174,7 @@ rt::text_enum!(SyncPlansResponsePlanCategoryStatus {
     Active: "active",
     Inactive: "inactive"
 });
+rt::ordered!(SyncPlansResponsePlanCategoryStatus);
 
 /// The schema `/properties/plans/items/properties/resolved_policies/items` in `governance/sync-plans-response.json`.
 ///
@@ -166,13 +182,13 @@ rt::text_enum!(SyncPlansResponsePlanCategoryStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlanResolvedPolicy {
-    /// `policy_id` on the wire.
+    /// Required: text.
     pub policy_id: String,
-    /// `source` on the wire.
+    /// Required: the value `auto_applied` or `explicit`.
     pub source: SyncPlansResponsePlanResolvedPolicySource,
-    /// `enforcement` on the wire.
+    /// Required: the value `may`, `must` or `should`.
     pub enforcement: PolicyEnforcement,
-    /// `reason` on the wire.
+    /// Optional: text.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -221,6 +237,7 @@ rt::text_enum!(SyncPlansResponsePlanResolvedPolicySource {
     AutoApplied: "auto_applied",
     Explicit: "explicit"
 });
+rt::ordered!(SyncPlansResponsePlanResolvedPolicySource);
 
 /// The schema `/properties/plans/items/properties/status` in `governance/sync-plans-response.json`.
 ///
@@ -239,3 +256,4 @@ rt::text_enum!(SyncPlansResponsePlanStatus {
     Active: "active",
     Error: "error"
 });
+rt::ordered!(SyncPlansResponsePlanStatus);

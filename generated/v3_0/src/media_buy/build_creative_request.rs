@@ -4,58 +4,61 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::enums::creative_quality::CreativeQuality;
 use crate::core_types::format_id::FormatId;
 use crate::enums::preview_output_format::PreviewOutputFormat;
 
-/// A tool's message, as `media-buy/build-creative-request.json` describes it.
+/// The request of `build_creative`. Has a creative agent make, adapt or fetch a creative.
+///
+/// Its schema is `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/build-creative-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `concept_id` on the wire.
+    /// Optional: text.
     pub concept_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_manifest` on the wire.
+    /// Optional: an object with `format_id` and `assets`.
     pub creative_manifest: Option<CreativeManifest>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_preview` on the wire.
+    /// Optional: true or false.
     pub include_preview: Option<bool>,
-    /// `item_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub item_limit: Option<Integer>,
-    /// `macro_values` on the wire.
+    /// Optional: a map, each value text.
     pub macro_values: Option<Map<String>>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `preview_inputs` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `name`. At least 1 item.
     pub preview_inputs: Option<Vec<BuildCreativeRequestPreviewInput>>,
-    /// `preview_output_format` on the wire.
+    /// Optional: the value `html` or `url`. Defaults to `"url"`.
     pub preview_output_format: Option<PreviewOutputFormat>,
-    /// `preview_quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub preview_quality: Option<CreativeQuality>,
-    /// `quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub quality: Option<CreativeQuality>,
-    /// `target_format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub target_format_id: Option<FormatId>,
-    /// `target_format_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item.
     pub target_format_ids: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,6 +202,10 @@ rt::object!(BuildCreativeRequest [] {
     target_format_ids: "target_format_ids"
 } required: 1 conditional: 0);
 rt::message!(BuildCreativeRequest);
+rt::lists!(BuildCreativeRequest {
+    preview_inputs: preview_inputs -> &[BuildCreativeRequestPreviewInput],
+    target_format_ids: target_format_ids -> &[FormatId]
+});
 
 /// The schema `/properties/preview_inputs/items` in `media-buy/build-creative-request.json`.
 ///
@@ -206,11 +213,11 @@ rt::message!(BuildCreativeRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,3 +246,4 @@ rt::object!(BuildCreativeRequestPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeRequestPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }

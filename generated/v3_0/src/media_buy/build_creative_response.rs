@@ -2,32 +2,42 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequiredReason;
 use crate::media_buy::build_creative_async_response_input_required::BuildCreativeResponseInputRequired;
 use crate::media_buy::build_creative_async_response_submitted::BuildCreativeResponseSubmitted;
 use crate::media_buy::build_creative_async_response_working::BuildCreativeResponseWorking;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_consumption::CreativeConsumption;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::core_types::error::Error;
 use crate::core_types::format_id::FormatId;
+use crate::media_buy::log_event_response::LogEventResponseError;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponse;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreview;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreviewInput;
+use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreview;
+use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreviewInput;
 use crate::creative::preview_render::PreviewRender;
 
-/// A tool's message, as `media-buy/build-creative-response.json` describes it.
+/// The response of `build_creative`.
+///
+/// Its schema is `media-buy/build-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/build-creative-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeResponse {
-    /// The arm `media-buy/build-creative-response.json#/oneOf/0`.
+    /// An object with `creative_manifest`.
     CreativeManifest(BuildCreativeResponseCreativeManifest),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/1`.
+    /// An object with `creative_manifests`.
     CreativeManifests(BuildCreativeResponseCreativeManifests),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/2`.
+    /// An object with `errors`.
     Error(BuildCreativeResponseError),
-    /// The async response `media-buy/build-creative-async-response-submitted.json#`.
+    /// An object whose `status` is `"submitted"`. The task is not done yet.
     Submitted(BuildCreativeResponseSubmitted),
-    /// The async response `media-buy/build-creative-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(BuildCreativeResponseWorking),
-    /// The async response `media-buy/build-creative-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(BuildCreativeResponseInputRequired),
 }
 impl From<BuildCreativeResponseCreativeManifest> for BuildCreativeResponse {
@@ -145,6 +155,59 @@ rt::union!(BuildCreativeResponse {
     5 => InputRequired
 } blank: CreativeManifests);
 rt::message!(BuildCreativeResponse);
+rt::arms!(BuildCreativeResponse {
+    CreativeManifest: is_creative_manifest as_creative_manifest -> &BuildCreativeResponseCreativeManifest,
+    CreativeManifests: is_creative_manifests as_creative_manifests -> &BuildCreativeResponseCreativeManifests,
+    Error: is_error as_error -> &BuildCreativeResponseError,
+    Submitted: is_submitted as_submitted -> &BuildCreativeResponseSubmitted,
+    Working: is_working as_working -> &BuildCreativeResponseWorking,
+    InputRequired: is_input_required as_input_required -> &BuildCreativeResponseInputRequired
+});
+impl BuildCreativeResponse {
+    /// The arm's `consumption`, if this arm declares it and it is present.
+    #[inline] pub fn consumption(&self) -> Option<&CreativeConsumption> { match self { Self::CreativeManifest(arm) => arm.consumption.as_ref(), Self::CreativeManifests(arm) => arm.consumption.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::CreativeManifest(arm) => arm.context.as_ref(), Self::CreativeManifests(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `creative_manifest`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifest(&self) -> Option<&CreativeManifest> { match self { Self::CreativeManifest(arm) => Some(&arm.creative_manifest), _ => None } }
+    /// The arm's `creative_manifests`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifests(&self) -> Option<&[CreativeManifest]> { match self { Self::CreativeManifests(arm) => Some(&arm.creative_manifests), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.currency.as_deref(), Self::CreativeManifests(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn expires_at(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.expires_at.as_deref(), Self::CreativeManifests(arm) => arm.expires_at.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CreativeManifest(arm) => arm.ext.as_ref(), Self::CreativeManifests(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `preview_error`, if this arm declares it and it is present.
+    #[inline] pub fn preview_error(&self) -> Option<&Error> { match self { Self::CreativeManifest(arm) => arm.preview_error.as_ref(), Self::CreativeManifests(arm) => arm.preview_error.as_ref(), _ => None } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.pricing_option_id.as_deref(), Self::CreativeManifests(arm) => arm.pricing_option_id.as_deref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&BuildCreativeInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::CreativeManifest(arm) => arm.sandbox, Self::CreativeManifests(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Submitted(_) => Some("submitted"), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `vendor_cost`, if this arm declares it and it is present.
+    #[inline] pub fn vendor_cost(&self) -> Option<&Number> { match self { Self::CreativeManifest(arm) => arm.vendor_cost.as_ref(), Self::CreativeManifests(arm) => arm.vendor_cost.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::CreativeManifest(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::CreativeManifests(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/0` in `media-buy/build-creative-response.json`.
 ///
@@ -152,27 +215,27 @@ rt::message!(BuildCreativeResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `format_id` and `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `preview` on the wire.
+    /// Optional: an object with `previews` and `expires_at`.
     pub preview: Option<BuildCreativeResponseCreativeManifestPreview>,
-    /// `preview_error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub preview_error: Option<Error>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -252,6 +315,9 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
     sandbox: "sandbox",
     vendor_cost: "vendor_cost"
 } required: 1 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifest {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -259,11 +325,11 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreview {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<BuildCreativeResponseCreativeManifestPreviewPreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -291,6 +357,10 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
 } {
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifestPreview {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
+impl From<PreviewCreativeResponseBatchResultResponse> for BuildCreativeResponseCreativeManifestPreview { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponse) -> Self { Self { previews: twin.previews.into_iter().map(|value| BuildCreativeResponseCreativeManifestPreviewPreview::from(value)).collect(), expires_at: twin.expires_at, interactive_url: twin.interactive_url, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -298,11 +368,11 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreviewPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: BuildCreativeResponseCreativeManifestPreviewPreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -326,6 +396,8 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<PreviewCreativeResponseBatchResultResponsePreview> for BuildCreativeResponseCreativeManifestPreviewPreview { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: BuildCreativeResponseCreativeManifestPreviewPreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreview> for BuildCreativeResponseCreativeManifestPreviewPreview { #[inline] fn from(twin: PreviewCreativeResponseSinglePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: BuildCreativeResponseCreativeManifestPreviewPreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -333,11 +405,11 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreviewPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -366,6 +438,9 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreviewInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreviewInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: PreviewCreativeResponseSinglePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `media-buy/build-creative-response.json`.
 ///
@@ -373,27 +448,27 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifests {
-    /// `creative_manifests` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `format_id` and `assets`. At least 1 item.
     pub creative_manifests: Vec<CreativeManifest>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `preview` on the wire.
+    /// Optional: an object with `previews` and `expires_at`.
     pub preview: Option<BuildCreativeResponseCreativeManifestsPreview>,
-    /// `preview_error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub preview_error: Option<Error>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -473,6 +548,9 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
     sandbox: "sandbox",
     vendor_cost: "vendor_cost"
 } required: 1 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifests {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -480,11 +558,11 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreview {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `format_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<BuildCreativeResponseCreativeManifestsPreviewPreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -512,6 +590,9 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
 } {
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifestsPreview {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -519,13 +600,13 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreviewPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `format_id` on the wire.
+    /// Required: an object with `agent_url` and `id`.
     pub format_id: FormatId,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: BuildCreativeResponseCreativeManifestsPreviewPreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -559,11 +640,11 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -592,6 +673,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeResponseCreativeManifestsPreviewPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/build-creative-response.json`.
 ///
@@ -599,11 +681,11 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -632,3 +714,4 @@ rt::object!(BuildCreativeResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for BuildCreativeResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }

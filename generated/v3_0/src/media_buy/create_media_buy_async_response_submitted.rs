@@ -3,15 +3,17 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `media-buy/create-media-buy-async-response-submitted.json` describes it.
+/// What `create_media_buy` answers while its task is `submitted`.
+///
+/// Its schema is `media-buy/create-media-buy-async-response-submitted.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/create-media-buy-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuySubmitted {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,29 +4,34 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
 use crate::core_types::business_entity::BusinessEntity;
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequiredReason;
 use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyResponseInputRequired;
 use crate::media_buy::create_media_buy_async_response_working::CreateMediaBuyResponseWorking;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 use crate::core_types::package::Package;
 use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::creative::sync_creatives_response::SyncCreativesResponseSubmitted;
 
-/// A tool's message, as `media-buy/create-media-buy-response.json` describes it.
+/// The response of `create_media_buy`.
+///
+/// Its schema is `media-buy/create-media-buy-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/create-media-buy-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateMediaBuyResponse {
-    /// The arm `media-buy/create-media-buy-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `media_buy_id`, `packages` or `sandbox`.
     Error(CreateMediaBuyResponseError),
-    /// The arm `media-buy/create-media-buy-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `media_buy_id` or `packages`.
     Submitted(CreateMediaBuyResponseSubmitted),
-    /// The arm `media-buy/create-media-buy-response.json#/oneOf/0`.
+    /// An object with `media_buy_id` and `packages`, with no `errors`.
     Success(CreateMediaBuyResponseSuccess),
-    /// The async response `media-buy/create-media-buy-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(CreateMediaBuyResponseWorking),
-    /// The async response `media-buy/create-media-buy-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(CreateMediaBuyResponseInputRequired),
 }
 impl From<CreateMediaBuyResponseError> for CreateMediaBuyResponse {
@@ -126,6 +131,64 @@ rt::union!(CreateMediaBuyResponse {
     4 => InputRequired
 } blank: Error);
 rt::message!(CreateMediaBuyResponse);
+rt::arms!(CreateMediaBuyResponse {
+    Error: is_error as_error -> &CreateMediaBuyResponseError,
+    Submitted: is_submitted as_submitted -> &CreateMediaBuyResponseSubmitted,
+    Success: is_success as_success -> &CreateMediaBuyResponseSuccess,
+    Working: is_working as_working -> &CreateMediaBuyResponseWorking,
+    InputRequired: is_input_required as_input_required -> &CreateMediaBuyResponseInputRequired
+});
+impl CreateMediaBuyResponse {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&Account> { match self { Self::Success(arm) => arm.account.as_ref(), _ => None } }
+    /// The arm's `confirmed_at`, if this arm declares it and it is present.
+    #[inline] pub fn confirmed_at(&self) -> Option<&str> { match self { Self::Success(arm) => arm.confirmed_at.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `creative_deadline`, if this arm declares it and it is present.
+    #[inline] pub fn creative_deadline(&self) -> Option<&str> { match self { Self::Success(arm) => arm.creative_deadline.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::Success(arm) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `packages`, if this arm declares it and it is present.
+    #[inline] pub fn packages(&self) -> Option<&[Package]> { match self { Self::Success(arm) => Some(&arm.packages), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `planned_delivery`, if this arm declares it and it is present.
+    #[inline] pub fn planned_delivery(&self) -> Option<&PlannedDelivery> { match self { Self::Success(arm) => arm.planned_delivery.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&CreateMediaBuyInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Success(arm) => arm.revision.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Submitted(_) => Some("submitted"), Self::Success(arm) => arm.status.as_ref().map(MediaBuyStatus::as_str), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => Some(arm.task_id.as_str()), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::Success(arm) => arm.valid_actions.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<CreateMediaBuyResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &["active", "canceled", "completed", "paused", "pending_creatives", "pending_start"], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/create-media-buy-response.json`.
 ///
@@ -133,11 +196,11 @@ rt::message!(CreateMediaBuyResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -166,6 +229,7 @@ rt::object!(CreateMediaBuyResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for CreateMediaBuyResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/create-media-buy-response.json`.
 ///
@@ -175,15 +239,15 @@ rt::object!(CreateMediaBuyResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyResponseSubmitted {
-    /// `task_id` on the wire.
+    /// The id by which to poll the task, which its webhooks carry too.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Why the task is waiting, for people. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -224,6 +288,10 @@ rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     errors: "errors",
     message: "message"
 } required: 1 conditional: 2);
+rt::lists!(CreateMediaBuyResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<SyncCreativesResponseSubmitted> for CreateMediaBuyResponseSubmitted { #[inline] fn from(twin: SyncCreativesResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, ext: twin.ext, errors: twin.errors, message: twin.message, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/create-media-buy-response.json`.
 ///
@@ -231,31 +299,31 @@ rt::object!(CreateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `packages` on the wire.
+    /// The buy's packages.
     pub packages: Vec<Package>,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: Option<Account>,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// When the seller confirmed the buy. An RFC 3339 timestamp.
     pub confirmed_at: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives are due. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `planned_delivery` on the wire.
+    /// What the seller will in fact run.
     pub planned_delivery: Option<PlannedDelivery>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `status` on the wire.
+    /// Where the buy stands. Release 3.1 has `media_buy_status` for this.
     pub status: Option<MediaBuyStatus>,
-    /// `valid_actions` on the wire.
+    /// What the buyer may do to the buy now.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -346,3 +414,10 @@ rt::object!(CreateMediaBuyResponseSuccess [] {
     status: "status",
     valid_actions: "valid_actions"
 } required: 2 conditional: 0);
+rt::lists!(CreateMediaBuyResponseSuccess {
+    valid_actions: valid_actions -> &[MediaBuyValidAction]
+});
+rt::times!(CreateMediaBuyResponseSuccess {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>
+});

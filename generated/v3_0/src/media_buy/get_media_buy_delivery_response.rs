@@ -5,6 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attribution_window::AttributionWindow;
 use crate::enums::audience_source::AudienceSource;
 use crate::enums::content_id_type::ContentIdType;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
 use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
 use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
@@ -18,39 +19,41 @@ use crate::enums::match_type::MatchType;
 use crate::enums::pricing_model::PricingModel;
 use crate::enums::reach_unit::ReachUnit;
 
-/// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
+/// The response of `get_media_buy_delivery`.
+///
+/// Its schema is `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponse {
-    /// `reporting_period` on the wire.
+    /// The span that is reported, in UTC.
     pub reporting_period: GetMediaBuyDeliveryResponseReportingPeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The report's ISO 4217 currency; a package may have its own. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `media_buy_deliveries` on the wire.
+    /// The delivery of each buy.
     pub media_buy_deliveries: Vec<GetMediaBuyDeliveryResponseMediaBuyDelivery>,
-    /// `aggregated_totals` on the wire.
+    /// Totals over all buys; webhooks leave them out.
     pub aggregated_totals: Option<GetMediaBuyDeliveryResponseAggregatedTotals>,
-    /// `attribution_window` on the wire.
+    /// How the conversions in this report were attributed.
     pub attribution_window: Option<AttributionWindow>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// In a webhook, when the next report is due. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `notification_type` on the wire.
+    /// In a webhook, why the report was sent.
     pub notification_type: Option<GetMediaBuyDeliveryResponseNotificationType>,
-    /// `partial_data` on the wire.
+    /// In a webhook, whether some buys' figures are missing or late.
     pub partial_data: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `sequence_number` on the wire. `minimum` 1.
+    /// In a webhook, the report's number, from 1. At least 1.
     pub sequence_number: Option<Integer>,
-    /// `unavailable_count` on the wire. `minimum` 0.
+    /// In a webhook, how many buys have no figures. At least 0.
     pub unavailable_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,42 +154,59 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     unavailable_count: "unavailable_count"
 } required: 3 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
+rt::lists!(GetMediaBuyDeliveryResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(GetMediaBuyDeliveryResponse {
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetMediaBuyDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// Totals over all buys; webhooks leave them out.
+///
+/// Its schema is `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseAggregatedTotals {
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions of all buys. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The spend of all buys, in the response's `currency`. At least 0.
     pub spend: Number,
-    /// `media_buy_count` on the wire. `minimum` 0.
+    /// How many buys are reported. At least 0.
     pub media_buy_count: Integer,
-    /// `clicks` on the wire. `minimum` 0.
+    /// The clicks of all buys. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// The completed views of all buys. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions of all buys are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The conversions of all buys. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Impressions divided by reach, over all buys. At least 0.
     pub frequency: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `reach` on the wire. `minimum` 0.
+    /// The reach of all buys, which may count people twice; absent if their units differ. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `views` on the wire. `minimum` 0.
+    /// The views of all buys. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -290,23 +310,23 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDelivery {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus,
-    /// `totals` on the wire.
+    /// The buy's figures over all of its packages.
     pub totals: GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals,
-    /// `by_package` on the wire.
+    /// The figures of each package.
     pub by_package: Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
-    /// `daily_breakdown` on the wire.
+    /// The buy's figures by day.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem>,
     >,
-    /// `expected_availability` on the wire. Format `date-time`.
+    /// When late figures should come. An RFC 3339 timestamp.
     pub expected_availability: Option<String>,
-    /// `is_adjusted` on the wire.
+    /// True if these figures replace earlier ones for the same period.
     pub is_adjusted: Option<bool>,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions.
     pub pricing_model: Option<PricingModel>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -365,6 +385,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     is_adjusted: "is_adjusted",
     pricing_model: "pricing_model"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    expected_availability "expected_availability": with_expected_availability_from(rt::Timestamp) expected_availability_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -372,129 +398,129 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions.
     pub pricing_model: PricingModel,
-    /// `rate` on the wire. `minimum` 0.
+    /// The agreed or effective price in `currency`, so a CPM is for a thousand impressions. At least 0.
     pub rate: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of this package's spend and other amounts. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_audience` on the wire.
+    /// The package's figures by audience.
     pub by_audience: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem>,
     >,
-    /// `by_audience_truncated` on the wire.
+    /// Whether a limit cut `by_audience` short.
     pub by_audience_truncated: Option<bool>,
-    /// `by_catalog_item` on the wire.
+    /// The package's figures by catalogue item.
     pub by_catalog_item: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogItemItem>,
     >,
-    /// `by_creative` on the wire.
+    /// The package's figures by creative.
     pub by_creative: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeItem>,
     >,
-    /// `by_device_platform` on the wire.
+    /// The package's figures by operating system.
     pub by_device_platform: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem>,
     >,
-    /// `by_device_platform_truncated` on the wire.
+    /// Whether a limit cut `by_device_platform` short.
     pub by_device_platform_truncated: Option<bool>,
-    /// `by_device_type` on the wire.
+    /// The package's figures by kind of device.
     pub by_device_type: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem>,
     >,
-    /// `by_device_type_truncated` on the wire.
+    /// Whether a limit cut `by_device_type` short.
     pub by_device_type_truncated: Option<bool>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `by_geo` on the wire.
+    /// The package's figures by geography.
     pub by_geo: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem>,
     >,
-    /// `by_geo_truncated` on the wire.
+    /// Whether a limit cut `by_geo` short.
     pub by_geo_truncated: Option<bool>,
-    /// `by_keyword` on the wire.
+    /// The package's figures by keyword.
     pub by_keyword: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordItem>,
     >,
-    /// `by_placement` on the wire.
+    /// The package's figures by placement.
     pub by_placement: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem>,
     >,
-    /// `by_placement_truncated` on the wire.
+    /// Whether a limit cut `by_placement` short.
     pub by_placement_truncated: Option<bool>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `daily_breakdown` on the wire.
+    /// The package's figures by day, if they were asked for.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem>,
     >,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering.
     pub delivery_status: Option<
         GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus,
     >,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `is_final` on the wire.
+    /// Whether the figures will no longer change; absent means that the seller does not say.
     pub is_final: Option<bool>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// The `window_id` that these figures are for; absent if they do not mature in stages. At most 50 characters.
     pub measurement_window: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `supersedes_window` on the wire. `maxLength` 50.
+    /// The earlier window whose figures these replace. At most 50 characters.
     pub supersedes_window: Option<String>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -878,6 +904,19 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 5 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_audience: by_audience -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem],
+    by_catalog_item: by_catalog_item -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogItemItem],
+    by_creative: by_creative -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeItem],
+    by_device_platform: by_device_platform -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem],
+    by_device_type: by_device_type -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    by_geo: by_geo -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem],
+    by_keyword: by_keyword -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordItem],
+    by_placement: by_placement -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem],
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -885,67 +924,67 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
-    /// `audience_id` on the wire.
+    /// The audience that the row is for.
     pub audience_id: String,
-    /// `audience_source` on the wire.
+    /// Where the audience comes from.
     pub audience_source: AudienceSource,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `audience_name` on the wire.
+    /// The audience's name.
     pub audience_name: Option<String>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1150,6 +1189,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_catalog_item/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1157,65 +1200,65 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogItemItem {
-    /// `content_id` on the wire.
+    /// The catalogue item's id.
     pub content_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `content_id_type` on the wire.
+    /// What kind of id `content_id` is.
     pub content_id_type: Option<ContentIdType>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1417,6 +1460,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogIte
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogItemItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_creative/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1424,65 +1471,65 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCatalogIte
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeItem {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its actual share of the package's delivery, in percent. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1684,6 +1731,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeIt
     views: "views",
     weight: "weight"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1691,63 +1742,63 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByCreativeIt
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
-    /// `device_platform` on the wire.
+    /// The operating system that the row is for.
     pub device_platform: DevicePlatform,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1943,6 +1994,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1950,63 +2005,63 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
-    /// `device_type` on the wire.
+    /// The kind of device that the row is for.
     pub device_type: DeviceType,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2202,6 +2257,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_geo/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2209,69 +2268,69 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem {
-    /// `geo_level` on the wire.
+    /// The level of geography that the row is for.
     pub geo_level: GeoLevel,
-    /// `geo_code` on the wire.
+    /// The area's code, such as `US`, `US-CA` or `501`.
     pub geo_code: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `geo_name` on the wire.
+    /// The area's name.
     pub geo_name: Option<String>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions.
     pub system: Option<String>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2482,6 +2541,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem []
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_keyword/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2489,65 +2552,65 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByGeoItem []
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordItem {
-    /// `keyword` on the wire.
+    /// The keyword that the row is for.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2746,6 +2809,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordIte
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_placement/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2753,65 +2820,65 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByKeywordIte
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
-    /// `placement_id` on the wire.
+    /// The placement that the row is for.
     pub placement_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `placement_name` on the wire.
+    /// The placement's name.
     pub placement_name: Option<String>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3013,6 +3080,10 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3020,19 +3091,19 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day that the row is for. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the package's currency. At least 0.
     pub spend: Number,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3081,8 +3152,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
+/// Whether the package is in fact delivering.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -3108,6 +3182,7 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryS
     FlightEnded: "flight_ended",
     GoalMet: "goal_met"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus);
 
 /// The schema `/properties/media_buy_deliveries/items/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3115,19 +3190,19 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryS
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day that the row is for. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the currency that the report gives for the buy. At least 0.
     pub spend: Number,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3176,8 +3251,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
+/// Where the buy stands.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -3218,70 +3296,73 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     Rejected: "rejected",
     ReportingDelayed: "reporting_delayed"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus);
 
-/// The schema `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// The buy's figures over all of its packages.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions. At least 0, at most 1.
     pub completion_rate: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `effective_rate` on the wire. `minimum` 0.
+    /// What was in fact paid for each unit of the pricing model, such as a thousand impressions. At least 0.
     pub effective_rate: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter.
     pub quartile_data: Option<DeliveryMetricsQuartileData>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit`; without that, do not compare it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3481,8 +3562,14 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem]
+});
 
-/// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
+/// In a webhook, why the report was sent.
+///
+/// Its schema is `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -3508,16 +3595,19 @@ rt::text_enum!(GetMediaBuyDeliveryResponseNotificationType {
     Scheduled: "scheduled",
     WindowUpdate: "window_update"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseNotificationType);
 
-/// The schema `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
+/// The span that is reported, in UTC.
+///
+/// Its schema is `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// When the span starts, in UTC. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// When the span ends, in UTC. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3535,3 +3625,8 @@ rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetMediaBuyDeliveryResponseReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for GetMediaBuyDeliveryResponseReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

@@ -8,29 +8,32 @@ use crate::enums::canceled_by::CanceledBy;
 use crate::enums::creative_approval_status::CreativeApprovalStatus;
 use crate::core_types::error::Error;
 use crate::core_types::format_id::FormatId;
+use crate::core_types::media_buy::MediaBuyCancellation;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
 use crate::core_types::targeting::Targeting;
 
-/// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
+/// The response of `get_media_buys`.
+///
+/// Its schema is `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponse {
-    /// `media_buys` on the wire.
+    /// The buys on this page.
     pub media_buys: Vec<GetMediaBuysResponseMediaBuy>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,6 +81,18 @@ rt::object!(GetMediaBuysResponse [] {
     sandbox: "sandbox"
 } required: 1 conditional: 0);
 rt::message!(GetMediaBuysResponse);
+rt::lists!(GetMediaBuysResponse {
+    errors: errors -> &[Error]
+});
+impl GetMediaBuysResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -85,41 +100,41 @@ rt::message!(GetMediaBuysResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuy {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: MediaBuyStatus,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the buy's own amounts. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// The budget of all packages together, in `currency`. At least 0.
     pub total_budget: Number,
-    /// `packages` on the wire.
+    /// The buy's packages.
     pub packages: Vec<GetMediaBuysResponseMediaBuyPackage>,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: Option<Account>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyCancellation>,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// When the seller confirmed the buy. An RFC 3339 timestamp.
     pub confirmed_at: Option<String>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// When it was made. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives are due. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the latest package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `history` on the wire.
+    /// The buy's latest changes, newest first, if they were asked for.
     pub history: Option<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Option<Integer>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the earliest package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// When it last changed. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
-    /// `valid_actions` on the wire.
+    /// What the buyer may do to the buy now.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,18 +252,32 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     updated_at: "updated_at",
     valid_actions: "valid_actions"
 } required: 5 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuy {
+    history: history -> &[GetMediaBuysResponseMediaBuyHistoryItem],
+    valid_actions: valid_actions -> &[MediaBuyValidAction]
+});
+rt::times!(GetMediaBuysResponseMediaBuy {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,6 +305,11 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -283,19 +317,19 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyHistoryItem {
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the change made. At least 1.
     pub revision: Integer,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the change was made. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `action` on the wire.
+    /// What kind of change it was.
     pub action: String,
-    /// `actor` on the wire.
+    /// Who made it, as the seller authenticated them.
     pub actor: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `package_id` on the wire.
+    /// The package that changed, if it was one.
     pub package_id: Option<String>,
-    /// `summary` on the wire. `maxLength` 500.
+    /// The change, for people. At most 500 characters.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -344,6 +378,9 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     package_id: "package_id",
     summary: "summary"
 } required: 3 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -351,43 +388,43 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackage {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The auction bid, in the package's `currency` or else the buy's. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The package's budget, in its own `currency` or else the buy's. At least 0.
     pub budget: Option<Number>,
-    /// `canceled` on the wire.
+    /// Whether the package is cancelled, which is for good.
     pub canceled: Option<bool>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    /// `creative_approvals` on the wire.
+    /// The decision on each of its creatives; absent if it has none.
     pub creative_approvals: Option<
         Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>,
     >,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives can no longer change; absent means the buy's deadline. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the package's amounts; absent means the buy's. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids_pending` on the wire.
+    /// The named formats that still lack a creative; absent or empty means none. Release 3.2 has `formats_pending` for this.
     pub format_ids_pending: Option<Vec<FormatId>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: Option<String>,
-    /// `snapshot` on the wire.
+    /// Its latest delivery, if that was asked for; not fit for billing.
     pub snapshot: Option<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    /// `snapshot_unavailable_reason` on the wire.
+    /// Why a snapshot that was asked for is missing.
     pub snapshot_unavailable_reason: Option<SnapshotUnavailableReason>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Limits on delivery, beyond the product's own.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -518,18 +555,29 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuyPackage {
+    creative_approvals: creative_approvals -> &[GetMediaBuysResponseMediaBuyPackageCreativeApproval],
+    format_ids_pending: format_ids_pending -> &[FormatId]
+});
+rt::times!(GetMediaBuysResponseMediaBuyPackage {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -557,6 +605,11 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -564,11 +617,11 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCreativeApproval {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `approval_status` on the wire.
+    /// Whether the creative is approved on this package.
     pub approval_status: CreativeApprovalStatus,
-    /// `rejection_reason` on the wire.
+    /// Why it was rejected, for people.
     pub rejection_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -597,31 +650,33 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     rejection_reason: "rejection_reason"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
+/// Its latest delivery, if that was asked for; not fit for billing.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageSnapshot {
-    /// `as_of` on the wire. Format `date-time`.
+    /// When the figures were taken. An RFC 3339 timestamp.
     pub as_of: String,
-    /// `staleness_seconds` on the wire. `minimum` 0.
+    /// How old the figures may be, in seconds. At least 0.
     pub staleness_seconds: Integer,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Its impressions so far. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// Its spend so far, in the snapshot's currency, or else the package's or the buy's. At least 0.
     pub spend: Number,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Its clicks so far. At least 0.
     pub clicks: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of `spend`; absent means the package's or the buy's. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering.
     pub delivery_status: Option<
         GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus,
     >,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -682,8 +737,13 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     ext: "ext",
     pacing_index: "pacing_index"
 } required: 4 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
+/// Whether the package is in fact delivering.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
@@ -712,3 +772,4 @@ rt::text_enum!(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus {
     GoalMet: "goal_met",
     NotDelivering: "not_delivering"
 });
+rt::ordered!(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus);

@@ -3,17 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `media-buy/get-products-async-response-submitted.json` describes it.
+/// What `get_products` answers while its task is `submitted`.
+///
+/// Its schema is `media-buy/get-products-async-response-submitted.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsSubmitted {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `estimated_completion` on the wire. Format `date-time`.
+    /// When the search should be done. An RFC 3339 timestamp.
     pub estimated_completion: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,3 +54,6 @@ rt::object!(GetProductsSubmitted [] {} {
     ext: "ext"
 } required: 0 conditional: 0);
 rt::message!(GetProductsSubmitted);
+rt::times!(GetProductsSubmitted {
+    estimated_completion "estimated_completion": with_estimated_completion_from(rt::Timestamp) estimated_completion_as_timestamp -> Option<rt::Timestamp>
+});

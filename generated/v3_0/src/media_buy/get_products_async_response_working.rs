@@ -3,23 +3,25 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `media-buy/get-products-async-response-working.json` describes it.
+/// What `get_products` answers while its task is `working`.
+///
+/// Its schema is `media-buy/get-products-async-response-working.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-async-response-working.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsWorking {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// What the task is doing now.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// How far the task has got, in percent. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire.
+    /// The number of the present step.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire.
+    /// How many steps there are.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

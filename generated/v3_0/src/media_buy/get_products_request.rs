@@ -18,43 +18,45 @@ use crate::core_types::property_list_ref::PropertyListRef;
 use crate::core_types::proposal::Proposal;
 use crate::core_types::reporting_capabilities::ReportingCapabilities;
 
-/// A tool's message, as `media-buy/get-products-request.json` describes it.
+/// The request of `get_products`. Finds products and proposals, from a brief or as a whole feed.
+///
+/// Its schema is `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequest {
-    /// `buying_mode` on the wire.
+    /// Whether to have products chosen for a brief, list them all, or refine an earlier answer.
     pub buying_mode: GetProductsRequestBuyingMode,
-    /// `account` on the wire.
+    /// The account whose prices apply.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the buyer speaks; absent means the seller's highest. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `brief` on the wire.
+    /// The campaign in words, when and only when `buying_mode` is `brief`.
     pub brief: Option<String>,
-    /// `catalog` on the wire.
+    /// The items to promote, for products to be matched against.
     pub catalog: Option<Catalog>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `fields` on the wire. `minItems` 1.
+    /// The members to return; absent means all. At least 1 item.
     pub fields: Option<Vec<GetProductsRequestField>>,
-    /// `filters` on the wire.
+    /// What every product must satisfy.
     pub filters: Option<ProductFilters>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `preferred_delivery_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of delivery that the buyer likes best, first to last. At least 1 item, no item twice.
     pub preferred_delivery_types: Option<Vec<DeliveryType>>,
-    /// `property_list` on the wire.
+    /// Only products on the properties in this list.
     pub property_list: Option<PropertyListRef>,
-    /// `refine` on the wire. `minItems` 1.
+    /// The changes wanted to an earlier answer. At least 1 item.
     pub refine: Option<Vec<GetProductsRequestRefineItem>>,
-    /// `required_policies` on the wire.
+    /// Only products that enforce these policies from the registry.
     pub required_policies: Option<Vec<String>>,
-    /// `time_budget` on the wire.
+    /// How long the buyer will wait; absent leaves it to the seller.
     pub time_budget: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -171,8 +173,19 @@ rt::object!(GetProductsRequest [] {
     time_budget: "time_budget"
 } required: 1 conditional: 0);
 rt::message!(GetProductsRequest);
+rt::lists!(GetProductsRequest {
+    fields: fields -> &[GetProductsRequestField],
+    preferred_delivery_types: preferred_delivery_types -> &[DeliveryType],
+    refine: refine -> &[GetProductsRequestRefineItem],
+    required_policies: required_policies -> &[String]
+});
+rt::text_lists!(GetProductsRequest {
+    required_policies: with_required_policies_from
+});
 
-/// The schema `/properties/buying_mode` in `media-buy/get-products-request.json`.
+/// Whether to have products chosen for a brief, list them all, or refine an earlier answer.
+///
+/// Its schema is `/properties/buying_mode` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -192,6 +205,7 @@ rt::text_enum!(GetProductsRequestBuyingMode {
     Refine: "refine",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetProductsRequestBuyingMode);
 
 /// The schema `/properties/fields/items` in `media-buy/get-products-request.json`.
 ///
@@ -294,6 +308,7 @@ rt::text_enum!(GetProductsRequestField {
     ReportingCapabilities: "reporting_capabilities",
     TrustedMatch: "trusted_match"
 });
+rt::ordered!(GetProductsRequestField);
 
 /// The schema `/properties/refine/items` in `media-buy/get-products-request.json`.
 ///
@@ -301,11 +316,11 @@ rt::text_enum!(GetProductsRequestField {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItem {
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(GetProductsRequestRefineItemProduct),
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/2`.
+    /// An object whose `scope` is `"proposal"`.
     Proposal(GetProductsRequestRefineItemProposal),
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/0`.
+    /// An object whose `scope` is `"request"`.
     Request(GetProductsRequestRefineItemRequest),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -370,6 +385,24 @@ rt::union!(GetProductsRequestRefineItem {
     1 => Proposal,
     2 => Request
 } else Other);
+rt::arms!(GetProductsRequestRefineItem {
+    Product: is_product as_product -> &GetProductsRequestRefineItemProduct,
+    Proposal: is_proposal as_proposal -> &GetProductsRequestRefineItemProposal,
+    Request: is_request as_request -> &GetProductsRequestRefineItemRequest,
+    Other: is_other as_other -> &Json
+});
+impl GetProductsRequestRefineItem {
+    /// The arm's `action`, if this arm declares it and it is present.
+    #[inline] pub fn action(&self) -> Option<&str> { match self { Self::Product(arm) => arm.action.as_ref().map(GetProductsRequestRefineItemProductAction::as_str), Self::Proposal(arm) => arm.action.as_ref().map(GetProductsRequestRefineItemProposalAction::as_str), Self::Other(arm) => rt::unknown_text(arm, "action"), _ => None } }
+    /// The arm's `ask`, if this arm declares it and it is present.
+    #[inline] pub fn ask(&self) -> Option<&str> { match self { Self::Product(arm) => arm.ask.as_deref(), Self::Proposal(arm) => arm.ask.as_deref(), Self::Request(arm) => Some(arm.ask.as_str()), Self::Other(arm) => rt::unknown_text(arm, "ask") } }
+    /// The arm's `product_id`, if this arm declares it and it is present.
+    #[inline] pub fn product_id(&self) -> Option<&str> { match self { Self::Product(arm) => Some(arm.product_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "product_id"), _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::Proposal(arm) => Some(arm.proposal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "proposal_id"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Proposal(_) => "proposal", Self::Request(_) => "request", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+}
 
 /// The schema `/properties/refine/items/oneOf/1` in `media-buy/get-products-request.json`.
 ///
@@ -379,11 +412,11 @@ rt::union!(GetProductsRequestRefineItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemProduct {
-    /// `product_id` on the wire. `minLength` 1.
+    /// A product from the earlier answer. At least 1 character.
     pub product_id: String,
-    /// `action` on the wire.
+    /// Whether to keep the product, drop it, or find more like it. Defaults to `"include"`.
     pub action: Option<GetProductsRequestRefineItemProductAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -416,7 +449,9 @@ rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
     ask: "ask"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
+/// Whether to keep the product, drop it, or find more like it.
+///
+/// Its schema is `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -436,6 +471,7 @@ rt::text_enum!(GetProductsRequestRefineItemProductAction {
     MoreLikeThis: "more_like_this",
     Omit: "omit"
 });
+rt::ordered!(GetProductsRequestRefineItemProductAction);
 
 /// The schema `/properties/refine/items/oneOf/2` in `media-buy/get-products-request.json`.
 ///
@@ -445,11 +481,11 @@ rt::text_enum!(GetProductsRequestRefineItemProductAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemProposal {
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// A proposal from the earlier answer. At least 1 character.
     pub proposal_id: String,
-    /// `action` on the wire.
+    /// Whether to keep the proposal, drop it, or make it firm and hold inventory. Defaults to `"include"`.
     pub action: Option<GetProductsRequestRefineItemProposalAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -482,7 +518,9 @@ rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
     ask: "ask"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
+/// Whether to keep the proposal, drop it, or make it firm and hold inventory.
+///
+/// Its schema is `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -502,6 +540,7 @@ rt::text_enum!(GetProductsRequestRefineItemProposalAction {
     Include: "include",
     Omit: "omit"
 });
+rt::ordered!(GetProductsRequestRefineItemProposalAction);
 
 /// The schema `/properties/refine/items/oneOf/0` in `media-buy/get-products-request.json`.
 ///
@@ -511,7 +550,7 @@ rt::text_enum!(GetProductsRequestRefineItemProposalAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemRequest {
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -8,33 +8,35 @@ use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::product::Product;
 use crate::core_types::proposal::Proposal;
 
-/// A tool's message, as `media-buy/get-products-response.json` describes it.
+/// The response of `get_products`.
+///
+/// Its schema is `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponse {
-    /// `products` on the wire.
+    /// The products that match.
     pub products: Option<Vec<Product>>,
-    /// `catalog_applied` on the wire.
+    /// True if the products were matched against the request's catalogue.
     pub catalog_applied: Option<bool>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish; absent if the answer is whole. At least 1 item.
     pub incomplete: Option<Vec<GetProductsResponseIncompleteItem>>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `property_list_applied` on the wire.
+    /// True if the request's `property_list` was applied.
     pub property_list_applied: Option<bool>,
-    /// `proposals` on the wire.
+    /// The media plans that the seller proposes.
     pub proposals: Option<Vec<Proposal>>,
-    /// `refinement_applied` on the wire.
+    /// The answer to each entry of `refine`, in the same order.
     pub refinement_applied: Option<Vec<GetProductsResponseRefinementAppliedItem>>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,6 +129,22 @@ rt::object!(GetProductsResponse [] {} {
     sandbox: "sandbox"
 } async_statuses: ["submitted", "working", "input-required"] required: 0 conditional: 0);
 rt::message!(GetProductsResponse);
+rt::lists!(GetProductsResponse {
+    products: products -> &[Product],
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[GetProductsResponseIncompleteItem],
+    proposals: proposals -> &[Proposal],
+    refinement_applied: refinement_applied -> &[GetProductsResponseRefinementAppliedItem]
+});
+impl GetProductsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &["products"] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/incomplete/items` in `media-buy/get-products-response.json`.
 ///
@@ -134,11 +152,11 @@ rt::message!(GetProductsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseIncompleteItem {
-    /// `scope` on the wire.
+    /// The part of the answer that is missing or partial.
     pub scope: GetProductsResponseIncompleteItemScope,
-    /// `description` on the wire.
+    /// What is missing and why, for people.
     pub description: String,
-    /// `estimated_wait` on the wire.
+    /// How much longer it would take.
     pub estimated_wait: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,7 +185,9 @@ rt::object!(GetProductsResponseIncompleteItem [] {
     estimated_wait: "estimated_wait"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
+/// The part of the answer that is missing or partial.
+///
+/// Its schema is `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -190,6 +210,7 @@ rt::text_enum!(GetProductsResponseIncompleteItemScope {
     Products: "products",
     Proposals: "proposals"
 });
+rt::ordered!(GetProductsResponseIncompleteItemScope);
 
 /// The schema `/properties/refinement_applied/items` in `media-buy/get-products-response.json`.
 ///
@@ -197,11 +218,11 @@ rt::text_enum!(GetProductsResponseIncompleteItemScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItem {
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(GetProductsResponseRefinementAppliedItemProduct),
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2`.
+    /// An object whose `scope` is `"proposal"`.
     Proposal(GetProductsResponseRefinementAppliedItemProposal),
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0`.
+    /// An object whose `scope` is `"request"`.
     Request(GetProductsResponseRefinementAppliedItemRequest),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -269,6 +290,24 @@ rt::union!(GetProductsResponseRefinementAppliedItem {
     1 => Proposal,
     2 => Request
 } else Other);
+rt::arms!(GetProductsResponseRefinementAppliedItem {
+    Product: is_product as_product -> &GetProductsResponseRefinementAppliedItemProduct,
+    Proposal: is_proposal as_proposal -> &GetProductsResponseRefinementAppliedItemProposal,
+    Request: is_request as_request -> &GetProductsResponseRefinementAppliedItemRequest,
+    Other: is_other as_other -> &Json
+});
+impl GetProductsResponseRefinementAppliedItem {
+    /// The arm's `notes`, if this arm declares it and it is present.
+    #[inline] pub fn notes(&self) -> Option<&str> { match self { Self::Product(arm) => arm.notes.as_deref(), Self::Proposal(arm) => arm.notes.as_deref(), Self::Request(arm) => arm.notes.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "notes") } }
+    /// The arm's `product_id`, if this arm declares it and it is present.
+    #[inline] pub fn product_id(&self) -> Option<&str> { match self { Self::Product(arm) => Some(arm.product_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "product_id"), _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::Proposal(arm) => Some(arm.proposal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "proposal_id"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Proposal(_) => "proposal", Self::Request(_) => "request", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Product(arm) => arm.status.as_str(), Self::Proposal(arm) => arm.status.as_str(), Self::Request(arm) => arm.status.as_str(), Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+}
 
 /// The schema `/properties/refinement_applied/items/oneOf/1` in `media-buy/get-products-response.json`.
 ///
@@ -278,11 +317,11 @@ rt::union!(GetProductsResponseRefinementAppliedItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemProduct {
-    /// `product_id` on the wire.
+    /// The product that the entry named.
     pub product_id: String,
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemProductStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -311,7 +350,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("pro
     notes: "notes"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -331,6 +372,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProductStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemProductStatus);
+impl From<GetProductsResponseRefinementAppliedItemProposalStatus> for GetProductsResponseRefinementAppliedItemProductStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProposalStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemRequestStatus> for GetProductsResponseRefinementAppliedItemProductStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemRequestStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/refinement_applied/items/oneOf/2` in `media-buy/get-products-response.json`.
 ///
@@ -340,11 +384,11 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProductStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemProposal {
-    /// `proposal_id` on the wire.
+    /// The proposal that the entry named.
     pub proposal_id: String,
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemProposalStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -373,7 +417,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("pr
     notes: "notes"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -393,6 +439,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProposalStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemProposalStatus);
+impl From<GetProductsResponseRefinementAppliedItemProductStatus> for GetProductsResponseRefinementAppliedItemProposalStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProductStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemRequestStatus> for GetProductsResponseRefinementAppliedItemProposalStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemRequestStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/refinement_applied/items/oneOf/0` in `media-buy/get-products-response.json`.
 ///
@@ -402,9 +451,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProposalStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemRequest {
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemRequestStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -430,7 +479,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("req
     notes: "notes"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -450,3 +501,6 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemRequestStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemRequestStatus);
+impl From<GetProductsResponseRefinementAppliedItemProductStatus> for GetProductsResponseRefinementAppliedItemRequestStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProductStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemProposalStatus> for GetProductsResponseRefinementAppliedItemRequestStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProposalStatus) -> Self { Self::from(twin.as_str()) } }

@@ -5,27 +5,30 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::creative_agent_capability::CreativeAgentCapability;
 use crate::core_types::error::Error;
 use crate::core_types::format::Format;
+use crate::creative::list_creative_formats_response::ListCreativeFormatsResponseCreativeAgent;
 use crate::core_types::pagination_response::PaginationResponse;
 
-/// A tool's message, as `media-buy/list-creative-formats-response.json` describes it.
+/// The response of `list_creative_formats`.
+///
+/// Its schema is `media-buy/list-creative-formats-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/list-creative-formats-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativeFormatsResponse {
-    /// `formats` on the wire.
+    /// The named formats, each defined in full.
     pub formats: Vec<Format>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_agents` on the wire.
+    /// Creative agents that have more formats.
     pub creative_agents: Option<Vec<MediaBuyListCreativeFormatsResponseCreativeAgent>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,6 +85,19 @@ rt::object!(ListCreativeFormatsResponse [] {
     sandbox: "sandbox"
 } required: 1 conditional: 0);
 rt::message!(ListCreativeFormatsResponse);
+rt::lists!(ListCreativeFormatsResponse {
+    creative_agents: creative_agents -> &[MediaBuyListCreativeFormatsResponseCreativeAgent],
+    errors: errors -> &[Error]
+});
+impl ListCreativeFormatsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/creative_agents/items` in `media-buy/list-creative-formats-response.json`.
 ///
@@ -89,11 +105,11 @@ rt::message!(ListCreativeFormatsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyListCreativeFormatsResponseCreativeAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The creative agent's URL. A URI.
     pub agent_url: String,
-    /// `agent_name` on the wire.
+    /// The creative agent's name.
     pub agent_name: Option<String>,
-    /// `capabilities` on the wire.
+    /// What the creative agent can do.
     pub capabilities: Option<Vec<CreativeAgentCapability>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,3 +141,7 @@ rt::object!(MediaBuyListCreativeFormatsResponseCreativeAgent [] {
     agent_name: "agent_name",
     capabilities: "capabilities"
 } required: 1 conditional: 0);
+rt::lists!(MediaBuyListCreativeFormatsResponseCreativeAgent {
+    capabilities: capabilities -> &[CreativeAgentCapability]
+});
+impl From<ListCreativeFormatsResponseCreativeAgent> for MediaBuyListCreativeFormatsResponseCreativeAgent { #[inline] fn from(twin: ListCreativeFormatsResponseCreativeAgent) -> Self { Self { agent_url: twin.agent_url, agent_name: twin.agent_name, capabilities: twin.capabilities, extra: twin.extra } } }

@@ -2,17 +2,42 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::brand::acquire_rights_response::AcquireRightsResponseError;
+use crate::signals::activate_signal_response::ActivateSignalResponseError;
+use crate::media_buy::build_creative_response::BuildCreativeResponseError;
+use crate::content_standards::calibrate_content_response::CalibrateContentResponseError;
+use crate::media_buy::create_media_buy_response::CreateMediaBuyResponseError;
+use crate::brand::creative_approval_response::CreativeApprovalResponseError;
 use crate::core_types::error::Error;
+use crate::account::get_account_financials_response::GetAccountFinancialsResponseError;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseError;
+use crate::content_standards::get_content_standards_response::GetContentStandardsResponseError;
+use crate::creative::get_creative_features_response::GetCreativeFeaturesResponseError;
+use crate::content_standards::get_media_buy_artifacts_response::GetMediaBuyArtifactsResponseError;
+use crate::brand::get_rights_response::GetRightsResponseError;
+use crate::content_standards::list_content_standards_response::ListContentStandardsResponseError;
+use crate::media_buy::provide_performance_feedback_response::ProvidePerformanceFeedbackResponseError;
+use crate::account::sync_accounts_response::SyncAccountsResponseError;
+use crate::media_buy::sync_audiences_response::SyncAudiencesResponseError;
+use crate::media_buy::sync_catalogs_response::SyncCatalogsResponseError;
+use crate::creative::sync_creatives_response::SyncCreativesResponseError;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseError;
+use crate::account::sync_governance_response::SyncGovernanceResponseError;
+use crate::media_buy::update_media_buy_response::UpdateMediaBuyResponseError;
+use crate::brand::update_rights_response::UpdateRightsResponseError;
+use crate::content_standards::validate_content_delivery_response::ValidateContentDeliveryResponseError;
 
-/// A tool's message, as `media-buy/log-event-response.json` describes it.
+/// The response of `log_event`.
+///
+/// Its schema is `media-buy/log-event-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/log-event-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum LogEventResponse {
-    /// The arm `media-buy/log-event-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `events_processed`, `events_received` or `sandbox`.
     Error(LogEventResponseError),
-    /// The arm `media-buy/log-event-response.json#/oneOf/0`.
+    /// An object with `events_processed` and `events_received`, with no `errors`.
     Success(LogEventResponseSuccess),
 }
 impl From<LogEventResponseError> for LogEventResponse {
@@ -58,6 +83,37 @@ rt::union!(LogEventResponse {
     1 => Success
 } blank: Error);
 rt::message!(LogEventResponse);
+rt::arms!(LogEventResponse {
+    Error: is_error as_error -> &LogEventResponseError,
+    Success: is_success as_success -> &LogEventResponseSuccess
+});
+impl LogEventResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `events_processed`, if this arm declares it and it is present.
+    #[inline] pub fn events_processed(&self) -> Option<&Integer> { match self { Self::Success(arm) => Some(&arm.events_processed), _ => None } }
+    /// The arm's `events_received`, if this arm declares it and it is present.
+    #[inline] pub fn events_received(&self) -> Option<&Integer> { match self { Self::Success(arm) => Some(&arm.events_received), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `match_quality`, if this arm declares it and it is present.
+    #[inline] pub fn match_quality(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.match_quality.as_ref(), _ => None } }
+    /// The arm's `partial_failures`, if this arm declares it and it is present.
+    #[inline] pub fn partial_failures(&self) -> Option<&[LogEventResponseSuccessPartialFailure]> { match self { Self::Success(arm) => arm.partial_failures.as_deref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[String]> { match self { Self::Success(arm) => arm.warnings.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<LogEventResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/log-event-response.json`.
 ///
@@ -65,11 +121,11 @@ rt::message!(LogEventResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LogEventResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -98,6 +154,29 @@ rt::object!(LogEventResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AcquireRightsResponseError> for LogEventResponseError { #[inline] fn from(twin: AcquireRightsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<ActivateSignalResponseError> for LogEventResponseError { #[inline] fn from(twin: ActivateSignalResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<BuildCreativeResponseError> for LogEventResponseError { #[inline] fn from(twin: BuildCreativeResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<CalibrateContentResponseError> for LogEventResponseError { #[inline] fn from(twin: CalibrateContentResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<CreateMediaBuyResponseError> for LogEventResponseError { #[inline] fn from(twin: CreateMediaBuyResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<CreativeApprovalResponseError> for LogEventResponseError { #[inline] fn from(twin: CreativeApprovalResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetAccountFinancialsResponseError> for LogEventResponseError { #[inline] fn from(twin: GetAccountFinancialsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetBrandIdentityResponseError> for LogEventResponseError { #[inline] fn from(twin: GetBrandIdentityResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetContentStandardsResponseError> for LogEventResponseError { #[inline] fn from(twin: GetContentStandardsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetCreativeFeaturesResponseError> for LogEventResponseError { #[inline] fn from(twin: GetCreativeFeaturesResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetMediaBuyArtifactsResponseError> for LogEventResponseError { #[inline] fn from(twin: GetMediaBuyArtifactsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<GetRightsResponseError> for LogEventResponseError { #[inline] fn from(twin: GetRightsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<ListContentStandardsResponseError> for LogEventResponseError { #[inline] fn from(twin: ListContentStandardsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<ProvidePerformanceFeedbackResponseError> for LogEventResponseError { #[inline] fn from(twin: ProvidePerformanceFeedbackResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncAccountsResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncAccountsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncAudiencesResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncAudiencesResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncCatalogsResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncCatalogsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncCreativesResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncCreativesResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncEventSourcesResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncEventSourcesResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<SyncGovernanceResponseError> for LogEventResponseError { #[inline] fn from(twin: SyncGovernanceResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<UpdateMediaBuyResponseError> for LogEventResponseError { #[inline] fn from(twin: UpdateMediaBuyResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<UpdateRightsResponseError> for LogEventResponseError { #[inline] fn from(twin: UpdateRightsResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
+impl From<ValidateContentDeliveryResponseError> for LogEventResponseError { #[inline] fn from(twin: ValidateContentDeliveryResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/log-event-response.json`.
 ///
@@ -105,21 +184,21 @@ rt::object!(LogEventResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LogEventResponseSuccess {
-    /// `events_received` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub events_received: Integer,
-    /// `events_processed` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub events_processed: Integer,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `match_quality` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub match_quality: Option<Number>,
-    /// `partial_failures` on the wire.
+    /// Optional: a list, each item an object with `event_id`, `code` and `message`.
     pub partial_failures: Option<Vec<LogEventResponseSuccessPartialFailure>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `warnings` on the wire.
+    /// Optional: a list, each item text.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -180,6 +259,13 @@ rt::object!(LogEventResponseSuccess [] {
     sandbox: "sandbox",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(LogEventResponseSuccess {
+    partial_failures: partial_failures -> &[LogEventResponseSuccessPartialFailure],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(LogEventResponseSuccess {
+    warnings: with_warnings_from
+});
 
 /// The schema `/oneOf/0/properties/partial_failures/items` in `media-buy/log-event-response.json`.
 ///
@@ -187,11 +273,11 @@ rt::object!(LogEventResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LogEventResponseSuccessPartialFailure {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `code` on the wire.
+    /// Required: text.
     pub code: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
     /// The members that have no field.
     pub extra: Map<Json>,

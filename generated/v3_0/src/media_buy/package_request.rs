@@ -12,53 +12,55 @@ use crate::enums::pacing::Pacing;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::core_types::targeting::Targeting;
 
-/// The schema `media-buy/package-request.json`.
+/// A package to buy: a product, one of its prices, and a budget.
+///
+/// Its schema is `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequest {
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: String,
-    /// `budget` on the wire. `minimum` 0.
+    /// The package's budget, in the buy's currency. At least 0.
     pub budget: Number,
-    /// `pricing_option_id` on the wire.
+    /// Which of the product's pricing options is bought.
     pub pricing_option_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the buyer speaks; absent means the seller's highest. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, which overrides the buy's. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The auction bid, which is a ceiling if the pricing option has `max_bid`. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `catalogs` on the wire.
+    /// The catalogues that it promotes, at most one of each type.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire. `minItems` 1.
+    /// The library's creatives to run in the package. At least 1 item.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// New creatives to upload and run in the package. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<CreativeAsset>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends; absent means with the buy. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// The named formats to use; with no format chosen at all, every one of the product's is used. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `measurement_terms` on the wire.
+    /// The terms for billing counts and makegoods; absent means the product's.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// What the seller steers delivery towards, by priority. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// How the package's spend is spread over its flight.
     pub pacing: Option<Pacing>,
-    /// `paused` on the wire.
+    /// True makes the package paused from the start. Defaults to `false`.
     pub paused: Option<bool>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller is to meet; absent means the product's. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts; absent means with the buy. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Limits on delivery, beyond the product's own.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,3 +202,15 @@ rt::object!(PackageRequest [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 3 conditional: 0);
+rt::lists!(PackageRequest {
+    catalogs: catalogs -> &[Catalog],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    creatives: creatives -> &[CreativeAsset],
+    format_ids: format_ids -> &[FormatId],
+    optimization_goals: optimization_goals -> &[OptimizationGoal],
+    performance_standards: performance_standards -> &[PerformanceStandard]
+});
+rt::times!(PackageRequest {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});

@@ -6,33 +6,35 @@ use crate::core_types::datetime_range::DatetimeRange;
 use crate::enums::feedback_source::FeedbackSource;
 use crate::enums::metric_type::MetricType;
 
-/// A tool's message, as `media-buy/provide-performance-feedback-request.json` describes it.
+/// The request of `provide_performance_feedback`. Tells a seller how well a buy is doing.
+///
+/// Its schema is `media-buy/provide-performance-feedback-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/provide-performance-feedback-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvidePerformanceFeedbackRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: DatetimeRange,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub creative_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feedback_source` on the wire.
+    /// Optional: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`. Defaults to `"buyer_attribution"`.
     pub feedback_source: Option<FeedbackSource>,
-    /// `metric_type` on the wire.
+    /// Optional: one of 8 values. Defaults to `"overall_performance"`.
     pub metric_type: Option<MetricType>,
-    /// `package_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub package_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,16 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `media-buy/provide-performance-feedback-response.json` describes it.
+/// The response of `provide_performance_feedback`.
+///
+/// Its schema is `media-buy/provide-performance-feedback-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/provide-performance-feedback-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProvidePerformanceFeedbackResponse {
-    /// The arm `media-buy/provide-performance-feedback-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `sandbox` or `success`.
     Error(ProvidePerformanceFeedbackResponseError),
-    /// The arm `media-buy/provide-performance-feedback-response.json#/oneOf/0`.
+    /// An object whose `success` is `true`, with no `errors`.
     Success(ProvidePerformanceFeedbackResponseSuccess),
 }
 impl From<ProvidePerformanceFeedbackResponseError>
@@ -60,6 +63,29 @@ rt::union!(ProvidePerformanceFeedbackResponse {
     1 => Success
 } blank: Error);
 rt::message!(ProvidePerformanceFeedbackResponse);
+rt::arms!(ProvidePerformanceFeedbackResponse {
+    Error: is_error as_error -> &ProvidePerformanceFeedbackResponseError,
+    Success: is_success as_success -> &ProvidePerformanceFeedbackResponseSuccess
+});
+impl ProvidePerformanceFeedbackResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `success`, if this arm declares it and it is present.
+    #[inline] pub fn success(&self) -> Option<bool> { match self { Self::Success(_) => Some(true), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<ProvidePerformanceFeedbackResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/provide-performance-feedback-response.json`.
 ///
@@ -67,11 +93,11 @@ rt::message!(ProvidePerformanceFeedbackResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvidePerformanceFeedbackResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +126,7 @@ rt::object!(ProvidePerformanceFeedbackResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for ProvidePerformanceFeedbackResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/provide-performance-feedback-response.json`.
 ///
@@ -109,11 +136,11 @@ rt::object!(ProvidePerformanceFeedbackResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvidePerformanceFeedbackResponseSuccess {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,18 +3,24 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audience_status::AudienceStatus;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::creative_action::CreativeAction;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::match_id_type::MatchIdType;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceAction;
 
-/// A tool's message, as `media-buy/sync-audiences-response.json` describes it.
+/// The response of `sync_audiences`.
+///
+/// Its schema is `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-audiences-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponse {
-    /// The arm `media-buy/sync-audiences-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `audiences` or `sandbox`.
     Error(SyncAudiencesResponseError),
-    /// The arm `media-buy/sync-audiences-response.json#/oneOf/0`.
+    /// An object with `audiences`, with no `errors`.
     Success(SyncAudiencesResponseSuccess),
 }
 impl From<SyncAudiencesResponseError> for SyncAudiencesResponse {
@@ -60,6 +66,29 @@ rt::union!(SyncAudiencesResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncAudiencesResponse);
+rt::arms!(SyncAudiencesResponse {
+    Error: is_error as_error -> &SyncAudiencesResponseError,
+    Success: is_success as_success -> &SyncAudiencesResponseSuccess
+});
+impl SyncAudiencesResponse {
+    /// The arm's `audiences`, if this arm declares it and it is present.
+    #[inline] pub fn audiences(&self) -> Option<&[SyncAudiencesResponseSuccessAudience]> { match self { Self::Success(arm) => Some(&arm.audiences), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncAudiencesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-audiences-response.json`.
 ///
@@ -67,11 +96,11 @@ rt::message!(SyncAudiencesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +129,7 @@ rt::object!(SyncAudiencesResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncAudiencesResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/sync-audiences-response.json`.
 ///
@@ -107,13 +137,13 @@ rt::object!(SyncAudiencesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccess {
-    /// `audiences` on the wire.
+    /// Required: a list, each item an object with `audience_id` and `action`.
     pub audiences: Vec<SyncAudiencesResponseSuccessAudience>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -155,33 +185,33 @@ rt::object!(SyncAudiencesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccessAudience {
-    /// `audience_id` on the wire.
+    /// Required: text.
     pub audience_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: SyncAudiencesResponseSuccessAudienceAction,
-    /// `effective_match_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub effective_match_rate: Option<Number>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `last_synced_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_synced_at: Option<String>,
-    /// `match_breakdown` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id_type`, `submitted`, `matched` and `match_rate`. At least 1 item.
     pub match_breakdown: Option<
         Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>,
     >,
-    /// `matched_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub matched_count: Option<Integer>,
-    /// `minimum_size` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub minimum_size: Option<Integer>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `seller_id` on the wire.
+    /// Optional: text.
     pub seller_id: Option<String>,
-    /// `status` on the wire.
+    /// Optional: the value `processing`, `ready` or `too_small`.
     pub status: Option<AudienceStatus>,
-    /// `total_uploaded_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_uploaded_count: Option<Integer>,
-    /// `uploaded_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub uploaded_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,6 +302,13 @@ rt::object!(SyncAudiencesResponseSuccessAudience [] {
     total_uploaded_count: "total_uploaded_count",
     uploaded_count: "uploaded_count"
 } required: 2 conditional: 0);
+rt::lists!(SyncAudiencesResponseSuccessAudience {
+    errors: errors -> &[Error],
+    match_breakdown: match_breakdown -> &[SyncAudiencesResponseSuccessAudienceMatchBreakdownItem]
+});
+rt::times!(SyncAudiencesResponseSuccessAudience {
+    last_synced_at "last_synced_at": with_last_synced_at_from(rt::Timestamp) last_synced_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/action` in `media-buy/sync-audiences-response.json`.
 ///
@@ -299,6 +336,10 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncAudiencesResponseSuccessAudienceAction);
+impl From<CatalogAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: CatalogAction) -> Self { Self::from(twin.as_str()) } }
+impl From<CreativeAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/match_breakdown/items` in `media-buy/sync-audiences-response.json`.
 ///
@@ -306,13 +347,13 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccessAudienceMatchBreakdownItem {
-    /// `id_type` on the wire.
+    /// Required: one of 9 values.
     pub id_type: MatchIdType,
-    /// `submitted` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub submitted: Integer,
-    /// `matched` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub matched: Integer,
-    /// `match_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Required: a number. At least 0, at most 1.
     pub match_rate: Number,
     /// The members that have no field.
     pub extra: Map<Json>,

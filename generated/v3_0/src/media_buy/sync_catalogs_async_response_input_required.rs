@@ -3,17 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `media-buy/sync-catalogs-async-response-input-required.json` describes it.
+/// What `sync_catalogs` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/sync-catalogs-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-catalogs-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `FEED_ACCESS`, `FEED_VALIDATION` or `ITEM_REVIEW`.
     pub reason: Option<SyncCatalogsInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,6 +81,7 @@ rt::text_enum!(SyncCatalogsInputRequiredReason {
     FeedValidation: "FEED_VALIDATION",
     ItemReview: "ITEM_REVIEW"
 });
+rt::ordered!(SyncCatalogsInputRequiredReason);
 
 /// The schema `media-buy/sync-catalogs-async-response-input-required.json`.
 ///
@@ -88,11 +91,11 @@ rt::text_enum!(SyncCatalogsInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `FEED_ACCESS`, `FEED_VALIDATION` or `ITEM_REVIEW`.
     pub reason: Option<SyncCatalogsInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSubmitted {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,15 +46,17 @@ rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {} {
     ext: "ext"
 } required: 0 conditional: 0);
 
-/// A tool's message, as `media-buy/sync-catalogs-async-response-submitted.json` describes it.
+/// What `sync_catalogs` answers while its task is `submitted`.
+///
+/// Its schema is `media-buy/sync-catalogs-async-response-submitted.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-catalogs-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsSubmitted {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

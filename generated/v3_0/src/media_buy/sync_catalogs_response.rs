@@ -5,25 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::catalog_action::CatalogAction;
 use crate::enums::catalog_item_status::CatalogItemStatus;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequiredReason;
 use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsResponseInputRequired;
 use crate::media_buy::sync_catalogs_async_response_submitted::SyncCatalogsResponseSubmitted;
 use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsResponseWorking;
 
-/// A tool's message, as `media-buy/sync-catalogs-response.json` describes it.
+/// The response of `sync_catalogs`.
+///
+/// Its schema is `media-buy/sync-catalogs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-catalogs-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCatalogsResponse {
-    /// The arm `media-buy/sync-catalogs-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `catalogs`, `dry_run` or `sandbox`.
     Error(SyncCatalogsResponseError),
-    /// The arm `media-buy/sync-catalogs-response.json#/oneOf/0`.
+    /// An object with `catalogs`, with no `errors`.
     Success(SyncCatalogsResponseSuccess),
-    /// The async response `media-buy/sync-catalogs-async-response-submitted.json#`.
+    /// An object whose `status` is `"submitted"`. The task is not done yet.
     Submitted(SyncCatalogsResponseSubmitted),
-    /// The async response `media-buy/sync-catalogs-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(SyncCatalogsResponseWorking),
-    /// The async response `media-buy/sync-catalogs-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(SyncCatalogsResponseInputRequired),
 }
 impl From<SyncCatalogsResponseError> for SyncCatalogsResponse {
@@ -123,6 +127,54 @@ rt::union!(SyncCatalogsResponse {
     4 => InputRequired
 } blank: Error);
 rt::message!(SyncCatalogsResponse);
+rt::arms!(SyncCatalogsResponse {
+    Error: is_error as_error -> &SyncCatalogsResponseError,
+    Success: is_success as_success -> &SyncCatalogsResponseSuccess,
+    Submitted: is_submitted as_submitted -> &SyncCatalogsResponseSubmitted,
+    Working: is_working as_working -> &SyncCatalogsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &SyncCatalogsResponseInputRequired
+});
+impl SyncCatalogsResponse {
+    /// The arm's `catalogs`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs(&self) -> Option<&[SyncCatalogsResponseSuccessCatalog]> { match self { Self::Success(arm) => Some(&arm.catalogs), _ => None } }
+    /// The arm's `catalogs_processed`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.catalogs_processed.as_ref(), _ => None } }
+    /// The arm's `catalogs_total`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.catalogs_total.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `items_processed`, if this arm declares it and it is present.
+    #[inline] pub fn items_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.items_processed.as_ref(), _ => None } }
+    /// The arm's `items_total`, if this arm declares it and it is present.
+    #[inline] pub fn items_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.items_total.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&SyncCatalogsInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Submitted(_) => Some("submitted"), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncCatalogsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -130,11 +182,11 @@ rt::message!(SyncCatalogsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,6 +215,7 @@ rt::object!(SyncCatalogsResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncCatalogsResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -170,15 +223,15 @@ rt::object!(SyncCatalogsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccess {
-    /// `catalogs` on the wire.
+    /// Required: a list, each item an object with `catalog_id` and `action`.
     pub catalogs: Vec<SyncCatalogsResponseSuccessCatalog>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `dry_run` on the wire.
+    /// Optional: true or false.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -226,31 +279,31 @@ rt::object!(SyncCatalogsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccessCatalog {
-    /// `catalog_id` on the wire.
+    /// Required: text.
     pub catalog_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: CatalogAction,
-    /// `changes` on the wire.
+    /// Optional: a list, each item text.
     pub changes: Option<Vec<String>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `item_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub item_count: Option<Integer>,
-    /// `item_issues` on the wire.
+    /// Optional: a list, each item an object with `item_id` and `status`.
     pub item_issues: Option<Vec<SyncCatalogsResponseSuccessCatalogItemIssue>>,
-    /// `items_approved` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_approved: Option<Integer>,
-    /// `items_pending` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_pending: Option<Integer>,
-    /// `items_rejected` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_rejected: Option<Integer>,
-    /// `last_synced_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_synced_at: Option<String>,
-    /// `next_fetch_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_fetch_at: Option<String>,
-    /// `platform_id` on the wire.
+    /// Optional: text.
     pub platform_id: Option<String>,
-    /// `warnings` on the wire.
+    /// Optional: a list, each item text.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -338,6 +391,20 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
     platform_id: "platform_id",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(SyncCatalogsResponseSuccessCatalog {
+    changes: changes -> &[String],
+    errors: errors -> &[Error],
+    item_issues: item_issues -> &[SyncCatalogsResponseSuccessCatalogItemIssue],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncCatalogsResponseSuccessCatalog {
+    changes: with_changes_from,
+    warnings: with_warnings_from
+});
+rt::times!(SyncCatalogsResponseSuccessCatalog {
+    last_synced_at "last_synced_at": with_last_synced_at_from(rt::Timestamp) last_synced_at_as_timestamp -> Option<rt::Timestamp>,
+    next_fetch_at "next_fetch_at": with_next_fetch_at_from(rt::Timestamp) next_fetch_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/catalogs/items/properties/item_issues/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -345,11 +412,11 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccessCatalogItemIssue {
-    /// `item_id` on the wire.
+    /// Required: text.
     pub item_id: String,
-    /// `status` on the wire.
+    /// Required: the value `approved`, `pending`, `rejected` or `warning`.
     pub status: CatalogItemStatus,
-    /// `reasons` on the wire.
+    /// Optional: a list, each item text.
     pub reasons: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -377,3 +444,9 @@ rt::object!(SyncCatalogsResponseSuccessCatalogItemIssue [] {
 } {
     reasons: "reasons"
 } required: 2 conditional: 0);
+rt::lists!(SyncCatalogsResponseSuccessCatalogItemIssue {
+    reasons: reasons -> &[String]
+});
+rt::text_lists!(SyncCatalogsResponseSuccessCatalogItemIssue {
+    reasons: with_reasons_from
+});

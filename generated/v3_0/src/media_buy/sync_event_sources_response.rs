@@ -3,19 +3,26 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_source::ActionSource;
+use crate::enums::canceled_by::CanceledBy;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::creative_action::CreativeAction;
 use crate::core_types::error::Error;
 use crate::core_types::event_source_health::EventSourceHealth;
 use crate::enums::event_type::EventType;
+use crate::media_buy::log_event_response::LogEventResponseError;
+use crate::media_buy::sync_audiences_response::SyncAudiencesResponseSuccessAudienceAction;
 
-/// A tool's message, as `media-buy/sync-event-sources-response.json` describes it.
+/// The response of `sync_event_sources`.
+///
+/// Its schema is `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/sync-event-sources-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponse {
-    /// The arm `media-buy/sync-event-sources-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `event_sources` or `sandbox`.
     Error(SyncEventSourcesResponseError),
-    /// The arm `media-buy/sync-event-sources-response.json#/oneOf/0`.
+    /// An object with `event_sources`, with no `errors`.
     Success(SyncEventSourcesResponseSuccess),
 }
 impl From<SyncEventSourcesResponseError> for SyncEventSourcesResponse {
@@ -61,6 +68,29 @@ rt::union!(SyncEventSourcesResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncEventSourcesResponse);
+rt::arms!(SyncEventSourcesResponse {
+    Error: is_error as_error -> &SyncEventSourcesResponseError,
+    Success: is_success as_success -> &SyncEventSourcesResponseSuccess
+});
+impl SyncEventSourcesResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `event_sources`, if this arm declares it and it is present.
+    #[inline] pub fn event_sources(&self) -> Option<&[SyncEventSourcesResponseSuccessEventSource]> { match self { Self::Success(arm) => Some(&arm.event_sources), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncEventSourcesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -68,11 +98,11 @@ rt::message!(SyncEventSourcesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +131,7 @@ rt::object!(SyncEventSourcesResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for SyncEventSourcesResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -108,13 +139,13 @@ rt::object!(SyncEventSourcesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccess {
-    /// `event_sources` on the wire.
+    /// Required: a list, each item an object with `event_source_id` and `action`.
     pub event_sources: Vec<SyncEventSourcesResponseSuccessEventSource>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,25 +189,25 @@ rt::object!(SyncEventSourcesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccessEventSource {
-    /// `event_source_id` on the wire.
+    /// Required: text.
     pub event_source_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: SyncEventSourcesResponseSuccessEventSourceAction,
-    /// `action_source` on the wire.
+    /// Optional: one of 9 values.
     pub action_source: Option<ActionSource>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `event_types` on the wire.
+    /// Optional: a list, each item one of 28 values.
     pub event_types: Option<Vec<EventType>>,
-    /// `health` on the wire.
+    /// Optional: an object with `status`.
     pub health: Option<EventSourceHealth>,
-    /// `managed_by` on the wire.
+    /// Optional: the value `buyer` or `seller`.
     pub managed_by: Option<SyncEventSourcesResponseSuccessEventSourceManagedBy>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `seller_id` on the wire.
+    /// Optional: text.
     pub seller_id: Option<String>,
-    /// `setup` on the wire.
+    /// Optional: an object.
     pub setup: Option<SyncEventSourcesResponseSuccessEventSourceSetup>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -252,6 +283,10 @@ rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     seller_id: "seller_id",
     setup: "setup"
 } required: 2 conditional: 0);
+rt::lists!(SyncEventSourcesResponseSuccessEventSource {
+    errors: errors -> &[Error],
+    event_types: event_types -> &[EventType]
+});
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/action` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -279,6 +314,10 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceAction);
+impl From<CatalogAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: CatalogAction) -> Self { Self::from(twin.as_str()) } }
+impl From<CreativeAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAudiencesResponseSuccessAudienceAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: SyncAudiencesResponseSuccessAudienceAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/managed_by` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -297,6 +336,8 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceManagedBy {
     Buyer: "buyer",
     Seller: "seller"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceManagedBy);
+impl From<CanceledBy> for SyncEventSourcesResponseSuccessEventSourceManagedBy { #[inline] fn from(twin: CanceledBy) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/setup` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -304,11 +345,11 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceManagedBy {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccessEventSourceSetup {
-    /// `instructions` on the wire.
+    /// Optional: text.
     pub instructions: Option<String>,
-    /// `snippet` on the wire.
+    /// Optional: text.
     pub snippet: Option<String>,
-    /// `snippet_type` on the wire.
+    /// Optional: the value `html`, `javascript`, `pixel_url` or `server_only`.
     pub snippet_type: Option<SyncEventSourcesResponseSuccessEventSourceSetupSnippetType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -373,3 +414,4 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType {
     PixelUrl: "pixel_url",
     ServerOnly: "server_only"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType);

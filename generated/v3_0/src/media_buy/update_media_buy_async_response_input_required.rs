@@ -3,17 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `media-buy/update-media-buy-async-response-input-required.json` describes it.
+/// What `update_media_buy` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/update-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/update-media-buy-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<UpdateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,7 +58,9 @@ rt::object!(UpdateMediaBuyInputRequired [] {} {
 } required: 0 conditional: 0);
 rt::message!(UpdateMediaBuyInputRequired);
 
-/// The schema `/properties/reason` in `media-buy/update-media-buy-async-response-input-required.json`.
+/// Why the task needs input.
+///
+/// Its schema is `/properties/reason` in `media-buy/update-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/update-media-buy-async-response-input-required.json>
 #[derive(Clone)]
@@ -73,6 +77,7 @@ rt::text_enum!(UpdateMediaBuyInputRequiredReason {
     ApprovalRequired: "APPROVAL_REQUIRED",
     ChangeConfirmation: "CHANGE_CONFIRMATION"
 });
+rt::ordered!(UpdateMediaBuyInputRequiredReason);
 
 /// The schema `media-buy/update-media-buy-async-response-input-required.json`.
 ///
@@ -82,11 +87,11 @@ rt::text_enum!(UpdateMediaBuyInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<UpdateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSubmitted {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,15 +46,17 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {} {
     ext: "ext"
 } required: 0 conditional: 0);
 
-/// A tool's message, as `media-buy/update-media-buy-async-response-submitted.json` describes it.
+/// What `update_media_buy` answers while its task is `submitted`.
+///
+/// Its schema is `media-buy/update-media-buy-async-response-submitted.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/update-media-buy-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuySubmitted {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,28 +4,32 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::business_entity::BusinessEntity;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 use crate::core_types::package::Package;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
 use crate::media_buy::update_media_buy_async_response_submitted::UpdateMediaBuyResponseSubmitted;
 use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
 
-/// A tool's message, as `media-buy/update-media-buy-response.json` describes it.
+/// The response of `update_media_buy`.
+///
+/// Its schema is `media-buy/update-media-buy-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/media-buy/update-media-buy-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateMediaBuyResponse {
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `affected_packages`, `media_buy_id` or `sandbox`.
     Error(UpdateMediaBuyResponseError),
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/0`.
+    /// An object with `media_buy_id`, with no `errors`.
     Success(UpdateMediaBuyResponseSuccess),
-    /// The async response `media-buy/update-media-buy-async-response-submitted.json#`.
+    /// An object whose `status` is `"submitted"`. The task is not done yet.
     Submitted(UpdateMediaBuyResponseSubmitted),
-    /// The async response `media-buy/update-media-buy-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(UpdateMediaBuyResponseWorking),
-    /// The async response `media-buy/update-media-buy-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(UpdateMediaBuyResponseInputRequired),
 }
 impl From<UpdateMediaBuyResponseError> for UpdateMediaBuyResponse {
@@ -125,6 +129,54 @@ rt::union!(UpdateMediaBuyResponse {
     4 => InputRequired
 } blank: Error);
 rt::message!(UpdateMediaBuyResponse);
+rt::arms!(UpdateMediaBuyResponse {
+    Error: is_error as_error -> &UpdateMediaBuyResponseError,
+    Success: is_success as_success -> &UpdateMediaBuyResponseSuccess,
+    Submitted: is_submitted as_submitted -> &UpdateMediaBuyResponseSubmitted,
+    Working: is_working as_working -> &UpdateMediaBuyResponseWorking,
+    InputRequired: is_input_required as_input_required -> &UpdateMediaBuyResponseInputRequired
+});
+impl UpdateMediaBuyResponse {
+    /// The arm's `affected_packages`, if this arm declares it and it is present.
+    #[inline] pub fn affected_packages(&self) -> Option<&[Package]> { match self { Self::Success(arm) => arm.affected_packages.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::Success(arm) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::Success(arm) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&UpdateMediaBuyInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Success(arm) => arm.revision.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Success(arm) => arm.status.as_ref().map(MediaBuyStatus::as_str), Self::Submitted(_) => Some("submitted"), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), _ => None } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::Success(arm) => arm.valid_actions.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateMediaBuyResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &["active", "canceled", "completed", "paused", "pending_creatives", "pending_start"], data: &[] }, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/update-media-buy-response.json`.
 ///
@@ -132,11 +184,11 @@ rt::message!(UpdateMediaBuyResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,6 +217,7 @@ rt::object!(UpdateMediaBuyResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for UpdateMediaBuyResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `media-buy/update-media-buy-response.json`.
 ///
@@ -172,25 +225,25 @@ rt::object!(UpdateMediaBuyResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `affected_packages` on the wire.
+    /// The changed packages, each in full.
     pub affected_packages: Option<Vec<Package>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `implementation_date` on the wire. Format `date-time`.
+    /// When the change takes effect; null while it awaits approval. An RFC 3339 timestamp.
     pub implementation_date: Option<Nullable<String>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `status` on the wire.
+    /// Where the buy stands, if the update changed that. Release 3.1 has `media_buy_status` for this.
     pub status: Option<MediaBuyStatus>,
-    /// `valid_actions` on the wire.
+    /// What the buyer may do to the buy now.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -267,3 +320,10 @@ rt::object!(UpdateMediaBuyResponseSuccess [] {
     status: "status",
     valid_actions: "valid_actions"
 } required: 1 conditional: 0);
+rt::lists!(UpdateMediaBuyResponseSuccess {
+    affected_packages: affected_packages -> &[Package],
+    valid_actions: valid_actions -> &[MediaBuyValidAction]
+});
+rt::times!(UpdateMediaBuyResponseSuccess {
+    implementation_date "implementation_date": with_implementation_date_from(rt::Timestamp) implementation_date_as_timestamp -> Option<rt::Timestamp>
+});

@@ -6,31 +6,31 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
 
-/// The schema `pricing-options/cpcv-option.json`.
+/// Pay for each completed view.
 ///
-/// Its `pricing_model` is always `"cpcv"`.
+/// Its schema is `pricing-options/cpcv-option.json`. Its `pricing_model` is always `"cpcv"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/pricing-options/cpcv-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CpcvOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The price of a completed view, in `currency`; absent means an auction. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid that the auction takes, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `max_bid` on the wire.
+    /// True makes a package's `bid_price` a ceiling; otherwise it is the exact bid. Defaults to `false`.
     pub max_bid: Option<bool>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,3 +97,6 @@ rt::object!(CpcvOption ["pricing_model" = Text("cpcv")] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 2 conditional: 0);
+rt::lists!(CpcvOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});

@@ -7,31 +7,31 @@ use crate::enums::demographic_system::DemographicSystem;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
 
-/// The schema `pricing-options/cpp-option.json`.
+/// Pay for each rating point.
 ///
-/// Its `pricing_model` is always `"cpp"`.
+/// Its schema is `pricing-options/cpp-option.json`. Its `pricing_model` is always `"cpp"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/pricing-options/cpp-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CppOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `parameters` on the wire.
+    /// The demographic that the points are counted in.
     pub parameters: CppOptionParameters,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The price of a rating point, in `currency`; absent means an auction. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid that the auction takes, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,18 +95,23 @@ rt::object!(CppOption ["pricing_model" = Text("cpp")] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 3 conditional: 0);
+rt::lists!(CppOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});
 
-/// The schema `/properties/parameters` in `pricing-options/cpp-option.json`.
+/// The demographic that the points are counted in.
+///
+/// Its schema is `/properties/parameters` in `pricing-options/cpp-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/pricing-options/cpp-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CppOptionParameters {
-    /// `demographic` on the wire.
+    /// The demographic's code, such as `P18-49`.
     pub demographic: String,
-    /// `demographic_system` on the wire.
+    /// The system whose notation `demographic` uses; absent means Nielsen.
     pub demographic_system: Option<DemographicSystem>,
-    /// `min_points` on the wire. `minimum` 0.
+    /// The fewest rating points that may be bought. At least 0.
     pub min_points: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -6,31 +6,31 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
 
-/// The schema `pricing-options/flat-rate-option.json`.
+/// Pay one sum, whatever is delivered.
 ///
-/// Its `pricing_model` is always `"flat_rate"`.
+/// Its schema is `pricing-options/flat-rate-option.json`. Its `pricing_model` is always `"flat_rate"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/pricing-options/flat-rate-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FlatRateOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The whole price, in `currency`; absent means an auction. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid that the auction takes, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `parameters` on the wire.
+    /// What the price buys, only for digital out-of-home.
     pub parameters: Option<FlatRateOptionParameters>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,28 +100,31 @@ rt::object!(FlatRateOption ["pricing_model" = Text("flat_rate")] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 2 conditional: 0);
+rt::lists!(FlatRateOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});
 
-/// The schema `/properties/parameters` in `pricing-options/flat-rate-option.json`.
+/// What the price buys, only for digital out-of-home.
 ///
-/// Its `type` is always `"dooh"`.
+/// Its schema is `/properties/parameters` in `pricing-options/flat-rate-option.json`. Its `type` is always `"dooh"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/pricing-options/flat-rate-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FlatRateOptionParameters {
-    /// `daypart` on the wire.
+    /// The seller's name for the time of day.
     pub daypart: Option<String>,
-    /// `duration_hours` on the wire. `minimum` 0.
+    /// How long the slot lasts, in hours. At least 0.
     pub duration_hours: Option<Number>,
-    /// `estimated_impressions` on the wire. `minimum` 0.
+    /// The impressions that are expected, with no guarantee. At least 0.
     pub estimated_impressions: Option<Integer>,
-    /// `loop_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds in one full loop. At least 1.
     pub loop_duration_seconds: Option<Integer>,
-    /// `min_plays_per_hour` on the wire. `minimum` 1.
+    /// The plays an hour that are guaranteed. At least 1.
     pub min_plays_per_hour: Option<Integer>,
-    /// `sov_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// The share of voice that is guaranteed, in percent. At least 0, at most 100.
     pub sov_percentage: Option<Number>,
-    /// `venue_package` on the wire.
+    /// The named group of screens that is bought.
     pub venue_package: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,9 +10,9 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PriceBreakdown {
-    /// `list_price` on the wire. `exclusiveMinimum` 0.
+    /// The price before any adjustment, in the option's currency. Above 0.
     pub list_price: Number,
-    /// `adjustments` on the wire. `maxItems` 20. `minItems` 1.
+    /// The adjustments in order; fees raise the price and discounts lower it. At least 1 item, at most 20 items.
     pub adjustments: Vec<PriceBreakdownAdjustment>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -40,17 +40,17 @@ rt::object!(PriceBreakdown [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PriceBreakdownAdjustment {
-    /// `kind` on the wire.
+    /// What kind of adjustment it is, which decides its effect.
     pub kind: AdjustmentKind,
-    /// `name` on the wire. `maxLength` 64.
+    /// The adjustment's name. At most 64 characters.
     pub name: String,
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// Its size as a positive sum, in the option's currency. Above 0.
     pub amount: Option<Number>,
-    /// `beneficiary` on the wire. `maxLength` 256.
+    /// Who gets the money. At most 256 characters.
     pub beneficiary: Option<String>,
-    /// `description` on the wire. `maxLength` 256.
+    /// The adjustment, for people. At most 256 characters.
     pub description: Option<String>,
-    /// `rate` on the wire. `exclusiveMaximum` 1. `exclusiveMinimum` 0.
+    /// Its size as a positive fraction, not in percent. Above 0, below 1.
     pub rate: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

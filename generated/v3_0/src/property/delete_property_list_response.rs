@@ -2,22 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 
-/// A tool's message, as `property/delete-property-list-response.json` describes it.
+/// The response of `delete_property_list`.
+///
+/// Its schema is `property/delete-property-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/delete-property-list-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeletePropertyListResponse {
-    /// `deleted` on the wire.
+    /// Required: true or false.
     pub deleted: bool,
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,3 +58,12 @@ rt::object!(DeletePropertyListResponse [] {
     replayed: "replayed"
 } required: 2 conditional: 0);
 rt::message!(DeletePropertyListResponse);
+impl DeletePropertyListResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -2,31 +2,34 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::core_types::identifier::Identifier;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::property::property_list::PropertyList;
 
-/// A tool's message, as `property/get-property-list-response.json` describes it.
+/// The response of `get_property_list`.
+///
+/// Its schema is `property/get-property-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/get-property-list-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPropertyListResponse {
-    /// `list` on the wire.
+    /// Required: an object with `list_id` and `name`.
     pub list: PropertyList,
-    /// `cache_valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub cache_valid_until: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `coverage_gaps` on the wire.
+    /// Optional: a map, each value a list, each item an object with `type` and `value`.
     pub coverage_gaps: Option<Map<Vec<Identifier>>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `identifiers` on the wire.
+    /// Optional: a list, each item an object with `type` and `value`.
     pub identifiers: Option<Vec<Identifier>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -86,3 +89,19 @@ rt::object!(GetPropertyListResponse [] {
     resolved_at: "resolved_at"
 } required: 1 conditional: 0);
 rt::message!(GetPropertyListResponse);
+rt::lists!(GetPropertyListResponse {
+    identifiers: identifiers -> &[Identifier]
+});
+rt::times!(GetPropertyListResponse {
+    cache_valid_until "cache_valid_until": with_cache_valid_until_from(rt::Timestamp) cache_valid_until_as_timestamp -> Option<rt::Timestamp>,
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetPropertyListResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -2,22 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::property::property_list::PropertyList;
 
-/// A tool's message, as `property/list-property-lists-response.json` describes it.
+/// The response of `list_property_lists`.
+///
+/// Its schema is `property/list-property-lists-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/list-property-lists-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListPropertyListsResponse {
-    /// `lists` on the wire.
+    /// Required: a list, each item an object with `list_id` and `name`.
     pub lists: Vec<PropertyList>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -53,3 +56,12 @@ rt::object!(ListPropertyListsResponse [] {
     pagination: "pagination"
 } required: 1 conditional: 0);
 rt::message!(ListPropertyListsResponse);
+impl ListPropertyListsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -14,31 +14,31 @@ use crate::core_types::vendor_pricing_option::VendorPricingOption;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyList {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `base_properties` on the wire.
+    /// Optional: a list, each item the form `Identifiers`, `PublisherIds` or `PublisherTags`.
     pub base_properties: Option<Vec<BasePropertySource>>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `cache_duration_hours` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1. Defaults to `24`.
     pub cache_duration_hours: Option<Integer>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<PropertyListFilters>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `property_count` on the wire.
+    /// Optional: a whole number.
     pub property_count: Option<Integer>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
-    /// `webhook_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub webhook_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,3 +129,11 @@ rt::object!(PropertyList [] {
     updated_at: "updated_at",
     webhook_url: "webhook_url"
 } required: 2 conditional: 0);
+rt::lists!(PropertyList {
+    base_properties: base_properties -> &[BasePropertySource],
+    pricing_options: pricing_options -> &[VendorPricingOption]
+});
+rt::times!(PropertyList {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -13,15 +13,15 @@ use crate::enums::property_type::PropertyType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyListFilters {
-    /// `channels_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels_any: Option<Vec<Channels>>,
-    /// `countries_all` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries_all: Option<Vec<String>>,
-    /// `exclude_identifiers` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub exclude_identifiers: Option<Vec<Identifier>>,
-    /// `feature_requirements` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub feature_requirements: Option<Vec<FeatureRequirement>>,
-    /// `property_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item.
     pub property_types: Option<Vec<PropertyType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +77,13 @@ rt::object!(PropertyListFilters [] {} {
     feature_requirements: "feature_requirements",
     property_types: "property_types"
 } required: 0 conditional: 0);
+rt::lists!(PropertyListFilters {
+    channels_any: channels_any -> &[Channels],
+    countries_all: countries_all -> &[String],
+    exclude_identifiers: exclude_identifiers -> &[Identifier],
+    feature_requirements: feature_requirements -> &[FeatureRequirement],
+    property_types: property_types -> &[PropertyType]
+});
+rt::text_lists!(PropertyListFilters {
+    countries_all: with_countries_all_from
+});

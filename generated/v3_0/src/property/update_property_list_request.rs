@@ -7,35 +7,37 @@ use crate::property::base_property_source::BasePropertySource;
 use crate::core_types::brand_ref::BrandRef;
 use crate::property::property_list_filters::PropertyListFilters;
 
-/// A tool's message, as `property/update-property-list-request.json` describes it.
+/// The request of `update_property_list`. Changes a property list.
+///
+/// Its schema is `property/update-property-list-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/update-property-list-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdatePropertyListRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `base_properties` on the wire.
+    /// Optional: a list, each item the form `Identifiers`, `PublisherIds` or `PublisherTags`.
     pub base_properties: Option<Vec<BasePropertySource>>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<PropertyListFilters>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `webhook_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub webhook_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -118,3 +120,6 @@ rt::object!(UpdatePropertyListRequest [] {
     webhook_url: "webhook_url"
 } required: 2 conditional: 0);
 rt::message!(UpdatePropertyListRequest);
+rt::lists!(UpdatePropertyListRequest {
+    base_properties: base_properties -> &[BasePropertySource]
+});

@@ -2,21 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::property::property_list::PropertyList;
 
-/// A tool's message, as `property/update-property-list-response.json` describes it.
+/// The response of `update_property_list`.
+///
+/// Its schema is `property/update-property-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/update-property-list-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdatePropertyListResponse {
-    /// `list` on the wire.
+    /// Required: an object with `list_id` and `name`.
     pub list: PropertyList,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,3 +55,12 @@ rt::object!(UpdatePropertyListResponse [] {
     replayed: "replayed"
 } required: 1 conditional: 0);
 rt::message!(UpdatePropertyListResponse);
+impl UpdatePropertyListResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}

@@ -5,25 +5,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::property::delivery_record::DeliveryRecord;
 
-/// A tool's message, as `property/validate-property-delivery-request.json` describes it.
+/// The request of `validate_property_delivery`. Checks where ads ran against a property list.
+///
+/// Its schema is `property/validate-property-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/validate-property-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryRequest {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `records` on the wire. `maxItems` 10000. `minItems` 1.
+    /// Required: a list, each item an object with `identifier` and `impressions`. At least 1 item, at most 10000 items.
     pub records: Vec<DeliveryRecord>,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_compliant` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_compliant: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,35 +2,38 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::property::validation_result::ValidationResult;
 
-/// A tool's message, as `property/validate-property-delivery-response.json` describes it.
+/// The response of `validate_property_delivery`.
+///
+/// Its schema is `property/validate-property-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/property/validate-property-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponse {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `summary` on the wire.
+    /// Required: an object with `total_records`, `total_impressions`, `compliant_records`, `compliant_impressions`, `non_compliant_records`, `non_compliant_impressions`, `not_covered_records`, `not_covered_impressions`, `unidentified_records` and `unidentified_impressions`.
     pub summary: ValidatePropertyDeliveryResponseSummary,
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `identifier`, `status` and `impressions`.
     pub results: Vec<ValidationResult>,
-    /// `validated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub validated_at: String,
-    /// `aggregate` on the wire.
+    /// Optional: an object.
     pub aggregate: Option<ValidatePropertyDeliveryResponseAggregate>,
-    /// `authorization_summary` on the wire.
+    /// Optional: an object with `records_checked`, `impressions_checked`, `authorized_records`, `authorized_impressions`, `unauthorized_records`, `unauthorized_impressions`, `unknown_records` and `unknown_impressions`.
     pub authorization_summary: Option<
         ValidatePropertyDeliveryResponseAuthorizationSummary,
     >,
-    /// `compliant` on the wire.
+    /// Optional: true or false.
     pub compliant: Option<bool>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `list_resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub list_resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +104,19 @@ rt::object!(ValidatePropertyDeliveryResponse [] {
     list_resolved_at: "list_resolved_at"
 } required: 4 conditional: 0);
 rt::message!(ValidatePropertyDeliveryResponse);
+rt::times!(ValidatePropertyDeliveryResponse {
+    validated_at "validated_at": with_validated_at_from(rt::Timestamp) validated_at_as_timestamp -> rt::Timestamp,
+    list_resolved_at "list_resolved_at": with_list_resolved_at_from(rt::Timestamp) list_resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl ValidatePropertyDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/aggregate` in `property/validate-property-delivery-response.json`.
 ///
@@ -108,13 +124,13 @@ rt::message!(ValidatePropertyDeliveryResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseAggregate {
-    /// `grade` on the wire.
+    /// Optional: text.
     pub grade: Option<String>,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub methodology_url: Option<String>,
-    /// `score` on the wire.
+    /// Optional: a number.
     pub score: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,21 +181,21 @@ rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseAuthorizationSummary {
-    /// `records_checked` on the wire.
+    /// Required: a whole number.
     pub records_checked: Integer,
-    /// `impressions_checked` on the wire.
+    /// Required: a whole number.
     pub impressions_checked: Integer,
-    /// `authorized_records` on the wire.
+    /// Required: a whole number.
     pub authorized_records: Integer,
-    /// `authorized_impressions` on the wire.
+    /// Required: a whole number.
     pub authorized_impressions: Integer,
-    /// `unauthorized_records` on the wire.
+    /// Required: a whole number.
     pub unauthorized_records: Integer,
-    /// `unauthorized_impressions` on the wire.
+    /// Required: a whole number.
     pub unauthorized_impressions: Integer,
-    /// `unknown_records` on the wire.
+    /// Required: a whole number.
     pub unknown_records: Integer,
-    /// `unknown_impressions` on the wire.
+    /// Required: a whole number.
     pub unknown_impressions: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -225,25 +241,25 @@ rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseSummary {
-    /// `total_records` on the wire.
+    /// Required: a whole number.
     pub total_records: Integer,
-    /// `total_impressions` on the wire.
+    /// Required: a whole number.
     pub total_impressions: Integer,
-    /// `compliant_records` on the wire.
+    /// Required: a whole number.
     pub compliant_records: Integer,
-    /// `compliant_impressions` on the wire.
+    /// Required: a whole number.
     pub compliant_impressions: Integer,
-    /// `non_compliant_records` on the wire.
+    /// Required: a whole number.
     pub non_compliant_records: Integer,
-    /// `non_compliant_impressions` on the wire.
+    /// Required: a whole number.
     pub non_compliant_impressions: Integer,
-    /// `not_covered_records` on the wire.
+    /// Required: a whole number.
     pub not_covered_records: Integer,
-    /// `not_covered_impressions` on the wire.
+    /// Required: a whole number.
     pub not_covered_impressions: Integer,
-    /// `unidentified_records` on the wire.
+    /// Required: a whole number.
     pub unidentified_records: Integer,
-    /// `unidentified_impressions` on the wire.
+    /// Required: a whole number.
     pub unidentified_impressions: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,

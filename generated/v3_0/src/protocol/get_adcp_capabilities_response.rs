@@ -10,10 +10,13 @@ use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 use crate::core_types::duration::Duration;
 use crate::core_types::error::Error;
 use crate::enums::event_type::EventType;
+use crate::signals::get_signals_response::GetSignalsResponseSignalRange;
 use crate::enums::match_type::MatchType;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
 use crate::enums::pricing_model::PricingModel;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionRange;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionType;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
 use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
@@ -21,51 +24,53 @@ use crate::enums::specialism::Specialism;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::uid_type::UidType;
 
-/// A tool's message, as `protocol/get-adcp-capabilities-response.json` describes it.
+/// The response of `get_adcp_capabilities`.
+///
+/// Its schema is `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponse {
-    /// `adcp` on the wire.
+    /// What the agent supports of the protocol itself.
     pub adcp: GetAdcpCapabilitiesResponseAdcp,
-    /// `supported_protocols` on the wire. `minItems` 1.
+    /// The protocols that the agent serves, such as `media_buy`. At least 1 item.
     pub supported_protocols: Vec<GetAdcpCapabilitiesResponseSupportedProtocol>,
-    /// `account` on the wire.
+    /// How accounts are set up and billed.
     pub account: Option<GetAdcpCapabilitiesResponseAccount>,
-    /// `brand` on the wire.
+    /// What it supports as a brand agent.
     pub brand: Option<GetAdcpCapabilitiesResponseBrand>,
-    /// `compliance_testing` on the wire.
+    /// Present if it can be driven by `comply_test_controller`.
     pub compliance_testing: Option<GetAdcpCapabilitiesResponseComplianceTesting>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative` on the wire.
+    /// What it supports as a creative agent.
     pub creative: Option<GetAdcpCapabilitiesResponseCreative>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `experimental_features` on the wire. No item repeats.
+    /// The experimental parts of the protocol that it implements. No item twice. Each item: matches `^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`.
     pub experimental_features: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `extensions_supported` on the wire. No item repeats.
+    /// The keys under `ext` that it fills. No item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub extensions_supported: Option<Vec<String>>,
-    /// `governance` on the wire.
+    /// What it supports as a governance agent.
     pub governance: Option<GetAdcpCapabilitiesResponseGovernance>,
-    /// `identity` on the wire.
+    /// How its operator keeps its signing keys.
     pub identity: Option<GetAdcpCapabilitiesResponseIdentity>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When these capabilities last changed. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `media_buy` on the wire.
+    /// What it supports for buying media.
     pub media_buy: Option<GetAdcpCapabilitiesResponseMediaBuy>,
-    /// `request_signing` on the wire.
+    /// How it treats RFC 9421 signatures on requests.
     pub request_signing: Option<GetAdcpCapabilitiesResponseRequestSigning>,
-    /// `signals` on the wire.
+    /// What it supports as a signals agent.
     pub signals: Option<GetAdcpCapabilitiesResponseSignals>,
-    /// `specialisms` on the wire. No item repeats.
+    /// The specialisms that it claims to comply with; absent claims none. No item twice.
     pub specialisms: Option<Vec<Specialism>>,
-    /// `sponsored_intelligence` on the wire.
+    /// What it supports for sponsored conversations. Experimental.
     pub sponsored_intelligence: Option<GetAdcpCapabilitiesResponseSponsoredIntelligence>,
-    /// `webhook_signing` on the wire.
+    /// How it signs the webhooks that it sends.
     pub webhook_signing: Option<GetAdcpCapabilitiesResponseWebhookSigning>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -229,24 +234,48 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     webhook_signing: "webhook_signing"
 } required: 2 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
+rt::lists!(GetAdcpCapabilitiesResponse {
+    errors: errors -> &[Error],
+    experimental_features: experimental_features -> &[String],
+    extensions_supported: extensions_supported -> &[String],
+    specialisms: specialisms -> &[Specialism]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponse {
+    experimental_features: with_experimental_features_from,
+    extensions_supported: with_extensions_supported_from
+});
+rt::times!(GetAdcpCapabilitiesResponse {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetAdcpCapabilitiesResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
+/// How accounts are set up and billed.
+///
+/// Its schema is `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccount {
-    /// `account_financials` on the wire.
+    /// Whether `get_account_financials` is served. Defaults to `false`.
     pub account_financials: Option<bool>,
-    /// `authorization_endpoint` on the wire. Format `uri`.
+    /// Where an operator signs in by OAuth; absent means that credentials are arranged elsewhere. A URI.
     pub authorization_endpoint: Option<String>,
-    /// `require_operator_auth` on the wire.
+    /// True if each operator signs in itself; otherwise the calling agent declares its accounts. Defaults to `false`.
     pub require_operator_auth: Option<bool>,
-    /// `required_for_products` on the wire.
+    /// Whether products are shown only to a buyer with an account. Defaults to `false`.
     pub required_for_products: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Whether it has test accounts. Defaults to `false`.
     pub sandbox: Option<bool>,
-    /// `supported_billing` on the wire. `minItems` 1.
+    /// The parties that it can invoice. At least 1 item.
     pub supported_billing: Option<Vec<BillingParty>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -305,16 +334,21 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {} {
     sandbox: "sandbox",
     supported_billing: "supported_billing"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAccount {
+    supported_billing: supported_billing -> &[BillingParty]
+});
 
-/// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
+/// What the agent supports of the protocol itself.
+///
+/// Its schema is `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcp {
-    /// `major_versions` on the wire. `minItems` 1.
+    /// The major versions that the agent speaks. At least 1 item. Each item: at least 1.
     pub major_versions: Vec<Integer>,
-    /// `idempotency` on the wire.
+    /// Whether a retry with the same `idempotency_key` is safe.
     pub idempotency: GetAdcpCapabilitiesResponseAdcpIdempotency,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -336,15 +370,17 @@ rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     idempotency: "idempotency"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a retry with the same `idempotency_key` is safe.
+///
+/// Its schema is `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0`.
+    /// An object whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAdcpIdempotencySupported),
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
@@ -391,6 +427,18 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAdcpIdempotency {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencySupported
+});
+impl GetAdcpCapabilitiesResponseAdcpIdempotency {
+    /// The arm's `account_id_is_opaque`, if this arm declares it and it is present.
+    #[inline] pub fn account_id_is_opaque(&self) -> Option<bool> { match self { Self::Supported(arm) => arm.account_id_is_opaque, _ => None } }
+    /// The arm's `replay_ttl_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn replay_ttl_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => Some(&arm.replay_ttl_seconds), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+}
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -426,9 +474,9 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
-    /// `replay_ttl_seconds` on the wire. `maximum` 604800. `minimum` 3600.
+    /// Seconds for which a key's answer is kept for retries. At least 3600, at most 604800.
     pub replay_ttl_seconds: Integer,
-    /// `account_id_is_opaque` on the wire.
+    /// True if account ids are derived one way, and reveal nothing of the natural key. Defaults to `false`.
     pub account_id_is_opaque: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -452,21 +500,23 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
     account_id_is_opaque: "account_id_is_opaque"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a brand agent.
+///
+/// Its schema is `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseBrand {
-    /// `available_uses` on the wire.
+    /// The uses that it can license. Experimental.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// What it offers, for people. At most 5000 characters.
     pub description: Option<String>,
-    /// `generation_providers` on the wire.
+    /// The generators that it can issue credentials for. Experimental.
     pub generation_providers: Option<Vec<String>>,
-    /// `right_types` on the wire.
+    /// The kinds of rights that it offers. Experimental.
     pub right_types: Option<Vec<RightType>>,
-    /// `rights` on the wire.
+    /// Whether rights can be found and acquired through it. Defaults to `false`. Experimental.
     pub rights: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -516,14 +566,24 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     right_types: "right_types",
     rights: "rights"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseBrand {
+    available_uses: available_uses -> &[RightUse],
+    generation_providers: generation_providers -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseBrand {
+    generation_providers: with_generation_providers_from
+});
 
-/// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can be driven by `comply_test_controller`.
+///
+/// Its schema is `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseComplianceTesting {
-    /// `scenarios` on the wire. `minItems` 1.
+    /// The test scenarios that it supports. At least 1 item.
     pub scenarios: Vec<GetAdcpCapabilitiesResponseComplianceTestingScenario>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -571,20 +631,23 @@ rt::text_enum!(GetAdcpCapabilitiesResponseComplianceTestingScenario {
     SimulateBudgetSpend: "simulate_budget_spend",
     SimulateDelivery: "simulate_delivery"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseComplianceTestingScenario);
 
-/// The schema `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a creative agent.
+///
+/// Its schema is `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreative {
-    /// `has_creative_library` on the wire.
+    /// Whether it keeps a library of creatives. Defaults to `false`.
     pub has_creative_library: Option<bool>,
-    /// `supports_compliance` on the wire.
+    /// Whether it honours a brief's disclosures and forbidden claims.
     pub supports_compliance: Option<bool>,
-    /// `supports_generation` on the wire.
+    /// Whether it can make creatives from a brief. Defaults to `false`.
     pub supports_generation: Option<bool>,
-    /// `supports_transformation` on the wire.
+    /// Whether it can adapt a creative to another format. Defaults to `false`.
     pub supports_transformation: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -629,19 +692,21 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_transformation: "supports_transformation"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a governance agent.
+///
+/// Its schema is `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernance {
-    /// `aggregation_window_days` on the wire. `maximum` 365. `minimum` 1.
+    /// Days over which it adds up spend against thresholds; absent means each commitment alone. At least 1, at most 365.
     pub aggregation_window_days: Option<Integer>,
-    /// `creative_features` on the wire.
+    /// What it can assess of a creative.
     pub creative_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>,
     >,
-    /// `property_features` on the wire.
+    /// What it can assess of a property.
     pub property_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>,
     >,
@@ -687,6 +752,10 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     creative_features: "creative_features",
     property_features: "property_features"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernance {
+    creative_features: creative_features -> &[GetAdcpCapabilitiesResponseGovernanceCreativeFeature],
+    property_features: property_features -> &[GetAdcpCapabilitiesResponseGovernancePropertyFeature]
+});
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -694,17 +763,17 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -753,16 +822,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeature> for GetAdcpCapabilitiesResponseGovernanceCreativeFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -780,8 +858,13 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<GetSignalsResponseSignalRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: GetSignalsResponseSignalRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<PropertyFeatureDefinitionRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: PropertyFeatureDefinitionRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -801,6 +884,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/governance/properties/property_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -808,17 +894,17 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -867,16 +953,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeature> for GetAdcpCapabilitiesResponseGovernancePropertyFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -894,8 +989,13 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<GetSignalsResponseSignalRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: GetSignalsResponseSignalRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<PropertyFeatureDefinitionRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: PropertyFeatureDefinitionRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -915,20 +1015,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
+/// How its operator keeps its signing keys.
+///
+/// Its schema is `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentity {
-    /// `compromise_notification` on the wire.
+    /// Its part in warnings about compromised keys.
     pub compromise_notification: Option<
         GetAdcpCapabilitiesResponseIdentityCompromiseNotification,
     >,
-    /// `key_origins` on the wire.
+    /// The origin that publishes the keys for each purpose; absent means assume one for all.
     pub key_origins: Option<GetAdcpCapabilitiesResponseIdentityKeyOrigins>,
-    /// `per_principal_key_isolation` on the wire.
+    /// Whether each principal has signing keys of its own. Defaults to `false`.
     pub per_principal_key_isolation: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -973,15 +1078,17 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     per_principal_key_isolation: "per_principal_key_isolation"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
+/// Its part in warnings about compromised keys.
+///
+/// Its schema is `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
-    /// `accepts` on the wire.
+    /// Whether it takes such warnings. Defaults to `false`.
     pub accepts: Option<bool>,
-    /// `emits` on the wire.
+    /// Whether it sends such warnings. Defaults to `false`.
     pub emits: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1014,19 +1121,21 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     emits: "emits"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
+/// The origin that publishes the keys for each purpose; absent means assume one for all.
+///
+/// Its schema is `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
-    /// `governance_signing` on the wire. Format `uri`.
+    /// The origin of its governance keys. A URI.
     pub governance_signing: Option<String>,
-    /// `request_signing` on the wire. Format `uri`.
+    /// The origin of its request keys. A URI.
     pub request_signing: Option<String>,
-    /// `tmp_signing` on the wire. Format `uri`.
+    /// The origin of its Trusted Match keys. A URI.
     pub tmp_signing: Option<String>,
-    /// `webhook_signing` on the wire. Format `uri`.
+    /// The origin of its webhook keys. A URI.
     pub webhook_signing: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1071,33 +1180,35 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     webhook_signing: "webhook_signing"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for buying media.
+///
+/// Its schema is `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuy {
-    /// `audience_targeting` on the wire.
+    /// Present if it can target synced audiences.
     pub audience_targeting: Option<GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting>,
-    /// `content_standards` on the wire.
+    /// Present if it supports content standards.
     pub content_standards: Option<GetAdcpCapabilitiesResponseMediaBuyContentStandards>,
-    /// `conversion_tracking` on the wire.
+    /// Present if it tracks conversions.
     pub conversion_tracking: Option<
         GetAdcpCapabilitiesResponseMediaBuyConversionTracking,
     >,
-    /// `execution` on the wire.
+    /// What it can do at serving time.
     pub execution: Option<GetAdcpCapabilitiesResponseMediaBuyExecution>,
-    /// `features` on the wire.
+    /// The optional features that it has.
     pub features: Option<MediaBuyFeatures>,
-    /// `offline_delivery_protocols` on the wire. `minItems` 1. No item repeats.
+    /// The storage protocols that it can deliver report files by. At least 1 item, no item twice.
     pub offline_delivery_protocols: Option<Vec<CloudStorageProtocol>>,
-    /// `portfolio` on the wire.
+    /// The inventory that it sells.
     pub portfolio: Option<GetAdcpCapabilitiesResponseMediaBuyPortfolio>,
-    /// `reporting_delivery_methods` on the wire. `minItems` 1. No item repeats.
+    /// How it delivers reports; polling always works. At least 1 item, no item twice.
     pub reporting_delivery_methods: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod>,
     >,
-    /// `supported_pricing_models` on the wire. `minItems` 1. No item repeats.
+    /// The pricing models that some product of its has. At least 1 item, no item twice.
     pub supported_pricing_models: Option<Vec<PricingModel>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1195,26 +1306,33 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     reporting_delivery_methods: "reporting_delivery_methods",
     supported_pricing_models: "supported_pricing_models"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuy {
+    offline_delivery_protocols: offline_delivery_protocols -> &[CloudStorageProtocol],
+    reporting_delivery_methods: reporting_delivery_methods -> &[GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod],
+    supported_pricing_models: supported_pricing_models -> &[PricingModel]
+});
 
-/// The schema `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target synced audiences.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
-    /// `supported_identifier_types` on the wire. `minItems` 1.
+    /// The kinds of personal identifier that it matches on. At least 1 item.
     pub supported_identifier_types: Vec<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType,
     >,
-    /// `minimum_audience_size` on the wire. `minimum` 1.
+    /// The fewest matched people that make an audience usable. At least 1.
     pub minimum_audience_size: Integer,
-    /// `matching_latency_hours` on the wire.
+    /// How long matching takes after an upload.
     pub matching_latency_hours: Option<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours,
     >,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
-    /// `supports_platform_customer_id` on the wire.
+    /// Whether it matches on the buyer's own customer ids.
     pub supports_platform_customer_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1263,16 +1381,21 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
-/// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
+/// How long matching takes after an upload.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
-    /// `max` on the wire. `minimum` 0.
+    /// The most time, in hours. At least 0.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 0.
+    /// The least time, in hours. At least 0.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1323,18 +1446,22 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIden
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType);
+impl From<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier> for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it supports content standards.
+///
+/// Its schema is `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
-    /// `supported_channels` on the wire. `minItems` 1.
+    /// The channels whose content it can supply for checking. At least 1 item.
     pub supported_channels: Option<Vec<Channels>>,
-    /// `supports_local_evaluation` on the wire.
+    /// Whether it judges content itself.
     pub supports_local_evaluation: Option<bool>,
-    /// `supports_webhook_delivery` on the wire.
+    /// Whether it can send that content by webhook.
     pub supports_webhook_delivery: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1372,30 +1499,35 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    supported_channels: supported_channels -> &[Channels]
+});
 
-/// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it tracks conversions.
+///
+/// Its schema is `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
-    /// `attribution_windows` on the wire.
+    /// The attribution windows that it offers.
     pub attribution_windows: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>,
     >,
-    /// `multi_source_event_dedup` on the wire.
+    /// Whether it counts an event once across sources; otherwise only a goal's first source is used.
     pub multi_source_event_dedup: Option<bool>,
-    /// `supported_action_sources` on the wire. `minItems` 1.
+    /// Where the conversions that it tracks happen. At least 1 item.
     pub supported_action_sources: Option<Vec<ActionSource>>,
-    /// `supported_event_types` on the wire. `minItems` 1.
+    /// The events that it can track; absent means all standard ones. At least 1 item.
     pub supported_event_types: Option<Vec<EventType>>,
-    /// `supported_hashed_identifiers` on the wire. `minItems` 1.
+    /// The kinds of hashed personal data that it matches on. At least 1 item.
     pub supported_hashed_identifiers: Option<
         Vec<
             GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier,
         >,
     >,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1469,6 +1601,13 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_hashed_identifiers: "supported_hashed_identifiers",
     supported_uid_types: "supported_uid_types"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    attribution_windows: attribution_windows -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow],
+    supported_action_sources: supported_action_sources -> &[ActionSource],
+    supported_event_types: supported_event_types -> &[EventType],
+    supported_hashed_identifiers: supported_hashed_identifiers -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier],
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1476,11 +1615,11 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
-    /// `post_click` on the wire. `minItems` 1.
+    /// The windows after a click. At least 1 item.
     pub post_click: Vec<Duration>,
-    /// `event_type` on the wire.
+    /// The event that these windows are for; absent means the default.
     pub event_type: Option<EventType>,
-    /// `post_view` on the wire. `minItems` 1.
+    /// The windows after a view. At least 1 item.
     pub post_view: Option<Vec<Duration>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1509,6 +1648,9 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
     event_type: "event_type",
     post_view: "post_view"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
+    post_view: post_view -> &[Duration]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1527,22 +1669,26 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier);
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
+/// What it can do at serving time.
+///
+/// Its schema is `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
-    /// `axe_integrations` on the wire.
+    /// The agentic exchanges that it is joined to. Each item: a URI.
     pub axe_integrations: Option<Vec<String>>,
-    /// `creative_specs` on the wire.
+    /// The creative standards that it supports.
     pub creative_specs: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs,
     >,
-    /// `targeting` on the wire.
+    /// The targeting that it can honour.
     pub targeting: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting>,
-    /// `trusted_match` on the wire.
+    /// Present if it runs Trusted Match. Experimental.
     pub trusted_match: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1595,20 +1741,28 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     targeting: "targeting",
     trusted_match: "trusted_match"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: axe_integrations -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: with_axe_integrations_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
+/// The creative standards that it supports.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
-    /// `mraid_versions` on the wire.
+    /// The MRAID versions that it can run. Each item: matches `^[0-9]+\.[0-9]+$`.
     pub mraid_versions: Option<Vec<String>>,
-    /// `simid` on the wire.
+    /// Whether SIMID is taken.
     pub simid: Option<bool>,
-    /// `vast_versions` on the wire.
+    /// The VAST versions that it can run. Each item: matches `^[0-9]+\.[0-9]+$`.
     pub vast_versions: Option<Vec<String>>,
-    /// `vpaid` on the wire.
+    /// Whether VPAID is taken.
     pub vpaid: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1652,40 +1806,50 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     vast_versions: "vast_versions",
     vpaid: "vpaid"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: mraid_versions -> &[String],
+    vast_versions: vast_versions -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: with_mraid_versions_from,
+    vast_versions: with_vast_versions_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// The targeting that it can honour.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
-    /// `age_restriction` on the wire.
+    /// Its support for a legal minimum age.
     pub age_restriction: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction,
     >,
-    /// `geo_countries` on the wire.
+    /// Whether it can target countries.
     pub geo_countries: Option<bool>,
-    /// `geo_metros` on the wire.
+    /// The metro schemes that it can target.
     pub geo_metros: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros,
     >,
-    /// `geo_postal_areas` on the wire.
+    /// The postal schemes that it can target.
     pub geo_postal_areas: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas,
     >,
-    /// `geo_proximity` on the wire.
+    /// How it can target the area around a point.
     pub geo_proximity: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity,
     >,
-    /// `geo_regions` on the wire.
+    /// Its support for targeting regions.
     pub geo_regions: Option<bool>,
-    /// `keyword_targets` on the wire.
+    /// Present if it can target keywords.
     pub keyword_targets: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets,
     >,
-    /// `language` on the wire.
+    /// Whether it can target languages.
     pub language: Option<bool>,
-    /// `negative_keywords` on the wire.
+    /// Present if it can exclude keywords.
     pub negative_keywords: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords,
     >,
@@ -1790,15 +1954,17 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     negative_keywords: "negative_keywords"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for a legal minimum age.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
-    /// `supported` on the wire.
+    /// Whether it can enforce a minimum age.
     pub supported: Option<bool>,
-    /// `verification_methods` on the wire.
+    /// The methods by which age can be verified.
     pub verification_methods: Option<Vec<AgeVerificationMethod>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1833,20 +1999,25 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction 
     supported: "supported",
     verification_methods: "verification_methods"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    verification_methods: verification_methods -> &[AgeVerificationMethod]
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
+/// The metro schemes that it can target.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
-    /// `eurostat_nuts2` on the wire.
+    /// Whether it can target the EU's NUTS 2 regions.
     pub eurostat_nuts2: Option<bool>,
-    /// `nielsen_dma` on the wire.
+    /// Whether it can target Nielsen DMAs.
     pub nielsen_dma: Option<bool>,
-    /// `uk_itl1` on the wire.
+    /// Whether it can target the UK's level 1 regions.
     pub uk_itl1: Option<bool>,
-    /// `uk_itl2` on the wire.
+    /// Whether it can target the UK's level 2 regions.
     pub uk_itl2: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1891,33 +2062,35 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     uk_itl2: "uk_itl2"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_postal_areas` in `protocol/get-adcp-capabilities-response.json`.
+/// The postal schemes that it can target.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_postal_areas` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas {
-    /// `at_plz` on the wire.
+    /// Whether Austrian postal codes are supported.
     pub at_plz: Option<bool>,
-    /// `au_postcode` on the wire.
+    /// Whether Australian postcodes are supported.
     pub au_postcode: Option<bool>,
-    /// `ca_fsa` on the wire.
+    /// Whether Canadian forward sortation areas are supported.
     pub ca_fsa: Option<bool>,
-    /// `ca_full` on the wire.
+    /// Whether whole Canadian postal codes are supported.
     pub ca_full: Option<bool>,
-    /// `ch_plz` on the wire.
+    /// Whether Swiss postal codes are supported.
     pub ch_plz: Option<bool>,
-    /// `de_plz` on the wire.
+    /// Whether German postal codes are supported.
     pub de_plz: Option<bool>,
-    /// `fr_code_postal` on the wire.
+    /// Whether French postal codes are supported.
     pub fr_code_postal: Option<bool>,
-    /// `gb_full` on the wire.
+    /// Whether whole UK postcodes are supported.
     pub gb_full: Option<bool>,
-    /// `gb_outward` on the wire.
+    /// Whether the first halves of UK postcodes are supported.
     pub gb_outward: Option<bool>,
-    /// `us_zip` on the wire.
+    /// Whether five-digit US ZIP codes are supported.
     pub us_zip: Option<bool>,
-    /// `us_zip_plus_four` on the wire.
+    /// Whether US ZIP+4 codes are supported.
     pub us_zip_plus_four: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2004,19 +2177,21 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoPostalAreas 
     us_zip_plus_four: "us_zip_plus_four"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
+/// How it can target the area around a point.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
-    /// `geometry` on the wire.
+    /// Whether it takes a GeoJSON shape.
     pub geometry: Option<bool>,
-    /// `radius` on the wire.
+    /// Whether it takes a radius.
     pub radius: Option<bool>,
-    /// `transport_modes` on the wire. `minItems` 1.
+    /// The ways of travelling that can be used. At least 1 item.
     pub transport_modes: Option<Vec<TransportMode>>,
-    /// `travel_time` on the wire.
+    /// Whether it takes a travel time.
     pub travel_time: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2060,14 +2235,19 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     transport_modes: "transport_modes",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    transport_modes: transport_modes -> &[TransportMode]
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2083,14 +2263,17 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can exclude keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2106,14 +2289,17 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it runs Trusted Match.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
-    /// `surfaces` on the wire.
+    /// The surfaces on which it does.
     pub surfaces: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface>,
     >,
@@ -2146,6 +2332,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    surfaces: surfaces -> &[GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface]
+});
 
 /// The schema `/properties/media_buy/properties/execution/properties/trusted_match/properties/surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2185,22 +2374,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface {
     StreamingAudio: "streaming_audio",
     Website: "website"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatchSurface);
 
-/// The schema `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
+/// The inventory that it sells.
+///
+/// Its schema is `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
-    /// `publisher_domains` on the wire. `minItems` 1.
+    /// The publishers that it may sell for. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domains: Vec<String>,
-    /// `advertising_policies` on the wire. `maxLength` 10000.
+    /// Its rules on what may be advertised. At most 10000 characters.
     pub advertising_policies: Option<String>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// The inventory, in Markdown. At most 5000 characters.
     pub description: Option<String>,
-    /// `primary_channels` on the wire.
+    /// Its main channels.
     pub primary_channels: Option<Vec<Channels>>,
-    /// `primary_countries` on the wire.
+    /// Its main countries, in ISO 3166-1 alpha-2. Each item: matches `^[A-Z]{2}$`.
     pub primary_countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2241,6 +2433,14 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    primary_channels: primary_channels -> &[Channels],
+    primary_countries: primary_countries -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    publisher_domains: with_publisher_domains_from,
+    primary_countries: with_primary_countries_from
+});
 
 /// The schema `/properties/media_buy/properties/reporting_delivery_methods/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2259,24 +2459,27 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod {
     Offline: "offline",
     Webhook: "webhook"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod);
 
-/// The schema `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it treats RFC 9421 signatures on requests.
+///
+/// Its schema is `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseRequestSigning {
-    /// `supported` on the wire.
+    /// Whether it verifies signatures; otherwise it ignores them.
     pub supported: bool,
-    /// `covers_content_digest` on the wire.
+    /// Whether a signature must cover the body's digest. Defaults to `"either"`.
     pub covers_content_digest: Option<
         GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest,
     >,
-    /// `required_for` on the wire.
+    /// The tools for which it demands a signature. Defaults to `[]`.
     pub required_for: Option<Vec<String>>,
-    /// `supported_for` on the wire.
+    /// The tools for which it checks a signature if there is one.
     pub supported_for: Option<Vec<String>>,
-    /// `warn_for` on the wire.
+    /// The tools for which a missing or bad signature is only noted. Defaults to `[]`.
     pub warn_for: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2320,8 +2523,20 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     supported_for: "supported_for",
     warn_for: "warn_for"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    required_for: required_for -> &[String],
+    supported_for: supported_for -> &[String],
+    warn_for: warn_for -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    required_for: with_required_for_from,
+    supported_for: with_supported_for_from,
+    warn_for: with_warn_for_from
+});
 
-/// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a signature must cover the body's digest.
+///
+/// Its schema is `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2341,16 +2556,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     Forbidden: "forbidden",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest);
 
-/// The schema `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a signals agent.
+///
+/// Its schema is `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignals {
-    /// `data_provider_domains` on the wire. `minItems` 1.
+    /// The data providers whose signals it may resell. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domains: Option<Vec<String>>,
-    /// `features` on the wire.
+    /// The optional signals features that it has.
     pub features: Option<GetAdcpCapabilitiesResponseSignalsFeatures>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2385,14 +2603,22 @@ rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     data_provider_domains: "data_provider_domains",
     features: "features"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: data_provider_domains -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: with_data_provider_domains_from
+});
 
-/// The schema `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
+/// The optional signals features that it has.
+///
+/// Its schema is `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
-    /// `catalog_signals` on the wire.
+    /// Whether it takes references to signals that providers publish.
     pub catalog_signals: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,
@@ -2419,17 +2645,19 @@ rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for sponsored conversations.
+///
+/// Its schema is `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligence {
-    /// `endpoint` on the wire.
+    /// How to reach the conversational agent.
     pub endpoint: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint,
-    /// `capabilities` on the wire.
+    /// What it can do in a conversation.
     pub capabilities: SiCapabilities,
-    /// `brand_url` on the wire. Format `uri`.
+    /// Where its `brand.json` is. A URI.
     pub brand_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2458,17 +2686,19 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     brand_url: "brand_url"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
+/// How to reach the conversational agent.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
-    /// `transports` on the wire. `minItems` 1.
+    /// The transports that it can be reached by. At least 1 item.
     pub transports: Vec<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport,
     >,
-    /// `preferred` on the wire.
+    /// The transport that it likes best.
     pub preferred: Option<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred,
     >,
@@ -2503,7 +2733,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     preferred: "preferred"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
+/// The transport that it likes best.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2520,6 +2752,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2527,9 +2761,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
-    /// `type` on the wire.
+    /// The kind of transport. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType,
-    /// `url` on the wire. Format `uri`.
+    /// The agent's URL on this transport. A URI.
     pub url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2553,7 +2787,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport []
     url: "url"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// The kind of transport.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2570,6 +2806,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2600,20 +2838,23 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSupportedProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored_intelligence"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSupportedProtocol);
 
-/// The schema `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it signs the webhooks that it sends.
+///
+/// Its schema is `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWebhookSigning {
-    /// `supported` on the wire.
+    /// Whether it signs webhooks by RFC 9421; otherwise expect a bearer token or an HMAC.
     pub supported: bool,
-    /// `algorithms` on the wire. `minItems` 1. No item repeats.
+    /// The algorithms that it signs with. At least 1 item, no item twice.
     pub algorithms: Option<Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>>,
-    /// `legacy_hmac_fallback` on the wire.
+    /// Whether it will use an HMAC for receivers that ask for one. Defaults to `false`.
     pub legacy_hmac_fallback: Option<bool>,
-    /// `profile` on the wire. Only `"adcp/webhook-signing/v1"` is valid.
+    /// The version of the signing profile. Only `"adcp/webhook-signing/v1"` is valid.
     pub profile: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2651,6 +2892,9 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseWebhookSigning {
+    algorithms: algorithms -> &[GetAdcpCapabilitiesResponseWebhookSigningAlgorithm]
+});
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2669,3 +2913,4 @@ rt::text_enum!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     EcdsaP256Sha256: "ecdsa-p256-sha256",
     Ed25519: "ed25519"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm);

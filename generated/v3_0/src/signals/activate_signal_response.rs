@@ -4,16 +4,19 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::deployment::Deployment;
 use crate::core_types::error::Error;
+use crate::media_buy::log_event_response::LogEventResponseError;
 
-/// A tool's message, as `signals/activate-signal-response.json` describes it.
+/// The response of `activate_signal`.
+///
+/// Its schema is `signals/activate-signal-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/signals/activate-signal-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ActivateSignalResponse {
-    /// The arm `signals/activate-signal-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `deployments` or `sandbox`.
     Error(ActivateSignalResponseError),
-    /// The arm `signals/activate-signal-response.json#/oneOf/0`.
+    /// An object with `deployments`, with no `errors`.
     Success(ActivateSignalResponseSuccess),
 }
 impl From<ActivateSignalResponseError> for ActivateSignalResponse {
@@ -59,6 +62,29 @@ rt::union!(ActivateSignalResponse {
     1 => Success
 } blank: Error);
 rt::message!(ActivateSignalResponse);
+rt::arms!(ActivateSignalResponse {
+    Error: is_error as_error -> &ActivateSignalResponseError,
+    Success: is_success as_success -> &ActivateSignalResponseSuccess
+});
+impl ActivateSignalResponse {
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `deployments`, if this arm declares it and it is present.
+    #[inline] pub fn deployments(&self) -> Option<&[Deployment]> { match self { Self::Success(arm) => Some(&arm.deployments), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<ActivateSignalResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `signals/activate-signal-response.json`.
 ///
@@ -66,11 +92,11 @@ rt::message!(ActivateSignalResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActivateSignalResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -99,6 +125,7 @@ rt::object!(ActivateSignalResponseError [] {
     context: "context",
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<LogEventResponseError> for ActivateSignalResponseError { #[inline] fn from(twin: LogEventResponseError) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `signals/activate-signal-response.json`.
 ///
@@ -106,13 +133,13 @@ rt::object!(ActivateSignalResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActivateSignalResponseSuccess {
-    /// `deployments` on the wire.
+    /// Required: a list, each item the form `Agent` or `Platform`.
     pub deployments: Vec<Deployment>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

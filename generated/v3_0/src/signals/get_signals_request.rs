@@ -8,33 +8,35 @@ use crate::core_types::pagination_request::PaginationRequest;
 use crate::core_types::signal_filters::SignalFilters;
 use crate::core_types::signal_id::SignalId;
 
-/// A tool's message, as `signals/get-signals-request.json` describes it.
+/// The request of `get_signals`. Finds signals to target by.
+///
+/// Its schema is `signals/get-signals-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/signals/get-signals-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `destinations` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Agent` or `Platform`. At least 1 item.
     pub destinations: Option<Vec<Destination>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<SignalFilters>,
-    /// `max_results` on the wire. `minimum` 1. **Deprecated.**
+    /// Optional: a whole number. At least 1. **Deprecated.**
     pub max_results: Option<Integer>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `signal_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Agent` or `Catalog`. At least 1 item. Release 3.1 has `signal_refs` for this.
     pub signal_ids: Option<Vec<SignalId>>,
-    /// `signal_spec` on the wire.
+    /// Optional: text.
     pub signal_spec: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,3 +123,11 @@ rt::object!(GetSignalsRequest [] {} {
     signal_spec: "signal_spec"
 } required: 0 conditional: 0);
 rt::message!(GetSignalsRequest);
+rt::lists!(GetSignalsRequest {
+    countries: countries -> &[String],
+    destinations: destinations -> &[Destination],
+    signal_ids: signal_ids -> &[SignalId]
+});
+rt::text_lists!(GetSignalsRequest {
+    countries: with_countries_from
+});

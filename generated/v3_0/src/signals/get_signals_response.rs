@@ -4,29 +4,34 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::deployment::Deployment;
 use crate::core_types::error::Error;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange;
 use crate::core_types::pagination_response::PaginationResponse;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionRange;
 use crate::enums::signal_catalog_type::SignalCatalogType;
 use crate::core_types::signal_id::SignalId;
 use crate::enums::signal_value_type::SignalValueType;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
-/// A tool's message, as `signals/get-signals-response.json` describes it.
+/// The response of `get_signals`.
+///
+/// Its schema is `signals/get-signals-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/signals/get-signals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponse {
-    /// `signals` on the wire.
+    /// Required: a list, each item an object with `signal_id`, `signal_agent_segment_id`, `name`, `description`, `signal_type`, `data_provider`, `coverage_percentage`, `deployments` and `pricing_options`.
     pub signals: Vec<GetSignalsResponseSignal>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,6 +79,18 @@ rt::object!(GetSignalsResponse [] {
     sandbox: "sandbox"
 } required: 1 conditional: 0);
 rt::message!(GetSignalsResponse);
+rt::lists!(GetSignalsResponse {
+    errors: errors -> &[Error]
+});
+impl GetSignalsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/signals/items` in `signals/get-signals-response.json`.
 ///
@@ -81,29 +98,29 @@ rt::message!(GetSignalsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponseSignal {
-    /// `signal_id` on the wire.
+    /// Required: the form `Agent` or `Catalog`. Release 3.1 has `signal_ref` for this.
     pub signal_id: SignalId,
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `signal_type` on the wire.
+    /// Required: the value `custom`, `marketplace` or `owned`.
     pub signal_type: SignalCatalogType,
-    /// `data_provider` on the wire.
+    /// Required: text.
     pub data_provider: String,
-    /// `coverage_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Required: a number. At least 0, at most 100.
     pub coverage_percentage: Number,
-    /// `deployments` on the wire.
+    /// Required: a list, each item the form `Agent` or `Platform`.
     pub deployments: Vec<Deployment>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Vec<VendorPricingOption>,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `range` on the wire.
+    /// Optional: an object with `min` and `max`.
     pub range: Option<GetSignalsResponseSignalRange>,
-    /// `value_type` on the wire.
+    /// Optional: the value `binary`, `categorical` or `numeric`.
     pub value_type: Option<SignalValueType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,6 +184,12 @@ rt::object!(GetSignalsResponseSignal [] {
     range: "range",
     value_type: "value_type"
 } required: 9 conditional: 0);
+rt::lists!(GetSignalsResponseSignal {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetSignalsResponseSignal {
+    categories: with_categories_from
+});
 
 /// The schema `/properties/signals/items/properties/range` in `signals/get-signals-response.json`.
 ///
@@ -174,9 +197,9 @@ rt::object!(GetSignalsResponseSignal [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponseSignalRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -194,3 +217,6 @@ rt::object!(GetSignalsResponseSignalRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for GetSignalsResponseSignalRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for GetSignalsResponseSignalRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<PropertyFeatureDefinitionRange> for GetSignalsResponseSignalRange { #[inline] fn from(twin: PropertyFeatureDefinitionRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }

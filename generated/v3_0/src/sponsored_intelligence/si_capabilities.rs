@@ -5,19 +5,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `sponsored-intelligence/si-capabilities.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilities {
-    /// `a2ui` on the wire.
+    /// Its support for A2UI.
     pub a2ui: Option<SiCapabilitiesA2ui>,
-    /// `commerce` on the wire.
+    /// Its support for purchases.
     pub commerce: Option<SiCapabilitiesCommerce>,
-    /// `components` on the wire.
+    /// The visual components that it can use.
     pub components: Option<SiCapabilitiesComponents>,
-    /// `mcp_apps` on the wire.
+    /// Whether it can render surfaces as MCP Apps. Defaults to `false`.
     pub mcp_apps: Option<bool>,
-    /// `modalities` on the wire.
+    /// The ways in which it can converse.
     pub modalities: Option<SiCapabilitiesModalities>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,15 +76,17 @@ rt::object!(SiCapabilities [] {} {
     modalities: "modalities"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/a2ui` in `sponsored-intelligence/si-capabilities.json`.
+/// Its support for A2UI.
+///
+/// Its schema is `/properties/a2ui` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesA2ui {
-    /// `catalogs` on the wire.
+    /// The A2UI component catalogues that it knows.
     pub catalogs: Option<Vec<String>>,
-    /// `supported` on the wire.
+    /// Whether it can render A2UI surfaces. Defaults to `false`.
     pub supported: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -114,14 +118,22 @@ rt::object!(SiCapabilitiesA2ui [] {} {
     catalogs: "catalogs",
     supported: "supported"
 } required: 0 conditional: 0);
+rt::lists!(SiCapabilitiesA2ui {
+    catalogs: catalogs -> &[String]
+});
+rt::text_lists!(SiCapabilitiesA2ui {
+    catalogs: with_catalogs_from
+});
 
-/// The schema `/properties/commerce` in `sponsored-intelligence/si-capabilities.json`.
+/// Its support for purchases.
+///
+/// Its schema is `/properties/commerce` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesCommerce {
-    /// `acp_checkout` on the wire.
+    /// Whether it can hand over to an Agentic Commerce Protocol checkout.
     pub acp_checkout: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,15 +160,17 @@ rt::object!(SiCapabilitiesCommerce [] {} {
     acp_checkout: "acp_checkout"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/components` in `sponsored-intelligence/si-capabilities.json`.
+/// The visual components that it can use.
+///
+/// Its schema is `/properties/components` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesComponents {
-    /// `extensions` on the wire.
+    /// The components that belong to one platform.
     pub extensions: Option<Map<Json>>,
-    /// `standard` on the wire.
+    /// The standard components that it can use.
     pub standard: Option<Vec<SiCapabilitiesComponentsStandardItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -191,6 +205,9 @@ rt::object!(SiCapabilitiesComponents [] {} {
     extensions: "extensions",
     standard: "standard"
 } required: 0 conditional: 0);
+rt::lists!(SiCapabilitiesComponents {
+    standard: standard -> &[SiCapabilitiesComponentsStandardItem]
+});
 
 /// The schema `/properties/components/properties/standard/items` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -221,20 +238,23 @@ rt::text_enum!(SiCapabilitiesComponentsStandardItem {
     ProductCard: "product_card",
     Text: "text"
 });
+rt::ordered!(SiCapabilitiesComponentsStandardItem);
 
-/// The schema `/properties/modalities` in `sponsored-intelligence/si-capabilities.json`.
+/// The ways in which it can converse.
+///
+/// Its schema is `/properties/modalities` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesModalities {
-    /// `avatar` on the wire.
+    /// Its support for an animated avatar.
     pub avatar: Option<SiCapabilitiesModalitiesAvatar>,
-    /// `conversational` on the wire.
+    /// Whether it can converse in text. Defaults to `true`.
     pub conversational: Option<bool>,
-    /// `video` on the wire.
+    /// Its support for playing video.
     pub video: Option<SiCapabilitiesModalitiesVideo>,
-    /// `voice` on the wire.
+    /// Its support for speech in the brand's voice.
     pub voice: Option<SiCapabilitiesModalitiesVoice>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -288,15 +308,17 @@ rt::object!(SiCapabilitiesModalities [] {} {
     voice: "voice"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/modalities/properties/avatar` in `sponsored-intelligence/si-capabilities.json`.
+/// Its support for an animated avatar.
+///
+/// Its schema is `/properties/modalities/properties/avatar` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SiCapabilitiesModalitiesAvatar {
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/avatar/oneOf/1`.
+    /// An object.
     Object(SiCapabilitiesModalitiesAvatarObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesAvatar {
@@ -341,6 +363,16 @@ rt::union!(SiCapabilitiesModalitiesAvatar {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(SiCapabilitiesModalitiesAvatar {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &SiCapabilitiesModalitiesAvatarObject
+});
+impl SiCapabilitiesModalitiesAvatar {
+    /// The arm's `avatar_id`, if this arm declares it and it is present.
+    #[inline] pub fn avatar_id(&self) -> Option<&str> { match self { Self::Object(arm) => arm.avatar_id.as_deref(), _ => None } }
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&str> { match self { Self::Object(arm) => arm.provider.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/modalities/properties/avatar/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -348,9 +380,9 @@ rt::union!(SiCapabilitiesModalitiesAvatar {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesModalitiesAvatarObject {
-    /// `avatar_id` on the wire.
+    /// The id of the brand's avatar.
     pub avatar_id: Option<String>,
-    /// `provider` on the wire.
+    /// Who supplies the avatar.
     pub provider: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -383,15 +415,17 @@ rt::object!(SiCapabilitiesModalitiesAvatarObject [] {} {
     provider: "provider"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/modalities/properties/video` in `sponsored-intelligence/si-capabilities.json`.
+/// Its support for playing video.
+///
+/// Its schema is `/properties/modalities/properties/video` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SiCapabilitiesModalitiesVideo {
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/video/oneOf/1`.
+    /// An object.
     Object(SiCapabilitiesModalitiesVideoObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesVideo {
@@ -436,6 +470,16 @@ rt::union!(SiCapabilitiesModalitiesVideo {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(SiCapabilitiesModalitiesVideo {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &SiCapabilitiesModalitiesVideoObject
+});
+impl SiCapabilitiesModalitiesVideo {
+    /// The arm's `formats`, if this arm declares it and it is present.
+    #[inline] pub fn formats(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.formats.as_deref(), _ => None } }
+    /// The arm's `max_duration_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn max_duration_seconds(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_duration_seconds.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/modalities/properties/video/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -443,9 +487,9 @@ rt::union!(SiCapabilitiesModalitiesVideo {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesModalitiesVideoObject {
-    /// `formats` on the wire.
+    /// The video formats that it can play.
     pub formats: Option<Vec<String>>,
-    /// `max_duration_seconds` on the wire.
+    /// The longest video, in seconds.
     pub max_duration_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -477,16 +521,24 @@ rt::object!(SiCapabilitiesModalitiesVideoObject [] {} {
     formats: "formats",
     max_duration_seconds: "max_duration_seconds"
 } required: 0 conditional: 0);
+rt::lists!(SiCapabilitiesModalitiesVideoObject {
+    formats: formats -> &[String]
+});
+rt::text_lists!(SiCapabilitiesModalitiesVideoObject {
+    formats: with_formats_from
+});
 
-/// The schema `/properties/modalities/properties/voice` in `sponsored-intelligence/si-capabilities.json`.
+/// Its support for speech in the brand's voice.
+///
+/// Its schema is `/properties/modalities/properties/voice` in `sponsored-intelligence/si-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SiCapabilitiesModalitiesVoice {
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `sponsored-intelligence/si-capabilities.json#/properties/modalities/properties/voice/oneOf/1`.
+    /// An object.
     Object(SiCapabilitiesModalitiesVoiceObject),
 }
 impl From<bool> for SiCapabilitiesModalitiesVoice {
@@ -531,6 +583,16 @@ rt::union!(SiCapabilitiesModalitiesVoice {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(SiCapabilitiesModalitiesVoice {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &SiCapabilitiesModalitiesVoiceObject
+});
+impl SiCapabilitiesModalitiesVoice {
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&str> { match self { Self::Object(arm) => arm.provider.as_deref(), _ => None } }
+    /// The arm's `voice_id`, if this arm declares it and it is present.
+    #[inline] pub fn voice_id(&self) -> Option<&str> { match self { Self::Object(arm) => arm.voice_id.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/modalities/properties/voice/oneOf/1` in `sponsored-intelligence/si-capabilities.json`.
 ///
@@ -538,9 +600,9 @@ rt::union!(SiCapabilitiesModalitiesVoice {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiCapabilitiesModalitiesVoiceObject {
-    /// `provider` on the wire.
+    /// Who supplies the speech.
     pub provider: Option<String>,
-    /// `voice_id` on the wire.
+    /// The id of the brand's voice.
     pub voice_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,35 +4,37 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `sponsored-intelligence/si-get-offering-response.json` describes it.
+/// The response of `si_get_offering`.
+///
+/// Its schema is `sponsored-intelligence/si-get-offering-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-get-offering-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponse {
-    /// `available` on the wire.
+    /// Required: true or false.
     pub available: bool,
-    /// `alternative_offering_ids` on the wire.
+    /// Optional: a list, each item text.
     pub alternative_offering_ids: Option<Vec<String>>,
-    /// `checked_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub checked_at: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `matching_products` on the wire.
+    /// Optional: a list, each item an object with `product_id` and `name`.
     pub matching_products: Option<Vec<SiGetOfferingResponseMatchingProduct>>,
-    /// `offering` on the wire.
+    /// Optional: an object.
     pub offering: Option<SiGetOfferingResponseOffering>,
-    /// `offering_token` on the wire.
+    /// Optional: text.
     pub offering_token: Option<String>,
-    /// `total_matching` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_matching: Option<Integer>,
-    /// `ttl_seconds` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub ttl_seconds: Option<Integer>,
-    /// `unavailable_reason` on the wire.
+    /// Optional: text.
     pub unavailable_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,6 +127,26 @@ rt::object!(SiGetOfferingResponse [] {
     unavailable_reason: "unavailable_reason"
 } required: 1 conditional: 0);
 rt::message!(SiGetOfferingResponse);
+rt::lists!(SiGetOfferingResponse {
+    alternative_offering_ids: alternative_offering_ids -> &[String],
+    errors: errors -> &[Error],
+    matching_products: matching_products -> &[SiGetOfferingResponseMatchingProduct]
+});
+rt::text_lists!(SiGetOfferingResponse {
+    alternative_offering_ids: with_alternative_offering_ids_from
+});
+rt::times!(SiGetOfferingResponse {
+    checked_at "checked_at": with_checked_at_from(rt::Timestamp) checked_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl SiGetOfferingResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/matching_products/items` in `sponsored-intelligence/si-get-offering-response.json`.
 ///
@@ -132,19 +154,19 @@ rt::message!(SiGetOfferingResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponseMatchingProduct {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `availability_summary` on the wire.
+    /// Optional: text.
     pub availability_summary: Option<String>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `original_price` on the wire.
+    /// Optional: text.
     pub original_price: Option<String>,
-    /// `price` on the wire.
+    /// Optional: text.
     pub price: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,21 +222,21 @@ rt::object!(SiGetOfferingResponseMatchingProduct [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponseOffering {
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `landing_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub landing_url: Option<String>,
-    /// `offering_id` on the wire.
+    /// Optional: text.
     pub offering_id: Option<String>,
-    /// `price_hint` on the wire.
+    /// Optional: text.
     pub price_hint: Option<String>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
-    /// `tagline` on the wire.
+    /// Optional: text.
     pub tagline: Option<String>,
-    /// `title` on the wire.
+    /// Optional: text.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -282,3 +304,6 @@ rt::object!(SiGetOfferingResponseOffering [] {} {
     tagline: "tagline",
     title: "title"
 } required: 0 conditional: 0);
+rt::times!(SiGetOfferingResponseOffering {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});

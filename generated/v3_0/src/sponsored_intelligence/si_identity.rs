@@ -5,21 +5,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `sponsored-intelligence/si-identity.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-identity.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiIdentity {
-    /// `consent_granted` on the wire.
+    /// Required: true or false.
     pub consent_granted: bool,
-    /// `anonymous_session_id` on the wire.
+    /// Optional: text.
     pub anonymous_session_id: Option<String>,
-    /// `consent_scope` on the wire.
+    /// Optional: a list, each item the value `email`, `locale`, `name`, `phone` or `shipping_address`.
     pub consent_scope: Option<Vec<SiIdentityConsentScopeItem>>,
-    /// `consent_timestamp` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub consent_timestamp: Option<String>,
-    /// `privacy_policy_acknowledged` on the wire.
+    /// Optional: an object.
     pub privacy_policy_acknowledged: Option<SiIdentityPrivacyPolicyAcknowledged>,
-    /// `user` on the wire.
+    /// Optional: an object.
     pub user: Option<SiIdentityUser>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -72,6 +74,12 @@ rt::object!(SiIdentity [] {
     privacy_policy_acknowledged: "privacy_policy_acknowledged",
     user: "user"
 } required: 1 conditional: 0);
+rt::lists!(SiIdentity {
+    consent_scope: consent_scope -> &[SiIdentityConsentScopeItem]
+});
+rt::times!(SiIdentity {
+    consent_timestamp "consent_timestamp": with_consent_timestamp_from(rt::Timestamp) consent_timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/consent_scope/items` in `sponsored-intelligence/si-identity.json`.
 ///
@@ -99,6 +107,7 @@ rt::text_enum!(SiIdentityConsentScopeItem {
     Phone: "phone",
     ShippingAddress: "shipping_address"
 });
+rt::ordered!(SiIdentityConsentScopeItem);
 
 /// The schema `/properties/privacy_policy_acknowledged` in `sponsored-intelligence/si-identity.json`.
 ///
@@ -106,9 +115,9 @@ rt::text_enum!(SiIdentityConsentScopeItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiIdentityPrivacyPolicyAcknowledged {
-    /// `brand_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub brand_policy_url: Option<String>,
-    /// `brand_policy_version` on the wire.
+    /// Optional: text.
     pub brand_policy_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,15 +156,15 @@ rt::object!(SiIdentityPrivacyPolicyAcknowledged [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiIdentityUser {
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `locale` on the wire.
+    /// Optional: text.
     pub locale: Option<String>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `phone` on the wire.
+    /// Optional: text.
     pub phone: Option<String>,
-    /// `shipping_address` on the wire.
+    /// Optional: an object.
     pub shipping_address: Option<SiIdentityUserShippingAddress>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,15 +224,15 @@ rt::object!(SiIdentityUser [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiIdentityUserShippingAddress {
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
-    /// `country` on the wire.
+    /// Optional: text.
     pub country: Option<String>,
-    /// `postal_code` on the wire.
+    /// Optional: text.
     pub postal_code: Option<String>,
-    /// `state` on the wire.
+    /// Optional: text.
     pub state: Option<String>,
-    /// `street` on the wire.
+    /// Optional: text.
     pub street: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

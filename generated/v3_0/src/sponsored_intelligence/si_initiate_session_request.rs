@@ -5,33 +5,35 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
 use crate::sponsored_intelligence::si_identity::SiIdentity;
 
-/// A tool's message, as `sponsored-intelligence/si-initiate-session-request.json` describes it.
+/// The request of `si_initiate_session`. Opens a sponsored conversation with a brand's agent.
+///
+/// Its schema is `sponsored-intelligence/si-initiate-session-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-initiate-session-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiInitiateSessionRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `intent` on the wire.
+    /// Required: text.
     pub intent: String,
-    /// `identity` on the wire.
+    /// Required: an object with `consent_granted`.
     pub identity: SiIdentity,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `offering_id` on the wire.
+    /// Optional: text.
     pub offering_id: Option<String>,
-    /// `offering_token` on the wire.
+    /// Optional: text.
     pub offering_token: Option<String>,
-    /// `placement` on the wire.
+    /// Optional: text.
     pub placement: Option<String>,
-    /// `supported_capabilities` on the wire.
+    /// Optional: an object.
     pub supported_capabilities: Option<SiCapabilities>,
     /// The members that have no field.
     pub extra: Map<Json>,

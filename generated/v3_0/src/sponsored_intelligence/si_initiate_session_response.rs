@@ -7,27 +7,29 @@ use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
 use crate::enums::si_session_status::SiSessionStatus;
 use crate::sponsored_intelligence::si_ui_element::SiUiElement;
 
-/// A tool's message, as `sponsored-intelligence/si-initiate-session-response.json` describes it.
+/// The response of `si_initiate_session`.
+///
+/// Its schema is `sponsored-intelligence/si-initiate-session-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-initiate-session-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiInitiateSessionResponse {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `session_status` on the wire.
+    /// Required: the value `active`, `complete`, `pending_handoff` or `terminated`.
     pub session_status: SiSessionStatus,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `negotiated_capabilities` on the wire.
+    /// Optional: an object.
     pub negotiated_capabilities: Option<SiCapabilities>,
-    /// `response` on the wire.
+    /// Optional: an object.
     pub response: Option<SiInitiateSessionResponseResponse>,
-    /// `session_ttl_seconds` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub session_ttl_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +94,18 @@ rt::object!(SiInitiateSessionResponse [] {
     session_ttl_seconds: "session_ttl_seconds"
 } required: 2 conditional: 0);
 rt::message!(SiInitiateSessionResponse);
+rt::lists!(SiInitiateSessionResponse {
+    errors: errors -> &[Error]
+});
+impl SiInitiateSessionResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/response` in `sponsored-intelligence/si-initiate-session-response.json`.
 ///
@@ -99,9 +113,9 @@ rt::message!(SiInitiateSessionResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiInitiateSessionResponseResponse {
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `ui_elements` on the wire.
+    /// Optional: a list, each item an object with `type`.
     pub ui_elements: Option<Vec<SiUiElement>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,3 +147,6 @@ rt::object!(SiInitiateSessionResponseResponse [] {} {
     message: "message",
     ui_elements: "ui_elements"
 } required: 0 conditional: 0);
+rt::lists!(SiInitiateSessionResponseResponse {
+    ui_elements: ui_elements -> &[SiUiElement]
+});

@@ -3,25 +3,27 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `sponsored-intelligence/si-send-message-request.json` describes it.
+/// The request of `si_send_message`. Sends one turn of a sponsored conversation.
+///
+/// Its schema is `sponsored-intelligence/si-send-message-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-send-message-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `action_response` on the wire.
+    /// Optional: an object.
     pub action_response: Option<SiSendMessageRequestActionResponse>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,9 +86,9 @@ rt::message!(SiSendMessageRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageRequestActionResponse {
-    /// `action` on the wire.
+    /// Optional: text.
     pub action: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

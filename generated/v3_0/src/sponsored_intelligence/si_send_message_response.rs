@@ -7,27 +7,29 @@ use crate::core_types::error::Error;
 use crate::enums::si_session_status::SiSessionStatus;
 use crate::sponsored_intelligence::si_ui_element::SiUiElement;
 
-/// A tool's message, as `sponsored-intelligence/si-send-message-response.json` describes it.
+/// The response of `si_send_message`.
+///
+/// Its schema is `sponsored-intelligence/si-send-message-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-send-message-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponse {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `session_status` on the wire.
+    /// Required: the value `active`, `complete`, `pending_handoff` or `terminated`.
     pub session_status: SiSessionStatus,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `handoff` on the wire.
+    /// Optional: an object.
     pub handoff: Option<SiSendMessageResponseHandoff>,
-    /// `mcp_resource_uri` on the wire.
+    /// Optional: text.
     pub mcp_resource_uri: Option<String>,
-    /// `response` on the wire.
+    /// Optional: an object.
     pub response: Option<SiSendMessageResponseResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +94,18 @@ rt::object!(SiSendMessageResponse [] {
     response: "response"
 } required: 2 conditional: 0);
 rt::message!(SiSendMessageResponse);
+rt::lists!(SiSendMessageResponse {
+    errors: errors -> &[Error]
+});
+impl SiSendMessageResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/handoff` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -99,11 +113,11 @@ rt::message!(SiSendMessageResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoff {
-    /// `context_for_checkout` on the wire.
+    /// Optional: an object.
     pub context_for_checkout: Option<SiSendMessageResponseHandoffContextForCheckout>,
-    /// `intent` on the wire.
+    /// Optional: an object.
     pub intent: Option<SiSendMessageResponseHandoffIntent>,
-    /// `type` on the wire.
+    /// Optional: the value `complete` or `transaction`. `type` on the wire.
     pub type_: Option<SiSendMessageResponseHandoffType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -157,9 +171,9 @@ rt::object!(SiSendMessageResponseHandoff [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffContextForCheckout {
-    /// `applied_offers` on the wire.
+    /// Optional: a list, each item text.
     pub applied_offers: Option<Vec<String>>,
-    /// `conversation_summary` on the wire.
+    /// Optional: text.
     pub conversation_summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -191,6 +205,12 @@ rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
     applied_offers: "applied_offers",
     conversation_summary: "conversation_summary"
 } required: 0 conditional: 0);
+rt::lists!(SiSendMessageResponseHandoffContextForCheckout {
+    applied_offers: applied_offers -> &[String]
+});
+rt::text_lists!(SiSendMessageResponseHandoffContextForCheckout {
+    applied_offers: with_applied_offers_from
+});
 
 /// The schema `/properties/handoff/properties/intent` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -198,11 +218,11 @@ rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffIntent {
-    /// `action` on the wire.
+    /// Optional: text.
     pub action: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object.
     pub price: Option<SiSendMessageResponseHandoffIntentPrice>,
-    /// `product` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub product: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -250,9 +270,9 @@ rt::object!(SiSendMessageResponseHandoffIntent [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffIntentPrice {
-    /// `amount` on the wire.
+    /// Optional: a number.
     pub amount: Option<Number>,
-    /// `currency` on the wire.
+    /// Optional: text.
     pub currency: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -302,6 +322,7 @@ rt::text_enum!(SiSendMessageResponseHandoffType {
     Complete: "complete",
     Transaction: "transaction"
 });
+rt::ordered!(SiSendMessageResponseHandoffType);
 
 /// The schema `/properties/response` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -309,11 +330,11 @@ rt::text_enum!(SiSendMessageResponseHandoffType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseResponse {
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `surface` on the wire.
+    /// Optional: an object with `surfaceId` and `components`.
     pub surface: Option<A2uiSurface>,
-    /// `ui_elements` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `type`. **Deprecated.**
     pub ui_elements: Option<Vec<SiUiElement>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -351,3 +372,6 @@ rt::object!(SiSendMessageResponseResponse [] {} {
     surface: "surface",
     ui_elements: "ui_elements"
 } required: 0 conditional: 0);
+rt::lists!(SiSendMessageResponseResponse {
+    ui_elements: ui_elements -> &[SiUiElement]
+});

@@ -3,23 +3,25 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `sponsored-intelligence/si-terminate-session-request.json` describes it.
+/// The request of `si_terminate_session`. Ends a sponsored conversation.
+///
+/// Its schema is `sponsored-intelligence/si-terminate-session-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-terminate-session-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequest {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `reason` on the wire.
+    /// Required: the value `handoff_complete`, `handoff_transaction`, `host_terminated`, `session_timeout` or `user_exit`.
     pub reason: SiTerminateSessionRequestReason,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `termination_context` on the wire.
+    /// Optional: an object.
     pub termination_context: Option<SiTerminateSessionRequestTerminationContext>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +98,7 @@ rt::text_enum!(SiTerminateSessionRequestReason {
     SessionTimeout: "session_timeout",
     UserExit: "user_exit"
 });
+rt::ordered!(SiTerminateSessionRequestReason);
 
 /// The schema `/properties/termination_context` in `sponsored-intelligence/si-terminate-session-request.json`.
 ///
@@ -103,11 +106,11 @@ rt::text_enum!(SiTerminateSessionRequestReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequestTerminationContext {
-    /// `cause` on the wire.
+    /// Optional: text.
     pub cause: Option<String>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
-    /// `transaction_intent` on the wire.
+    /// Optional: an object.
     pub transaction_intent: Option<
         SiTerminateSessionRequestTerminationContextTransactionIntent,
     >,
@@ -157,11 +160,11 @@ rt::object!(SiTerminateSessionRequestTerminationContext [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequestTerminationContextTransactionIntent {
-    /// `action` on the wire.
+    /// Optional: the value `purchase` or `subscribe`.
     pub action: Option<
         SiTerminateSessionRequestTerminationContextTransactionIntentAction,
     >,
-    /// `product` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub product: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,3 +219,4 @@ rt::text_enum!(SiTerminateSessionRequestTerminationContextTransactionIntentActio
     Purchase: "purchase",
     Subscribe: "subscribe"
 });
+rt::ordered!(SiTerminateSessionRequestTerminationContextTransactionIntentAction);

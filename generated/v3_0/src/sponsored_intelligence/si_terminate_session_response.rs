@@ -5,27 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 use crate::enums::si_session_status::SiSessionStatus;
 
-/// A tool's message, as `sponsored-intelligence/si-terminate-session-response.json` describes it.
+/// The response of `si_terminate_session`.
+///
+/// Its schema is `sponsored-intelligence/si-terminate-session-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/sponsored-intelligence/si-terminate-session-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponse {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `terminated` on the wire.
+    /// Required: true or false.
     pub terminated: bool,
-    /// `acp_handoff` on the wire.
+    /// Optional: an object.
     pub acp_handoff: Option<SiTerminateSessionResponseAcpHandoff>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `follow_up` on the wire.
+    /// Optional: an object.
     pub follow_up: Option<SiTerminateSessionResponseFollowUp>,
-    /// `session_status` on the wire.
+    /// Optional: the value `active`, `complete`, `pending_handoff` or `terminated`.
     pub session_status: Option<SiSessionStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,6 +89,18 @@ rt::object!(SiTerminateSessionResponse [] {
     session_status: "session_status"
 } required: 2 conditional: 0);
 rt::message!(SiTerminateSessionResponse);
+rt::lists!(SiTerminateSessionResponse {
+    errors: errors -> &[Error]
+});
+impl SiTerminateSessionResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/acp_handoff` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -94,13 +108,13 @@ rt::message!(SiTerminateSessionResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponseAcpHandoff {
-    /// `checkout_token` on the wire.
+    /// Optional: text.
     pub checkout_token: Option<String>,
-    /// `checkout_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub checkout_url: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -144,6 +158,9 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     expires_at: "expires_at",
     payload: "payload"
 } required: 0 conditional: 0);
+rt::times!(SiTerminateSessionResponseAcpHandoff {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/follow_up` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -151,9 +168,9 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponseFollowUp {
-    /// `action` on the wire.
+    /// Optional: the value `none`, `save_for_later`, `set_reminder` or `subscribe_updates`.
     pub action: Option<SiTerminateSessionResponseFollowUpAction>,
-    /// `data` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub data: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,3 +229,4 @@ rt::text_enum!(SiTerminateSessionResponseFollowUpAction {
     SetReminder: "set_reminder",
     SubscribeUpdates: "subscribe_updates"
 });
+rt::ordered!(SiTerminateSessionResponseFollowUpAction);

@@ -6,19 +6,19 @@ use crate::tmp::offer::Offer;
 
 /// The schema `tmp/context-match-response.json`.
 ///
-/// Its `type` is always `"context_match_response"`.
+/// Its `type` is always `"context_match_response"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/context-match-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponse {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `offers` on the wire.
+    /// Required: a list, each item an object with `package_id`.
     pub offers: Vec<Offer>,
-    /// `cache_ttl` on the wire. `maximum` 86400. `minimum` 0.
+    /// Optional: a whole number. At least 0, at most 86400.
     pub cache_ttl: Option<Integer>,
-    /// `signals` on the wire.
+    /// Optional: an object.
     pub signals: Option<ContextMatchResponseSignals>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -59,9 +59,9 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponseSignals {
-    /// `segments` on the wire.
+    /// Optional: a list, each item text.
     pub segments: Option<Vec<String>>,
-    /// `targeting_kvs` on the wire.
+    /// Optional: a list, each item an object with `key` and `value`.
     pub targeting_kvs: Option<Vec<ContextMatchResponseSignalsTargetingKv>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +96,13 @@ rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"
 } required: 0 conditional: 0);
+rt::lists!(ContextMatchResponseSignals {
+    segments: segments -> &[String],
+    targeting_kvs: targeting_kvs -> &[ContextMatchResponseSignalsTargetingKv]
+});
+rt::text_lists!(ContextMatchResponseSignals {
+    segments: with_segments_from
+});
 
 /// The schema `/properties/signals/properties/targeting_kvs/items` in `tmp/context-match-response.json`.
 ///
@@ -103,9 +110,9 @@ rt::object!(ContextMatchResponseSignals [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponseSignalsTargetingKv {
-    /// `key` on the wire.
+    /// Required: text.
     pub key: String,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,

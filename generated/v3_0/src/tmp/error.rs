@@ -5,17 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `tmp/error.json`.
 ///
-/// Its `type` is always `"error"`.
+/// Its `type` is always `"error"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/error.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TmpError {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `code` on the wire.
+    /// Required: one of 7 values.
     pub code: TmpErrorCode,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,3 +73,4 @@ rt::text_enum!(TmpErrorCode {
     Timeout: "timeout",
     UnknownPackage: "unknown_package"
 });
+rt::ordered!(TmpErrorCode);

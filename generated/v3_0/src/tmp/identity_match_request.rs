@@ -6,29 +6,29 @@ use crate::enums::uid_type::UidType;
 
 /// The schema `tmp/identity-match-request.json`.
 ///
-/// Its `type` is always `"identity_match_request"`.
+/// Its `type` is always `"identity_match_request"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/identity-match-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequest {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub seller_agent_url: String,
-    /// `identities` on the wire. `maxItems` 3. `minItems` 1.
+    /// Required: a list, each item an object with `user_token` and `uid_type`. At least 1 item, at most 3 items.
     pub identities: Vec<IdentityMatchRequestIdentity>,
-    /// `$schema` on the wire. Format `uri`.
+    /// Optional: text. A URI. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `consent` on the wire.
+    /// Optional: an object.
     pub consent: Option<IdentityMatchRequestConsent>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `package_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub package_ids: Option<Vec<String>>,
-    /// `protocol_version` on the wire.
+    /// Optional: text. Defaults to `"1.0"`.
     pub protocol_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +92,12 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     package_ids: "package_ids",
     protocol_version: "protocol_version"
 } required: 3 conditional: 0);
+rt::lists!(IdentityMatchRequest {
+    package_ids: package_ids -> &[String]
+});
+rt::text_lists!(IdentityMatchRequest {
+    package_ids: with_package_ids_from
+});
 
 /// The schema `/properties/consent` in `tmp/identity-match-request.json`.
 ///
@@ -99,13 +105,13 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestConsent {
-    /// `gdpr` on the wire.
+    /// Optional: true or false.
     pub gdpr: Option<bool>,
-    /// `gpp` on the wire.
+    /// Optional: text.
     pub gpp: Option<String>,
-    /// `tcf_consent` on the wire.
+    /// Optional: text.
     pub tcf_consent: Option<String>,
-    /// `us_privacy` on the wire.
+    /// Optional: text.
     pub us_privacy: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -156,9 +162,9 @@ rt::object!(IdentityMatchRequestConsent [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestIdentity {
-    /// `user_token` on the wire.
+    /// Required: text.
     pub user_token: String,
-    /// `uid_type` on the wire.
+    /// Required: one of 10 values.
     pub uid_type: UidType,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,19 +5,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `tmp/identity-match-response.json`.
 ///
-/// Its `type` is always `"identity_match_response"`.
+/// Its `type` is always `"identity_match_response"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/identity-match-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchResponse {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `eligible_package_ids` on the wire.
+    /// Required: a list, each item text.
     pub eligible_package_ids: Vec<String>,
-    /// `serve_window_sec` on the wire. `maximum` 300. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 300.
     pub serve_window_sec: Integer,
-    /// `tmpx` on the wire.
+    /// Optional: text.
     pub tmpx: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -48,3 +48,6 @@ rt::object!(IdentityMatchResponse ["type" = Text("identity_match_response")] {
 } {
     tmpx: "tmpx"
 } required: 3 conditional: 0);
+rt::text_lists!(IdentityMatchResponse {
+    eligible_package_ids: with_eligible_package_ids_from
+});

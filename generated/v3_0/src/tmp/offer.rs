@@ -9,23 +9,25 @@ use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `tmp/offer.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/offer.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Offer {
-    /// `package_id` on the wire.
+    /// Required: text.
     pub package_id: String,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `creative_manifest` on the wire.
+    /// Optional: an object with `format_id` and `assets`.
     pub creative_manifest: Option<CreativeManifest>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `model`.
     pub price: Option<OfferPrice>,
-    /// `seller_agent` on the wire.
+    /// Optional: an object with `agent_url`.
     pub seller_agent: Option<SellerAgentRef>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,15 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `tmp/offer-price.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/offer-price.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OfferPrice {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `model` on the wire.
+    /// Required: the value `cpa`, `cpc`, `cpcv`, `cpm` or `flat`.
     pub model: OfferPriceModel,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`. Defaults to `"USD"`.
     pub currency: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -65,3 +67,4 @@ rt::text_enum!(OfferPriceModel {
     Cpm: "cpm",
     Flat: "flat"
 });
+rt::ordered!(OfferPriceModel);

@@ -6,29 +6,31 @@ use crate::enums::uid_type::UidType;
 
 /// The schema `tmp/provider-registration.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.0.18/tmp/provider-registration.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProviderRegistration {
-    /// `provider_id` on the wire.
+    /// Required: text.
     pub provider_id: String,
-    /// `endpoint` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub endpoint: String,
-    /// `context_match` on the wire.
+    /// Optional: true or false.
     pub context_match: Option<bool>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `identity_match` on the wire.
+    /// Optional: true or false.
     pub identity_match: Option<bool>,
-    /// `priority` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. Defaults to `0`.
     pub priority: Option<Integer>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub properties: Option<Vec<String>>,
-    /// `status` on the wire.
+    /// Optional: the value `active`, `draining` or `inactive`. Defaults to `"active"`.
     pub status: Option<ProviderRegistrationStatus>,
-    /// `timeout_ms` on the wire. `maximum` 5000. `minimum` 5.
+    /// Optional: a whole number. At least 5, at most 5000. Defaults to `50`.
     pub timeout_ms: Option<Integer>,
-    /// `uid_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item.
     pub uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,6 +97,15 @@ rt::object!(ProviderRegistration [] {
     timeout_ms: "timeout_ms",
     uid_types: "uid_types"
 } required: 2 conditional: 0);
+rt::lists!(ProviderRegistration {
+    countries: countries -> &[String],
+    properties: properties -> &[String],
+    uid_types: uid_types -> &[UidType]
+});
+rt::text_lists!(ProviderRegistration {
+    countries: with_countries_from,
+    properties: with_properties_from
+});
 
 /// The schema `/properties/status` in `tmp/provider-registration.json`.
 ///
@@ -116,3 +127,4 @@ rt::text_enum!(ProviderRegistrationStatus {
     Draining: "draining",
     Inactive: "inactive"
 });
+rt::ordered!(ProviderRegistrationStatus);

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiComponent {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
-    /// `component` on the wire. `maxProperties` 1. `minProperties` 1.
+    /// Required: a map, each value a map, each value any JSON value. At most 1 member, at least 1 member.
     pub component: Map<Map<Json>>,
-    /// `parentId` on the wire.
+    /// Optional: text. `parentId` on the wire.
     pub parent_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiSiCatalog {
-    /// `catalogId` on the wire. Only `"si-standard"` is valid.
+    /// Optional: text. Only `"si-standard"` is valid. `catalogId` on the wire.
     pub catalog_id: Option<String>,
-    /// `components` on the wire.
+    /// Optional: a list, each item one of 11 values.
     pub components: Option<Vec<A2uiSiCatalogComponent>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,6 +46,9 @@ rt::object!(A2uiSiCatalog [] {} {
     catalog_id: "catalogId",
     components: "components"
 } required: 0 conditional: 0);
+rt::lists!(A2uiSiCatalog {
+    components: components -> &[A2uiSiCatalogComponent]
+});
 
 /// The schema `/properties/components/items` in `a2ui/si-catalog.json`.
 ///
@@ -91,3 +94,4 @@ rt::text_enum!(A2uiSiCatalogComponent {
     Row: "Row",
     Text: "Text"
 });
+rt::ordered!(A2uiSiCatalogComponent);

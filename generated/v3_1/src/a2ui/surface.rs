@@ -10,15 +10,15 @@ use crate::a2ui::component::A2uiComponent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiSurface {
-    /// `surfaceId` on the wire.
+    /// Required: text. `surfaceId` on the wire.
     pub surface_id: String,
-    /// `components` on the wire.
+    /// Required: a list, each item an object with `id` and `component`.
     pub components: Vec<A2uiComponent>,
-    /// `catalogId` on the wire.
+    /// Optional: text. Defaults to `"standard"`. `catalogId` on the wire.
     pub catalog_id: Option<String>,
-    /// `dataModel` on the wire.
+    /// Optional: a map, each value any JSON value. `dataModel` on the wire.
     pub data_model: Option<Map<Json>>,
-    /// `rootId` on the wire.
+    /// Optional: text. `rootId` on the wire.
     pub root_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

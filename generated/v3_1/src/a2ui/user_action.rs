@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiUserAction {
-    /// `surfaceId` on the wire.
+    /// Required: text. `surfaceId` on the wire.
     pub surface_id: String,
-    /// `componentId` on the wire.
+    /// Required: text. `componentId` on the wire.
     pub component_id: String,
-    /// `action` on the wire.
+    /// Required: an object with `name`.
     pub action: A2uiUserActionAction,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,6 +46,9 @@ rt::object!(A2uiUserAction [] {
 } {
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(A2uiUserAction {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/action` in `a2ui/user-action.json`.
 ///
@@ -53,9 +56,9 @@ rt::object!(A2uiUserAction [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct A2uiUserActionAction {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentPublishers {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `directory_indexed_at` on the wire. Format `date-time`.
+    /// Required: null, or text. An RFC 3339 timestamp.
     pub directory_indexed_at: Nullable<String>,
-    /// `publishers` on the wire.
+    /// Required: a list, each item an object with `publisher_domain`, `discovery_method`, `properties_authorized`, `properties_total`, `status` and `last_verified_at`.
     pub publishers: Vec<PublisherEntry>,
-    /// `next_cursor` on the wire.
+    /// Optional: null, or text.
     pub next_cursor: Option<Nullable<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -48,6 +48,9 @@ rt::object!(AgentPublishers [] {
 } {
     next_cursor: "next_cursor"
 } required: 3 conditional: 0);
+rt::times!(AgentPublishers {
+    directory_indexed_at "directory_indexed_at": with_directory_indexed_at_from(rt::Timestamp) directory_indexed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/PublisherEntry` in `aao/agent-publishers.json`.
 ///
@@ -57,23 +60,23 @@ rt::object!(AgentPublishers [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherEntry {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `discovery_method` on the wire.
+    /// Required: the value `adagents_authoritative`, `ads_txt_managerdomain`, `authoritative_location` or `direct`.
     pub discovery_method: PublisherEntryDiscoveryMethod,
-    /// `properties_authorized` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub properties_authorized: Integer,
-    /// `properties_total` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub properties_total: Integer,
-    /// `status` on the wire.
+    /// Required: the value `authorized` or `revoked`.
     pub status: PublisherEntryStatus,
-    /// `last_verified_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub last_verified_at: String,
-    /// `manager_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: null, or text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub manager_domain: Option<Nullable<String>>,
-    /// `property_ids` on the wire.
+    /// Optional: a list, each item text.
     pub property_ids: Option<Vec<String>>,
-    /// `signing_keys_pinned` on the wire.
+    /// Optional: true or false.
     pub signing_keys_pinned: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,6 +128,15 @@ rt::object!(PublisherEntry [] {
     property_ids: "property_ids",
     signing_keys_pinned: "signing_keys_pinned"
 } required: 6 conditional: 0);
+rt::lists!(PublisherEntry {
+    property_ids: property_ids -> &[String]
+});
+rt::text_lists!(PublisherEntry {
+    property_ids: with_property_ids_from
+});
+rt::times!(PublisherEntry {
+    last_verified_at "last_verified_at": with_last_verified_at_from(rt::Timestamp) last_verified_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/definitions/PublisherEntry/properties/discovery_method` in `aao/agent-publishers.json`.
 ///
@@ -151,6 +163,7 @@ rt::text_enum!(PublisherEntryDiscoveryMethod {
     AuthoritativeLocation: "authoritative_location",
     Direct: "direct"
 });
+rt::ordered!(PublisherEntryDiscoveryMethod);
 
 /// The schema `/definitions/PublisherEntry/properties/status` in `aao/agent-publishers.json`.
 ///
@@ -171,3 +184,4 @@ rt::text_enum!(PublisherEntryStatus {
     Authorized: "authorized",
     Revoked: "revoked"
 });
+rt::ordered!(PublisherEntryStatus);

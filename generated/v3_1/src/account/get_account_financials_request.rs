@@ -5,23 +5,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::date_range::DateRange;
 
-/// A tool's message, as `account/get-account-financials-request.json` describes it.
+/// The request of `get_account_financials`. Reads an account's spend, credit and invoices.
+///
+/// Its schema is `account/get-account-financials-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsRequest {
-    /// `account` on the wire.
+    /// The account to report on, which must be billed to its operator.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `period` on the wire.
+    /// The dates to sum spend over; absent means the billing cycle now running.
     pub period: Option<DateRange>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,15 +9,17 @@ use crate::enums::payment_terms::PaymentTerms;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `account/get-account-financials-response.json` describes it.
+/// The response of `get_account_financials`.
+///
+/// Its schema is `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAccountFinancialsResponse {
-    /// The arm `account/get-account-financials-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `account`, `currency`, `period` or `timezone`.
     Error(GetAccountFinancialsResponseError),
-    /// The arm `account/get-account-financials-response.json#/oneOf/0`.
+    /// An object with `account`, `currency`, `period` and `timezone`, with no `errors`.
     Success(GetAccountFinancialsResponseSuccess),
 }
 impl From<GetAccountFinancialsResponseError> for GetAccountFinancialsResponse {
@@ -63,6 +65,69 @@ rt::union!(GetAccountFinancialsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetAccountFinancialsResponse);
+rt::arms!(GetAccountFinancialsResponse {
+    Error: is_error as_error -> &GetAccountFinancialsResponseError,
+    Success: is_success as_success -> &GetAccountFinancialsResponseSuccess
+});
+impl GetAccountFinancialsResponse {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&AccountRef> { match self { Self::Success(arm) => Some(&arm.account), _ => None } }
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `balance`, if this arm declares it and it is present.
+    #[inline] pub fn balance(&self) -> Option<&GetAccountFinancialsResponseSuccessBalance> { match self { Self::Success(arm) => arm.balance.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `credit`, if this arm declares it and it is present.
+    #[inline] pub fn credit(&self) -> Option<&GetAccountFinancialsResponseSuccessCredit> { match self { Self::Success(arm) => arm.credit.as_ref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.currency.as_str()), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `invoices`, if this arm declares it and it is present.
+    #[inline] pub fn invoices(&self) -> Option<&[GetAccountFinancialsResponseSuccessInvoice]> { match self { Self::Success(arm) => arm.invoices.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `payment_status`, if this arm declares it and it is present.
+    #[inline] pub fn payment_status(&self) -> Option<&GetAccountFinancialsResponseSuccessPaymentStatus> { match self { Self::Success(arm) => arm.payment_status.as_ref(), _ => None } }
+    /// The arm's `payment_terms`, if this arm declares it and it is present.
+    #[inline] pub fn payment_terms(&self) -> Option<&PaymentTerms> { match self { Self::Success(arm) => arm.payment_terms.as_ref(), _ => None } }
+    /// The arm's `period`, if this arm declares it and it is present.
+    #[inline] pub fn period(&self) -> Option<&DateRange> { match self { Self::Success(arm) => Some(&arm.period), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `spend`, if this arm declares it and it is present.
+    #[inline] pub fn spend(&self) -> Option<&GetAccountFinancialsResponseSuccessSpend> { match self { Self::Success(arm) => arm.spend.as_ref(), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The arm's `timezone`, if this arm declares it and it is present.
+    #[inline] pub fn timezone(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.timezone.as_str()), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetAccountFinancialsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `account/get-account-financials-response.json`.
 ///
@@ -70,35 +135,35 @@ rt::message!(GetAccountFinancialsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,6 +263,9 @@ rt::object!(GetAccountFinancialsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(GetAccountFinancialsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `account/get-account-financials-response.json`.
 ///
@@ -205,53 +273,53 @@ rt::object!(GetAccountFinancialsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccess {
-    /// `account` on the wire.
+    /// The account, as the request named it.
     pub account: AccountRef,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of every amount in this response. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `period` on the wire.
+    /// The dates that the spend covers, which may be moved to fit billing cycles.
     pub period: DateRange,
-    /// `timezone` on the wire.
+    /// The IANA time zone in which every date of this response is meant.
     pub timezone: String,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `balance` on the wire.
+    /// The funds of a prepaid account.
     pub balance: Option<GetAccountFinancialsResponseSuccessBalance>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `credit` on the wire.
+    /// The credit position, for an account that buys on credit.
     pub credit: Option<GetAccountFinancialsResponseSuccessCredit>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `invoices` on the wire.
+    /// The latest invoices, perhaps not all.
     pub invoices: Option<Vec<GetAccountFinancialsResponseSuccessInvoice>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `payment_status` on the wire.
+    /// Whether payments are up to date, overdue, or have suspended the account.
     pub payment_status: Option<GetAccountFinancialsResponseSuccessPaymentStatus>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `spend` on the wire.
+    /// What was spent in `period`.
     pub spend: Option<GetAccountFinancialsResponseSuccessSpend>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -414,16 +482,24 @@ rt::object!(GetAccountFinancialsResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 5 conditional: 0);
+rt::lists!(GetAccountFinancialsResponseSuccess {
+    invoices: invoices -> &[GetAccountFinancialsResponseSuccessInvoice]
+});
+rt::times!(GetAccountFinancialsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
+/// The funds of a prepaid account.
+///
+/// Its schema is `/oneOf/0/properties/balance` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessBalance {
-    /// `available` on the wire. `minimum` 0.
+    /// The prepaid funds left, in the response's `currency`. At least 0.
     pub available: Number,
-    /// `last_top_up` on the wire.
+    /// The latest payment into the balance.
     pub last_top_up: Option<GetAccountFinancialsResponseSuccessBalanceLastTopUp>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -450,15 +526,17 @@ rt::object!(GetAccountFinancialsResponseSuccessBalance [] {
     last_top_up: "last_top_up"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
+/// The latest payment into the balance.
+///
+/// Its schema is `/oneOf/0/properties/balance/properties/last_top_up` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessBalanceLastTopUp {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum paid in, in the response's `currency`. At least 0.
     pub amount: Number,
-    /// `date` on the wire. Format `date`.
+    /// The day it was paid in. A date, as `YYYY-MM-DD`.
     pub date: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -476,18 +554,23 @@ rt::object!(GetAccountFinancialsResponseSuccessBalanceLastTopUp [] {
     amount: "amount",
     date: "date"
 } {} required: 2 conditional: 0);
+rt::times!(GetAccountFinancialsResponseSuccessBalanceLastTopUp {
+    date "date": with_date_from(rt::Date) date_as_date -> rt::Date
+});
 
-/// The schema `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
+/// The credit position, for an account that buys on credit.
+///
+/// Its schema is `/oneOf/0/properties/credit` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessCredit {
-    /// `credit_limit` on the wire. `minimum` 0.
+    /// The most that may be owed, in the response's `currency`. At least 0.
     pub credit_limit: Number,
-    /// `available_credit` on the wire.
+    /// The limit less what is owed, in the response's `currency`.
     pub available_credit: Number,
-    /// `utilization_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// How much of the credit is used, in percent. At least 0, at most 100.
     pub utilization_percent: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -522,17 +605,17 @@ rt::object!(GetAccountFinancialsResponseSuccessCredit [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessInvoice {
-    /// `invoice_id` on the wire.
+    /// The seller's id for the invoice.
     pub invoice_id: String,
-    /// `amount` on the wire. `minimum` 0.
+    /// The invoice's total, in the response's `currency`. At least 0.
     pub amount: Number,
-    /// `status` on the wire.
+    /// Where the invoice stands.
     pub status: GetAccountFinancialsResponseSuccessInvoiceStatus,
-    /// `due_date` on the wire. Format `date`.
+    /// The day by which to pay. A date, as `YYYY-MM-DD`.
     pub due_date: Option<String>,
-    /// `paid_date` on the wire. Format `date`.
+    /// The day it was paid, for a paid invoice. A date, as `YYYY-MM-DD`.
     pub paid_date: Option<String>,
-    /// `period` on the wire.
+    /// The dates that the invoice bills.
     pub period: Option<DateRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -575,8 +658,14 @@ rt::object!(GetAccountFinancialsResponseSuccessInvoice [] {
     paid_date: "paid_date",
     period: "period"
 } required: 3 conditional: 0);
+rt::times!(GetAccountFinancialsResponseSuccessInvoice {
+    due_date "due_date": with_due_date_from(rt::Date) due_date_as_date -> Option<rt::Date>,
+    paid_date "paid_date": with_paid_date_from(rt::Date) paid_date_as_date -> Option<rt::Date>
+});
 
-/// The schema `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
+/// Where the invoice stands.
+///
+/// Its schema is `/oneOf/0/properties/invoices/items/properties/status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
@@ -602,8 +691,11 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessInvoiceStatus {
     PastDue: "past_due",
     Void: "void"
 });
+rt::ordered!(GetAccountFinancialsResponseSuccessInvoiceStatus);
 
-/// The schema `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
+/// Whether payments are up to date, overdue, or have suspended the account.
+///
+/// Its schema is `/oneOf/0/properties/payment_status` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
@@ -623,16 +715,19 @@ rt::text_enum!(GetAccountFinancialsResponseSuccessPaymentStatus {
     PastDue: "past_due",
     Suspended: "suspended"
 });
+rt::ordered!(GetAccountFinancialsResponseSuccessPaymentStatus);
 
-/// The schema `/oneOf/0/properties/spend` in `account/get-account-financials-response.json`.
+/// What was spent in `period`.
+///
+/// Its schema is `/oneOf/0/properties/spend` in `account/get-account-financials-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/account/get-account-financials-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAccountFinancialsResponseSuccessSpend {
-    /// `total_spend` on the wire. `minimum` 0.
+    /// The period's spend, in the response's `currency`. At least 0.
     pub total_spend: Number,
-    /// `media_buy_count` on the wire. `minimum` 0.
+    /// How many buys were active in the period. At least 0.
     pub media_buy_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

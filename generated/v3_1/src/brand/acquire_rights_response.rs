@@ -9,19 +9,21 @@ use crate::core_types::rights_constraint::RightsConstraint;
 use crate::brand::rights_terms::RightsTerms;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `brand/acquire-rights-response.json` describes it.
+/// The response of `acquire_rights`.
+///
+/// Its schema is `brand/acquire-rights-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/acquire-rights-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AcquireRightsResponse {
-    /// The arm `brand/acquire-rights-response.json#/oneOf/0`.
+    /// An object whose `rights_status` is `"acquired"`, with `brand_id`, `generation_credentials`, `rights_constraint`, `rights_id` and `terms`, with no `errors`.
     Acquired(AcquireRightsResponseAcquired),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/3`.
+    /// An object with `errors`, with no `rights_status`.
     Error(AcquireRightsResponseError),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/1`.
+    /// An object whose `rights_status` is `"pending_approval"`, with `brand_id` and `rights_id`, with no `errors`.
     PendingApproval(AcquireRightsResponsePendingApproval),
-    /// The arm `brand/acquire-rights-response.json#/oneOf/2`.
+    /// An object whose `rights_status` is `"rejected"`, with `brand_id`, `reason` and `rights_id`, with no `errors`.
     Rejected(AcquireRightsResponseRejected),
 }
 impl From<AcquireRightsResponseAcquired> for AcquireRightsResponse {
@@ -103,6 +105,79 @@ rt::union!(AcquireRightsResponse {
     3 => Rejected
 } blank: Error);
 rt::message!(AcquireRightsResponse);
+rt::arms!(AcquireRightsResponse {
+    Acquired: is_acquired as_acquired -> &AcquireRightsResponseAcquired,
+    Error: is_error as_error -> &AcquireRightsResponseError,
+    PendingApproval: is_pending_approval as_pending_approval -> &AcquireRightsResponsePendingApproval,
+    Rejected: is_rejected as_rejected -> &AcquireRightsResponseRejected
+});
+impl AcquireRightsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Acquired(arm) => arm.adcp_error.as_ref(), Self::Error(arm) => arm.adcp_error.as_ref(), Self::PendingApproval(arm) => arm.adcp_error.as_ref(), Self::Rejected(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Acquired(arm) => arm.adcp_major_version.as_ref(), Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::PendingApproval(arm) => arm.adcp_major_version.as_ref(), Self::Rejected(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.adcp_version.as_deref(), Self::Error(arm) => arm.adcp_version.as_deref(), Self::PendingApproval(arm) => arm.adcp_version.as_deref(), Self::Rejected(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `approval_webhook`, if this arm declares it and it is present.
+    #[inline] pub fn approval_webhook(&self) -> Option<&PushNotificationConfig> { match self { Self::Acquired(arm) => arm.approval_webhook.as_ref(), _ => None } }
+    /// The arm's `brand_id`, if this arm declares it and it is present.
+    #[inline] pub fn brand_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => Some(arm.brand_id.as_str()), Self::PendingApproval(arm) => Some(arm.brand_id.as_str()), Self::Rejected(arm) => Some(arm.brand_id.as_str()), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Acquired(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::PendingApproval(arm) => arm.context.as_ref(), Self::Rejected(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.context_id.as_deref(), Self::Error(arm) => arm.context_id.as_deref(), Self::PendingApproval(arm) => arm.context_id.as_deref(), Self::Rejected(arm) => arm.context_id.as_deref() } }
+    /// The arm's `detail`, if this arm declares it and it is present.
+    #[inline] pub fn detail(&self) -> Option<&str> { match self { Self::PendingApproval(arm) => arm.detail.as_deref(), _ => None } }
+    /// The arm's `disclosure`, if this arm declares it and it is present.
+    #[inline] pub fn disclosure(&self) -> Option<&AcquireRightsResponseAcquiredDisclosure> { match self { Self::Acquired(arm) => arm.disclosure.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `estimated_response_time`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_response_time(&self) -> Option<&str> { match self { Self::PendingApproval(arm) => arm.estimated_response_time.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Acquired(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::PendingApproval(arm) => arm.ext.as_ref(), Self::Rejected(arm) => arm.ext.as_ref() } }
+    /// The arm's `generation_credentials`, if this arm declares it and it is present.
+    #[inline] pub fn generation_credentials(&self) -> Option<&[GenerationCredential]> { match self { Self::Acquired(arm) => Some(&arm.generation_credentials), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.governance_context.as_deref(), Self::Error(arm) => arm.governance_context.as_deref(), Self::PendingApproval(arm) => arm.governance_context.as_deref(), Self::Rejected(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.message.as_deref(), Self::Error(arm) => arm.message.as_deref(), Self::PendingApproval(arm) => arm.message.as_deref(), Self::Rejected(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Acquired(arm) => arm.payload.as_ref(), Self::Error(arm) => arm.payload.as_ref(), Self::PendingApproval(arm) => arm.payload.as_ref(), Self::Rejected(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Acquired(arm) => arm.push_notification_config.as_ref(), Self::Error(arm) => arm.push_notification_config.as_ref(), Self::PendingApproval(arm) => arm.push_notification_config.as_ref(), Self::Rejected(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::Rejected(arm) => Some(arm.reason.as_str()), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Acquired(arm) => arm.replayed, Self::Error(arm) => arm.replayed, Self::PendingApproval(arm) => arm.replayed, Self::Rejected(arm) => arm.replayed } }
+    /// The arm's `restrictions`, if this arm declares it and it is present.
+    #[inline] pub fn restrictions(&self) -> Option<&[String]> { match self { Self::Acquired(arm) => arm.restrictions.as_deref(), _ => None } }
+    /// The arm's `rights_constraint`, if this arm declares it and it is present.
+    #[inline] pub fn rights_constraint(&self) -> Option<&RightsConstraint> { match self { Self::Acquired(arm) => Some(&arm.rights_constraint), _ => None } }
+    /// The arm's `rights_id`, if this arm declares it and it is present.
+    #[inline] pub fn rights_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => Some(arm.rights_id.as_str()), Self::PendingApproval(arm) => Some(arm.rights_id.as_str()), Self::Rejected(arm) => Some(arm.rights_id.as_str()), _ => None } }
+    /// The arm's `rights_status`, if this arm declares it and it is present.
+    #[inline] pub fn rights_status(&self) -> Option<&str> { match self { Self::Acquired(_) => Some("acquired"), Self::PendingApproval(_) => Some("pending_approval"), Self::Rejected(_) => Some("rejected"), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Acquired(arm) => &arm.status, Self::Error(arm) => &arm.status, Self::PendingApproval(arm) => &arm.status, Self::Rejected(arm) => &arm.status } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::Rejected(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.task_id.as_deref(), Self::Error(arm) => arm.task_id.as_deref(), Self::PendingApproval(arm) => arm.task_id.as_deref(), Self::Rejected(arm) => arm.task_id.as_deref() } }
+    /// The arm's `terms`, if this arm declares it and it is present.
+    #[inline] pub fn terms(&self) -> Option<&RightsTerms> { match self { Self::Acquired(arm) => Some(&arm.terms), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.timestamp.as_deref(), Self::Error(arm) => arm.timestamp.as_deref(), Self::PendingApproval(arm) => arm.timestamp.as_deref(), Self::Rejected(arm) => arm.timestamp.as_deref() } }
+    /// The arm's `usage_reporting_url`, if this arm declares it and it is present.
+    #[inline] pub fn usage_reporting_url(&self) -> Option<&str> { match self { Self::Acquired(arm) => arm.usage_reporting_url.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<AcquireRightsResponseAcquired, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Acquired(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::PendingApproval(_) => rt::Form::Pending, Self::Rejected(_) => rt::Form::Failed }; match rt::succeeded(self, form)? { Self::Acquired(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `brand/acquire-rights-response.json`.
 ///
@@ -112,51 +187,51 @@ rt::message!(AcquireRightsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseAcquired {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `terms` on the wire.
+    /// Required: an object with `pricing_option_id`, `amount`, `currency` and `uses`.
     pub terms: RightsTerms,
-    /// `generation_credentials` on the wire.
+    /// Required: a list, each item an object with `provider`, `rights_key` and `uses`.
     pub generation_credentials: Vec<GenerationCredential>,
-    /// `rights_constraint` on the wire.
+    /// Required: an object with `rights_id`, `rights_agent` and `uses`.
     pub rights_constraint: RightsConstraint,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `approval_webhook` on the wire.
+    /// Optional: an object with `url`.
     pub approval_webhook: Option<PushNotificationConfig>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `disclosure` on the wire.
+    /// Optional: an object with `required`.
     pub disclosure: Option<AcquireRightsResponseAcquiredDisclosure>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub restrictions: Option<Vec<String>>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `usage_reporting_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub usage_reporting_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -301,6 +376,15 @@ rt::object!(AcquireRightsResponseAcquired ["rights_status" = Text("acquired")] {
     timestamp: "timestamp",
     usage_reporting_url: "usage_reporting_url"
 } required: 6 conditional: 0);
+rt::lists!(AcquireRightsResponseAcquired {
+    restrictions: restrictions -> &[String]
+});
+rt::text_lists!(AcquireRightsResponseAcquired {
+    restrictions: with_restrictions_from
+});
+rt::times!(AcquireRightsResponseAcquired {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/disclosure` in `brand/acquire-rights-response.json`.
 ///
@@ -308,9 +392,9 @@ rt::object!(AcquireRightsResponseAcquired ["rights_status" = Text("acquired")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseAcquiredDisclosure {
-    /// `required` on the wire.
+    /// Required: true or false.
     pub required: bool,
-    /// `text` on the wire.
+    /// Optional: text.
     pub text: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -340,35 +424,35 @@ rt::object!(AcquireRightsResponseAcquiredDisclosure [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -468,6 +552,9 @@ rt::object!(AcquireRightsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(AcquireRightsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `brand/acquire-rights-response.json`.
 ///
@@ -477,41 +564,41 @@ rt::object!(AcquireRightsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponsePendingApproval {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `detail` on the wire.
+    /// Optional: text.
     pub detail: Option<String>,
-    /// `estimated_response_time` on the wire.
+    /// Optional: text.
     pub estimated_response_time: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -629,6 +716,9 @@ rt::object!(AcquireRightsResponsePendingApproval ["rights_status" = Text("pendin
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(AcquireRightsResponsePendingApproval {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `brand/acquire-rights-response.json`.
 ///
@@ -638,41 +728,41 @@ rt::object!(AcquireRightsResponsePendingApproval ["rights_status" = Text("pendin
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsResponseRejected {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -787,3 +877,12 @@ rt::object!(AcquireRightsResponseRejected ["rights_status" = Text("rejected")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 4 conditional: 0);
+rt::lists!(AcquireRightsResponseRejected {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(AcquireRightsResponseRejected {
+    suggestions: with_suggestions_from
+});
+rt::times!(AcquireRightsResponseRejected {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

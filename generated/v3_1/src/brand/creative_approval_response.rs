@@ -6,19 +6,21 @@ use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `brand/creative-approval-response.json` describes it.
+/// The response of `creative_approval`.
+///
+/// Its schema is `brand/creative-approval-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/creative-approval-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeApprovalResponse {
-    /// The arm `brand/creative-approval-response.json#/oneOf/0`.
+    /// An object whose `approval_status` is `"approved"`, with `rights_id`, with no `errors`.
     Approved(CreativeApprovalResponseApproved),
-    /// The arm `brand/creative-approval-response.json#/oneOf/3`.
+    /// An object with `errors`, with no `approval_status`.
     Error(CreativeApprovalResponseError),
-    /// The arm `brand/creative-approval-response.json#/oneOf/2`.
+    /// An object whose `approval_status` is `"pending_review"`, with `rights_id`, with no `errors`.
     PendingReview(CreativeApprovalResponsePendingReview),
-    /// The arm `brand/creative-approval-response.json#/oneOf/1`.
+    /// An object whose `approval_status` is `"rejected"`, with `reason` and `rights_id`, with no `errors`.
     Rejected(CreativeApprovalResponseRejected),
 }
 impl From<CreativeApprovalResponseApproved> for CreativeApprovalResponse {
@@ -100,6 +102,71 @@ rt::union!(CreativeApprovalResponse {
     3 => Rejected
 } blank: Approved);
 rt::message!(CreativeApprovalResponse);
+rt::arms!(CreativeApprovalResponse {
+    Approved: is_approved as_approved -> &CreativeApprovalResponseApproved,
+    Error: is_error as_error -> &CreativeApprovalResponseError,
+    PendingReview: is_pending_review as_pending_review -> &CreativeApprovalResponsePendingReview,
+    Rejected: is_rejected as_rejected -> &CreativeApprovalResponseRejected
+});
+impl CreativeApprovalResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Approved(arm) => arm.adcp_error.as_ref(), Self::Error(arm) => arm.adcp_error.as_ref(), Self::PendingReview(arm) => arm.adcp_error.as_ref(), Self::Rejected(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Approved(arm) => arm.adcp_major_version.as_ref(), Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::PendingReview(arm) => arm.adcp_major_version.as_ref(), Self::Rejected(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.adcp_version.as_deref(), Self::Error(arm) => arm.adcp_version.as_deref(), Self::PendingReview(arm) => arm.adcp_version.as_deref(), Self::Rejected(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `approval_status`, if this arm declares it and it is present.
+    #[inline] pub fn approval_status(&self) -> Option<&str> { match self { Self::Approved(_) => Some("approved"), Self::PendingReview(_) => Some("pending_review"), Self::Rejected(_) => Some("rejected"), _ => None } }
+    /// The arm's `approved_at`, if this arm declares it and it is present.
+    #[inline] pub fn approved_at(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.approved_at.as_deref(), _ => None } }
+    /// The arm's `conditions`, if this arm declares it and it is present.
+    #[inline] pub fn conditions(&self) -> Option<&[String]> { match self { Self::Approved(arm) => arm.conditions.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Approved(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::PendingReview(arm) => arm.context.as_ref(), Self::Rejected(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.context_id.as_deref(), Self::Error(arm) => arm.context_id.as_deref(), Self::PendingReview(arm) => arm.context_id.as_deref(), Self::Rejected(arm) => arm.context_id.as_deref() } }
+    /// The arm's `creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn creative_id(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.creative_id.as_deref(), Self::PendingReview(arm) => arm.creative_id.as_deref(), Self::Rejected(arm) => arm.creative_id.as_deref(), _ => None } }
+    /// The arm's `creative_url`, if this arm declares it and it is present.
+    #[inline] pub fn creative_url(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.creative_url.as_deref(), Self::PendingReview(arm) => arm.creative_url.as_deref(), Self::Rejected(arm) => arm.creative_url.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `estimated_response_time`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_response_time(&self) -> Option<&str> { match self { Self::PendingReview(arm) => arm.estimated_response_time.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Approved(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::PendingReview(arm) => arm.ext.as_ref(), Self::Rejected(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.governance_context.as_deref(), Self::Error(arm) => arm.governance_context.as_deref(), Self::PendingReview(arm) => arm.governance_context.as_deref(), Self::Rejected(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.message.as_deref(), Self::Error(arm) => arm.message.as_deref(), Self::PendingReview(arm) => arm.message.as_deref(), Self::Rejected(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Approved(arm) => arm.payload.as_ref(), Self::Error(arm) => arm.payload.as_ref(), Self::PendingReview(arm) => arm.payload.as_ref(), Self::Rejected(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Approved(arm) => arm.push_notification_config.as_ref(), Self::Error(arm) => arm.push_notification_config.as_ref(), Self::PendingReview(arm) => arm.push_notification_config.as_ref(), Self::Rejected(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::Rejected(arm) => Some(arm.reason.as_str()), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Approved(arm) => arm.replayed, Self::Error(arm) => arm.replayed, Self::PendingReview(arm) => arm.replayed, Self::Rejected(arm) => arm.replayed } }
+    /// The arm's `rights_id`, if this arm declares it and it is present.
+    #[inline] pub fn rights_id(&self) -> Option<&str> { match self { Self::Approved(arm) => Some(arm.rights_id.as_str()), Self::PendingReview(arm) => Some(arm.rights_id.as_str()), Self::Rejected(arm) => Some(arm.rights_id.as_str()), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Approved(arm) => &arm.status, Self::Error(arm) => &arm.status, Self::PendingReview(arm) => &arm.status, Self::Rejected(arm) => &arm.status } }
+    /// The arm's `status_url`, if this arm declares it and it is present.
+    #[inline] pub fn status_url(&self) -> Option<&str> { match self { Self::PendingReview(arm) => arm.status_url.as_deref(), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::Rejected(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.task_id.as_deref(), Self::Error(arm) => arm.task_id.as_deref(), Self::PendingReview(arm) => arm.task_id.as_deref(), Self::Rejected(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Approved(arm) => arm.timestamp.as_deref(), Self::Error(arm) => arm.timestamp.as_deref(), Self::PendingReview(arm) => arm.timestamp.as_deref(), Self::Rejected(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<CreativeApprovalResponseApproved, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Approved(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::PendingReview(_) => rt::Form::Pending, Self::Rejected(_) => rt::Form::Failed }; match rt::succeeded(self, form)? { Self::Approved(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `brand/creative-approval-response.json`.
 ///
@@ -109,43 +176,43 @@ rt::message!(CreativeApprovalResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseApproved {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `approved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub approved_at: Option<String>,
-    /// `conditions` on the wire.
+    /// Optional: a list, each item text.
     pub conditions: Option<Vec<String>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -269,6 +336,16 @@ rt::object!(CreativeApprovalResponseApproved ["approval_status" = Text("approved
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::lists!(CreativeApprovalResponseApproved {
+    conditions: conditions -> &[String]
+});
+rt::text_lists!(CreativeApprovalResponseApproved {
+    conditions: with_conditions_from
+});
+rt::times!(CreativeApprovalResponseApproved {
+    approved_at "approved_at": with_approved_at_from(rt::Timestamp) approved_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3` in `brand/creative-approval-response.json`.
 ///
@@ -276,35 +353,35 @@ rt::object!(CreativeApprovalResponseApproved ["approval_status" = Text("approved
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -404,6 +481,9 @@ rt::object!(CreativeApprovalResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(CreativeApprovalResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `brand/creative-approval-response.json`.
 ///
@@ -413,43 +493,43 @@ rt::object!(CreativeApprovalResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponsePendingReview {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `estimated_response_time` on the wire.
+    /// Optional: text.
     pub estimated_response_time: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `status_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub status_url: Option<String>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -573,6 +653,9 @@ rt::object!(CreativeApprovalResponsePendingReview ["approval_status" = Text("pen
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(CreativeApprovalResponsePendingReview {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `brand/creative-approval-response.json`.
 ///
@@ -582,43 +665,43 @@ rt::object!(CreativeApprovalResponsePendingReview ["approval_status" = Text("pen
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalResponseRejected {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub creative_url: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -742,3 +825,12 @@ rt::object!(CreativeApprovalResponseRejected ["approval_status" = Text("rejected
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::lists!(CreativeApprovalResponseRejected {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(CreativeApprovalResponseRejected {
+    suggestions: with_suggestions_from
+});
+rt::times!(CreativeApprovalResponseRejected {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

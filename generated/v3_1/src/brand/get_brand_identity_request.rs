@@ -2,26 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessAvailableField;
 
-/// A tool's message, as `brand/get-brand-identity-request.json` describes it.
+/// The request of `get_brand_identity`. Reads a brand's names, logos and other identity.
+///
+/// Its schema is `brand/get-brand-identity-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/get-brand-identity-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetBrandIdentityRequest {
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `fields` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 12 values. At least 1 item.
     pub fields: Option<Vec<GetBrandIdentityRequestField>>,
-    /// `use_case` on the wire.
+    /// Optional: text.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,6 +81,9 @@ rt::object!(GetBrandIdentityRequest [] {
     use_case: "use_case"
 } required: 1 conditional: 0);
 rt::message!(GetBrandIdentityRequest);
+rt::lists!(GetBrandIdentityRequest {
+    fields: fields -> &[GetBrandIdentityRequestField]
+});
 
 /// The schema `/properties/fields/items` in `brand/get-brand-identity-request.json`.
 ///
@@ -126,3 +132,5 @@ rt::text_enum!(GetBrandIdentityRequestField {
     VisualGuidelines: "visual_guidelines",
     VoiceSynthesis: "voice_synthesis"
 });
+rt::ordered!(GetBrandIdentityRequestField);
+impl From<GetBrandIdentityResponseSuccessAvailableField> for GetBrandIdentityRequestField { #[inline] fn from(twin: GetBrandIdentityResponseSuccessAvailableField) -> Self { Self::from(twin.as_str()) } }

@@ -9,15 +9,17 @@ use crate::enums::right_use::RightUse;
 use crate::brand::rights_pricing_option::RightsPricingOption;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `brand/get-rights-response.json` describes it.
+/// The response of `get_rights`.
+///
+/// Its schema is `brand/get-rights-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/get-rights-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetRightsResponse {
-    /// The arm `brand/get-rights-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `rights`.
     Error(GetRightsResponseError),
-    /// The arm `brand/get-rights-response.json#/oneOf/0`.
+    /// An object with `rights`, with no `errors`.
     Success(GetRightsResponseSuccess),
 }
 impl From<GetRightsResponseError> for GetRightsResponse {
@@ -63,6 +65,53 @@ rt::union!(GetRightsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetRightsResponse);
+rt::arms!(GetRightsResponse {
+    Error: is_error as_error -> &GetRightsResponseError,
+    Success: is_success as_success -> &GetRightsResponseSuccess
+});
+impl GetRightsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `excluded`, if this arm declares it and it is present.
+    #[inline] pub fn excluded(&self) -> Option<&[GetRightsResponseSuccessExcludedItem]> { match self { Self::Success(arm) => arm.excluded.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `rights`, if this arm declares it and it is present.
+    #[inline] pub fn rights(&self) -> Option<&[GetRightsResponseSuccessRight]> { match self { Self::Success(arm) => Some(&arm.rights), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetRightsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/get-rights-response.json`.
 ///
@@ -70,35 +119,35 @@ rt::message!(GetRightsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,6 +247,9 @@ rt::object!(GetRightsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(GetRightsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `brand/get-rights-response.json`.
 ///
@@ -205,37 +257,37 @@ rt::object!(GetRightsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccess {
-    /// `rights` on the wire.
+    /// Required: a list, each item an object with `rights_id`, `brand_id`, `name`, `available_uses` and `pricing_options`.
     pub rights: Vec<GetRightsResponseSuccessRight>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `excluded` on the wire.
+    /// Optional: a list, each item an object with `brand_id` and `reason`.
     pub excluded: Option<Vec<GetRightsResponseSuccessExcludedItem>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -347,6 +399,12 @@ rt::object!(GetRightsResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::lists!(GetRightsResponseSuccess {
+    excluded: excluded -> &[GetRightsResponseSuccessExcludedItem]
+});
+rt::times!(GetRightsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/excluded/items` in `brand/get-rights-response.json`.
 ///
@@ -354,13 +412,13 @@ rt::object!(GetRightsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessExcludedItem {
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -391,6 +449,12 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
     name: "name",
     suggestions: "suggestions"
 } required: 2 conditional: 0);
+rt::lists!(GetRightsResponseSuccessExcludedItem {
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(GetRightsResponseSuccessExcludedItem {
+    suggestions: with_suggestions_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items` in `brand/get-rights-response.json`.
 ///
@@ -398,33 +462,33 @@ rt::object!(GetRightsResponseSuccessExcludedItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRight {
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `available_uses` on the wire.
+    /// Required: a list, each item one of 12 values.
     pub available_uses: Vec<RightUse>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `pricing_option_id`, `model`, `price`, `currency` and `uses`. At least 1 item.
     pub pricing_options: Vec<RightsPricingOption>,
-    /// `content_restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub content_restrictions: Option<Vec<String>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `excluded_countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
-    /// `exclusivity_status` on the wire.
+    /// Optional: an object.
     pub exclusivity_status: Option<GetRightsResponseSuccessRightExclusivityStatus>,
-    /// `match_reasons` on the wire.
+    /// Optional: a list, each item text.
     pub match_reasons: Option<Vec<String>>,
-    /// `match_score` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub match_score: Option<Number>,
-    /// `preview_assets` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub preview_assets: Option<Vec<GetRightsResponseSuccessRightPreviewAsset>>,
-    /// `right_type` on the wire.
+    /// Optional: the value `brand_ip`, `character`, `music`, `stock_media` or `talent`.
     pub right_type: Option<RightType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -515,6 +579,19 @@ rt::object!(GetRightsResponseSuccessRight [] {
     preview_assets: "preview_assets",
     right_type: "right_type"
 } required: 5 conditional: 0);
+rt::lists!(GetRightsResponseSuccessRight {
+    content_restrictions: content_restrictions -> &[String],
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String],
+    match_reasons: match_reasons -> &[String],
+    preview_assets: preview_assets -> &[GetRightsResponseSuccessRightPreviewAsset]
+});
+rt::text_lists!(GetRightsResponseSuccessRight {
+    content_restrictions: with_content_restrictions_from,
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from,
+    match_reasons: with_match_reasons_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items/properties/exclusivity_status` in `brand/get-rights-response.json`.
 ///
@@ -522,9 +599,9 @@ rt::object!(GetRightsResponseSuccessRight [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRightExclusivityStatus {
-    /// `available` on the wire.
+    /// Optional: true or false.
     pub available: Option<bool>,
-    /// `existing_exclusives` on the wire.
+    /// Optional: a list, each item text.
     pub existing_exclusives: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -556,6 +633,12 @@ rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
     available: "available",
     existing_exclusives: "existing_exclusives"
 } required: 0 conditional: 0);
+rt::lists!(GetRightsResponseSuccessRightExclusivityStatus {
+    existing_exclusives: existing_exclusives -> &[String]
+});
+rt::text_lists!(GetRightsResponseSuccessRightExclusivityStatus {
+    existing_exclusives: with_existing_exclusives_from
+});
 
 /// The schema `/oneOf/0/properties/rights/items/properties/preview_assets/items` in `brand/get-rights-response.json`.
 ///
@@ -563,9 +646,9 @@ rt::object!(GetRightsResponseSuccessRightExclusivityStatus [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetRightsResponseSuccessRightPreviewAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `usage` on the wire.
+    /// Optional: text.
     pub usage: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,21 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonPropertyType;
 use crate::core_types::property::Property;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestParentClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaimProperty;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaimPropertyStore;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaimPropertyType;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestSubsidiaryClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestTrademarkClaim;
 
-/// A tool's message, as `brand/verify-brand-claims-request.json` describes it.
+/// The request of `verify_brand_claims`. Asks a brand's agent about many claims at once.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/verify-brand-claims-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/brand/verify-brand-claims-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequest {
-    /// `claims` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item the form `Parent`, `Property`, `Subsidiary` or `Trademark`. At least 1 item, at most 100 items.
     pub claims: Vec<VerifyBrandClaimsRequestClaimEntry>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,13 +63,13 @@ rt::message!(VerifyBrandClaimsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimsRequestClaimEntry {
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/1`.
+    /// An object whose `claim_type` is `"parent"`.
     Parent(VerifyBrandClaimsRequestClaimEntryParent),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/2`.
+    /// An object whose `claim_type` is `"property"`.
     Property(VerifyBrandClaimsRequestClaimEntryProperty),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/0`.
+    /// An object whose `claim_type` is `"subsidiary"`.
     Subsidiary(VerifyBrandClaimsRequestClaimEntrySubsidiary),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/3`.
+    /// An object whose `claim_type` is `"trademark"`.
     Trademark(VerifyBrandClaimsRequestClaimEntryTrademark),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -148,6 +156,17 @@ rt::union!(VerifyBrandClaimsRequestClaimEntry {
     2 => Subsidiary,
     3 => Trademark
 } else Other);
+rt::arms!(VerifyBrandClaimsRequestClaimEntry {
+    Parent: is_parent as_parent -> &VerifyBrandClaimsRequestClaimEntryParent,
+    Property: is_property as_property -> &VerifyBrandClaimsRequestClaimEntryProperty,
+    Subsidiary: is_subsidiary as_subsidiary -> &VerifyBrandClaimsRequestClaimEntrySubsidiary,
+    Trademark: is_trademark as_trademark -> &VerifyBrandClaimsRequestClaimEntryTrademark,
+    Other: is_other as_other -> &Json
+});
+impl VerifyBrandClaimsRequestClaimEntry {
+    /// The arm's `claim_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn claim_type(&self) -> &str { match self { Self::Parent(_) => "parent", Self::Property(_) => "property", Self::Subsidiary(_) => "subsidiary", Self::Trademark(_) => "trademark", Self::Other(arm) => rt::unknown_text(arm, "claim_type").unwrap_or_default() } }
+}
 
 /// The schema `/definitions/claim_entry/oneOf/1` in `brand/verify-brand-claims-request.json`.
 ///
@@ -157,7 +176,7 @@ rt::union!(VerifyBrandClaimsRequestClaimEntry {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryParent {
-    /// `claim` on the wire.
+    /// Required: an object with `parent_domain`.
     pub claim: VerifyBrandClaimsRequestClaimEntryParentClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,11 +201,11 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParent ["claim_type" = Text("paren
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryParentClaim {
-    /// `parent_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub parent_domain: String,
-    /// `claimant_says` on the wire.
+    /// Optional: text.
     pub claimant_says: Option<String>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,6 +234,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimsRequestClaimEntryParentClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimRequestParentClaim> for VerifyBrandClaimsRequestClaimEntryParentClaim { #[inline] fn from(twin: VerifyBrandClaimRequestParentClaim) -> Self { Self { parent_domain: twin.parent_domain, claimant_says: twin.claimant_says, observed_at: twin.observed_at, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2` in `brand/verify-brand-claims-request.json`.
 ///
@@ -224,7 +247,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryProperty {
-    /// `claim` on the wire.
+    /// Required: an object with `property`.
     pub claim: VerifyBrandClaimsRequestClaimEntryPropertyClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -251,9 +274,9 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryProperty ["claim_type" = Text("pro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryPropertyClaim {
-    /// `property` on the wire.
+    /// Required: an object with `type` and `identifier`.
     pub property: VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -278,6 +301,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
 } {
     use_case: "use_case"
 } required: 1 conditional: 0);
+impl From<VerifyBrandClaimRequestPropertyClaim> for VerifyBrandClaimsRequestClaimEntryPropertyClaim { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaim) -> Self { Self { property: VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty::from(twin.property), use_case: twin.use_case, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claims-request.json`.
 ///
@@ -287,13 +311,13 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
-    /// `type` on the wire.
+    /// Required: one of 8 values. `type` on the wire.
     pub type_: VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType,
-    /// `identifier` on the wire.
+    /// Required: text.
     pub identifier: String,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `store` on the wire.
+    /// Optional: one of 9 values.
     pub store: Option<VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -330,6 +354,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty [] {
     region: "region",
     store: "store"
 } required: 2 conditional: 0);
+impl From<VerifyBrandClaimRequestPropertyClaimProperty> for VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaimProperty) -> Self { Self { type_: VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType::from(twin.type_), identifier: twin.identifier, region: twin.region, store: twin.store.map(|value| VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore::from(value)), extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claims-request.json`.
 ///
@@ -371,6 +396,8 @@ rt::text_enum!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore {
     Samsung: "samsung",
     Vizio: "vizio"
 });
+rt::ordered!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore);
+impl From<VerifyBrandClaimRequestPropertyClaimPropertyStore> for VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaimPropertyStore) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property/properties/type` in `brand/verify-brand-claims-request.json`.
 ///
@@ -409,6 +436,9 @@ rt::text_enum!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType {
     StreamingAudio: "streaming_audio",
     Website: "website"
 });
+rt::ordered!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType);
+impl From<BrandJsonPropertyType> for VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType { #[inline] fn from(twin: BrandJsonPropertyType) -> Self { Self::from(twin.as_str()) } }
+impl From<VerifyBrandClaimRequestPropertyClaimPropertyType> for VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaimPropertyType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/claim_entry/oneOf/0` in `brand/verify-brand-claims-request.json`.
 ///
@@ -418,7 +448,7 @@ rt::text_enum!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntrySubsidiary {
-    /// `claim` on the wire.
+    /// Required: an object with `subsidiary_domain`.
     pub claim: VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -445,11 +475,11 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiary ["claim_type" = Text("s
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
-    /// `subsidiary_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub subsidiary_domain: String,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
-    /// `subsidiary_brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub subsidiary_brand_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -478,6 +508,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimRequestSubsidiaryClaim> for VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim { #[inline] fn from(twin: VerifyBrandClaimRequestSubsidiaryClaim) -> Self { Self { subsidiary_domain: twin.subsidiary_domain, observed_at: twin.observed_at, subsidiary_brand_id: twin.subsidiary_brand_id, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/3` in `brand/verify-brand-claims-request.json`.
 ///
@@ -487,7 +521,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryTrademark {
-    /// `claim` on the wire.
+    /// Required: an object with `mark`.
     pub claim: VerifyBrandClaimsRequestClaimEntryTrademarkClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -514,15 +548,15 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryTrademark ["claim_type" = Text("tr
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
-    /// `mark` on the wire. `maxLength` 200. `minLength` 1.
+    /// Required: text. At least 1 character, at most 200 characters.
     pub mark: String,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: at most 2 characters, at least 2 characters.
     pub countries: Option<Vec<String>>,
-    /// `number` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub number: Option<String>,
-    /// `registry` on the wire. `maxLength` 50.
+    /// Optional: text. At most 50 characters.
     pub registry: Option<String>,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -563,3 +597,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim [] {
     registry: "registry",
     use_case: "use_case"
 } required: 1 conditional: 0);
+rt::lists!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
+    countries: countries -> &[String]
+});
+rt::text_lists!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
+    countries: with_countries_from
+});
+impl From<VerifyBrandClaimRequestTrademarkClaim> for VerifyBrandClaimsRequestClaimEntryTrademarkClaim { #[inline] fn from(twin: VerifyBrandClaimRequestTrademarkClaim) -> Self { Self { mark: twin.mark, countries: twin.countries, number: twin.number, registry: twin.registry, use_case: twin.use_case, extra: twin.extra } } }

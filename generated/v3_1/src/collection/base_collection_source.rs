@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_distribution::CollectionDistributionIdentifier;
 use crate::enums::distribution_identifier_type::DistributionIdentifierType;
 use crate::enums::genre_taxonomy::GenreTaxonomy;
 
@@ -11,11 +12,11 @@ use crate::enums::genre_taxonomy::GenreTaxonomy;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BaseCollectionSource {
-    /// The arm `collection/base-collection-source.json#/oneOf/0`.
+    /// An object whose `selection_type` is `"distribution_ids"`.
     DistributionIds(BaseCollectionSourceDistributionIds),
-    /// The arm `collection/base-collection-source.json#/oneOf/1`.
+    /// An object whose `selection_type` is `"publisher_collections"`.
     PublisherCollections(BaseCollectionSourcePublisherCollections),
-    /// The arm `collection/base-collection-source.json#/oneOf/2`.
+    /// An object whose `selection_type` is `"publisher_genres"`.
     PublisherGenres(BaseCollectionSourcePublisherGenres),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -80,6 +81,26 @@ rt::union!(BaseCollectionSource {
     1 => PublisherCollections,
     2 => PublisherGenres
 } else Other);
+rt::arms!(BaseCollectionSource {
+    DistributionIds: is_distribution_ids as_distribution_ids -> &BaseCollectionSourceDistributionIds,
+    PublisherCollections: is_publisher_collections as_publisher_collections -> &BaseCollectionSourcePublisherCollections,
+    PublisherGenres: is_publisher_genres as_publisher_genres -> &BaseCollectionSourcePublisherGenres,
+    Other: is_other as_other -> &Json
+});
+impl BaseCollectionSource {
+    /// The arm's `collection_ids`, if this arm declares it and it is present.
+    #[inline] pub fn collection_ids(&self) -> Option<&[String]> { match self { Self::PublisherCollections(arm) => Some(&arm.collection_ids), _ => None } }
+    /// The arm's `genre_taxonomy`, if this arm declares it and it is present.
+    #[inline] pub fn genre_taxonomy(&self) -> Option<&GenreTaxonomy> { match self { Self::PublisherGenres(arm) => Some(&arm.genre_taxonomy), _ => None } }
+    /// The arm's `genres`, if this arm declares it and it is present.
+    #[inline] pub fn genres(&self) -> Option<&[String]> { match self { Self::PublisherGenres(arm) => Some(&arm.genres), _ => None } }
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&[BaseCollectionSourceDistributionIdsIdentifier]> { match self { Self::DistributionIds(arm) => Some(&arm.identifiers), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::PublisherCollections(arm) => Some(arm.publisher_domain.as_str()), Self::PublisherGenres(arm) => Some(arm.publisher_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `selection_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn selection_type(&self) -> &str { match self { Self::DistributionIds(_) => "distribution_ids", Self::PublisherCollections(_) => "publisher_collections", Self::PublisherGenres(_) => "publisher_genres", Self::Other(arm) => rt::unknown_text(arm, "selection_type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/0` in `collection/base-collection-source.json`.
 ///
@@ -89,7 +110,7 @@ rt::union!(BaseCollectionSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BaseCollectionSourceDistributionIds {
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Vec<BaseCollectionSourceDistributionIdsIdentifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -114,9 +135,9 @@ rt::object!(BaseCollectionSourceDistributionIds ["selection_type" = Text("distri
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BaseCollectionSourceDistributionIdsIdentifier {
-    /// `type` on the wire.
+    /// Required: one of 23 values. `type` on the wire. Loss class towards 3.0: binding in mutations, informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,6 +158,7 @@ rt::object!(BaseCollectionSourceDistributionIdsIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for BaseCollectionSourceDistributionIdsIdentifier { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `collection/base-collection-source.json`.
 ///
@@ -146,9 +168,9 @@ rt::object!(BaseCollectionSourceDistributionIdsIdentifier [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BaseCollectionSourcePublisherCollections {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `collection_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub collection_ids: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -169,6 +191,9 @@ rt::object!(BaseCollectionSourcePublisherCollections ["selection_type" = Text("p
     publisher_domain: "publisher_domain",
     collection_ids: "collection_ids"
 } {} required: 2 conditional: 0);
+rt::text_lists!(BaseCollectionSourcePublisherCollections {
+    collection_ids: with_collection_ids_from
+});
 
 /// The schema `/oneOf/2` in `collection/base-collection-source.json`.
 ///
@@ -178,11 +203,11 @@ rt::object!(BaseCollectionSourcePublisherCollections ["selection_type" = Text("p
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BaseCollectionSourcePublisherGenres {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `genres` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub genres: Vec<String>,
-    /// `genre_taxonomy` on the wire.
+    /// Required: one of 9 values.
     pub genre_taxonomy: GenreTaxonomy,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -206,3 +231,6 @@ rt::object!(BaseCollectionSourcePublisherGenres ["selection_type" = Text("publis
     genres: "genres",
     genre_taxonomy: "genre_taxonomy"
 } {} required: 3 conditional: 0);
+rt::text_lists!(BaseCollectionSourcePublisherGenres {
+    genres: with_genres_from
+});

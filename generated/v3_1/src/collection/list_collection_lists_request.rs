@@ -5,25 +5,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `collection/list-collection-lists-request.json` describes it.
+/// The request of `list_collection_lists`. Lists the collection lists.
+///
+/// Its schema is `collection/list-collection-lists-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/collection/list-collection-lists-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCollectionListsRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `name_contains` on the wire.
+    /// Optional: text.
     pub name_contains: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
     /// The members that have no field.
     pub extra: Map<Json>,

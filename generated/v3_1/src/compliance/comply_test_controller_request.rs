@@ -2,31 +2,38 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::async_response_data::AsyncResponseData;
 use crate::core_types::brand_ref::BrandRef;
+use crate::compliance::comply_test_controller_response::ComplyTestControllerResponseForcedForcedArm;
 use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::creative::creative_purged_webhook::CreativePurgedWebhookPurgeKind;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindowKind;
 use crate::core_types::duration::Duration;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
+/// The request of `comply_test_controller`. Forces changes of state in a sandbox, for compliance tests.
+///
+/// Its schema is `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequest {
-    /// `scenario` on the wire.
+    /// Required: text. Loss class towards 3.0: binding in mutations.
     pub scenario: String,
-    /// `account` on the wire. Added in 3.1.
+    /// Required: an object. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub account: ComplyTestControllerRequestAccount,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `params` on the wire.
+    /// Optional: an object.
     pub params: Option<ComplyTestControllerRequestParams>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,69 +122,69 @@ rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} re
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParams {
-    /// `account_id` on the wire.
+    /// Optional: text.
     pub account_id: Option<String>,
-    /// `arm` on the wire.
+    /// Optional: the value `input-required` or `submitted`.
     pub arm: Option<ComplyTestControllerRequestParamsArm>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub clicks: Option<Integer>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub conversions: Option<Integer>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `fixture` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub fixture: Option<Map<Json>>,
-    /// `format_id` on the wire.
+    /// Optional: text.
     pub format_id: Option<String>,
-    /// `frequency` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub frequency: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
-    /// `metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item an object with `metric_id`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub metrics: Option<Vec<ComplyTestControllerRequestParamsMetric>>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `product_id` on the wire.
+    /// Optional: text.
     pub product_id: Option<String>,
-    /// `purge_kind` on the wire. Added in 3.1.
+    /// Optional: the value `hard` or `soft`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub purge_kind: Option<ComplyTestControllerRequestParamsPurgeKind>,
-    /// `reach` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reach: Option<Number>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// Optional: an object with `kind`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reach_window: Option<ComplyTestControllerRequestParamsReachWindow>,
-    /// `reason_code` on the wire. Added in 3.1.
+    /// Optional: one of 17 values. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reason_code: Option<CreativeEventReasonCode>,
-    /// `reason_detail` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub reason_detail: Option<String>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
-    /// `reported_spend` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub reported_spend: Option<ComplyTestControllerRequestParamsReportedSpend>,
-    /// `result` on the wire.
+    /// Optional: one of 28 forms.
     pub result: Option<AsyncResponseData>,
-    /// `session_id` on the wire.
+    /// Optional: text.
     pub session_id: Option<String>,
-    /// `spend_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub spend_percentage: Option<Number>,
-    /// `status` on the wire.
+    /// Optional: text.
     pub status: Option<String>,
-    /// `task_id` on the wire. `maxLength` 128.
+    /// Optional: text. At most 128 characters.
     pub task_id: Option<String>,
-    /// `termination_reason` on the wire.
+    /// Optional: text.
     pub termination_reason: Option<String>,
-    /// `tool` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub tool: Option<String>,
-    /// `upstream_name` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub upstream_name: Option<String>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Optional: an object with `domain`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub vendor: Option<BrandRef>,
-    /// `viewability` on the wire. Added in 3.1.
+    /// Optional: an object. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub viewability: Option<ComplyTestControllerRequestParamsViewability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -410,6 +417,9 @@ rt::object!(ComplyTestControllerRequestParams [] {} {
     vendor: "vendor",
     viewability: "viewability"
 } required: 0 conditional: 0);
+rt::lists!(ComplyTestControllerRequestParams {
+    metrics: metrics -> &[ComplyTestControllerRequestParamsMetric]
+});
 
 /// The schema `/properties/params/properties/arm` in `compliance/comply-test-controller-request.json`.
 ///
@@ -428,6 +438,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
     InputRequired: "input-required",
     Submitted: "submitted"
 });
+rt::ordered!(ComplyTestControllerRequestParamsArm);
+impl From<ComplyTestControllerResponseForcedForcedArm> for ComplyTestControllerRequestParamsArm { #[inline] fn from(twin: ComplyTestControllerResponseForcedForcedArm) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/metrics/items` in `compliance/comply-test-controller-request.json`.
 ///
@@ -435,7 +447,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -469,6 +481,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsPurgeKind {
     Hard: "hard",
     Soft: "soft"
 });
+rt::ordered!(ComplyTestControllerRequestParamsPurgeKind);
+impl From<CreativePurgedWebhookPurgeKind> for ComplyTestControllerRequestParamsPurgeKind { #[inline] fn from(twin: CreativePurgedWebhookPurgeKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/reach_window` in `compliance/comply-test-controller-request.json`.
 ///
@@ -476,9 +490,9 @@ rt::text_enum!(ComplyTestControllerRequestParamsPurgeKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsReachWindow {
-    /// `kind` on the wire.
+    /// Required: the value `cumulative`, `period` or `rolling`.
     pub kind: ComplyTestControllerRequestParamsReachWindowKind,
-    /// `period` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub period: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -503,6 +517,7 @@ rt::object!(ComplyTestControllerRequestParamsReachWindow [] {
 } {
     period: "period"
 } required: 1 conditional: 0);
+impl From<DeliveryMetricsReachWindow> for ComplyTestControllerRequestParamsReachWindow { #[inline] fn from(twin: DeliveryMetricsReachWindow) -> Self { Self { kind: ComplyTestControllerRequestParamsReachWindowKind::from(twin.kind), period: twin.period, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/reach_window/properties/kind` in `compliance/comply-test-controller-request.json`.
 ///
@@ -524,6 +539,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsReachWindowKind {
     Period: "period",
     Rolling: "rolling"
 });
+rt::ordered!(ComplyTestControllerRequestParamsReachWindowKind);
+impl From<DeliveryMetricsReachWindowKind> for ComplyTestControllerRequestParamsReachWindowKind { #[inline] fn from(twin: DeliveryMetricsReachWindowKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/reported_spend` in `compliance/comply-test-controller-request.json`.
 ///
@@ -531,9 +548,9 @@ rt::text_enum!(ComplyTestControllerRequestParamsReachWindowKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsReportedSpend {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -551,6 +568,7 @@ rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ComplyTestControllerRequestParamsReportedSpend { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/viewability` in `compliance/comply-test-controller-request.json`.
 ///
@@ -558,15 +576,15 @@ rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsViewability {
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub standard: Option<ViewabilityStandard>,
-    /// `viewable_impressions` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub viewable_impressions: Option<Number>,
-    /// `viewable_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub viewable_rate: Option<Number>,
-    /// `viewed_seconds` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub viewed_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

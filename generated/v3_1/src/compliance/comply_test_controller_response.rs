@@ -3,31 +3,34 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::creative::audit_observation::AuditObservation;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsArm;
 use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `compliance/comply-test-controller-response.json` describes it.
+/// The response of `comply_test_controller`.
+///
+/// Its schema is `compliance/comply-test-controller-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/compliance/comply-test-controller-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ComplyTestControllerResponse {
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/5`.
+    /// An object whose `success` is `true`, with `audit_observations` and `creative_id`, with no `error`, `forced`, `previous_state`, `recorded_calls`, `scenarios` or `simulated`. Added in 3.1.
     CreativeId(ComplyTestControllerResponseCreativeId),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/3`.
+    /// An object whose `success` is `true`, with `forced`, with no `audit_observations`, `error`, `previous_state`, `recorded_calls`, `scenarios` or `simulated`.
     Forced(ComplyTestControllerResponseForced),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/7`.
+    /// An object whose `success` is `false`.
     NotSuccess(ComplyTestControllerResponseNotSuccess),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/1`.
+    /// An object whose `success` is `true`, with `current_state` and `previous_state`, with no `audit_observations`, `error`, `forced`, `recorded_calls`, `scenarios` or `simulated`.
     PreviousState(ComplyTestControllerResponsePreviousState),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/6`.
+    /// An object whose `success` is `true`, with `recorded_calls`, `since_timestamp` and `total_count`, with no `audit_observations`, `error`, `forced`, `previous_state`, `scenarios` or `simulated`. Added in 3.1.
     RecordedCalls(ComplyTestControllerResponseRecordedCalls),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/0`.
+    /// An object whose `success` is `true`, with `scenarios`, with no `audit_observations`, `error`, `forced`, `previous_state`, `recorded_calls` or `simulated`.
     Scenarios(ComplyTestControllerResponseScenarios),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/2`.
+    /// An object whose `success` is `true`, with `simulated`, with no `audit_observations`, `error`, `forced`, `previous_state`, `recorded_calls` or `scenarios`.
     Simulated(ComplyTestControllerResponseSimulated),
-    /// The arm `compliance/comply-test-controller-response.json#/oneOf/4`.
+    /// An object whose `success` is `true`, with no `audit_observations`, `error`, `forced`, `previous_state`, `recorded_calls`, `scenarios` or `simulated`.
     Success(ComplyTestControllerResponseSuccess),
 }
 impl From<ComplyTestControllerResponseCreativeId> for ComplyTestControllerResponse {
@@ -181,6 +184,81 @@ rt::union!(ComplyTestControllerResponse {
     7 => Success
 } blank: CreativeId);
 rt::message!(ComplyTestControllerResponse);
+rt::arms!(ComplyTestControllerResponse {
+    CreativeId: is_creative_id as_creative_id -> &ComplyTestControllerResponseCreativeId,
+    Forced: is_forced as_forced -> &ComplyTestControllerResponseForced,
+    NotSuccess: is_not_success as_not_success -> &ComplyTestControllerResponseNotSuccess,
+    PreviousState: is_previous_state as_previous_state -> &ComplyTestControllerResponsePreviousState,
+    RecordedCalls: is_recorded_calls as_recorded_calls -> &ComplyTestControllerResponseRecordedCalls,
+    Scenarios: is_scenarios as_scenarios -> &ComplyTestControllerResponseScenarios,
+    Simulated: is_simulated as_simulated -> &ComplyTestControllerResponseSimulated,
+    Success: is_success as_success -> &ComplyTestControllerResponseSuccess
+});
+impl ComplyTestControllerResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::CreativeId(arm) => arm.adcp_error.as_ref(), Self::Forced(arm) => arm.adcp_error.as_ref(), Self::NotSuccess(arm) => arm.adcp_error.as_ref(), Self::PreviousState(arm) => arm.adcp_error.as_ref(), Self::RecordedCalls(arm) => arm.adcp_error.as_ref(), Self::Scenarios(arm) => arm.adcp_error.as_ref(), Self::Simulated(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::CreativeId(arm) => arm.adcp_major_version.as_ref(), Self::Forced(arm) => arm.adcp_major_version.as_ref(), Self::NotSuccess(arm) => arm.adcp_major_version.as_ref(), Self::PreviousState(arm) => arm.adcp_major_version.as_ref(), Self::RecordedCalls(arm) => arm.adcp_major_version.as_ref(), Self::Scenarios(arm) => arm.adcp_major_version.as_ref(), Self::Simulated(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.adcp_version.as_deref(), Self::Forced(arm) => arm.adcp_version.as_deref(), Self::NotSuccess(arm) => arm.adcp_version.as_deref(), Self::PreviousState(arm) => arm.adcp_version.as_deref(), Self::RecordedCalls(arm) => arm.adcp_version.as_deref(), Self::Scenarios(arm) => arm.adcp_version.as_deref(), Self::Simulated(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `audit_observations`, if this arm declares it and it is present.
+    #[inline] pub fn audit_observations(&self) -> Option<&[AuditObservation]> { match self { Self::CreativeId(arm) => Some(&arm.audit_observations), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::CreativeId(arm) => arm.context.as_ref(), Self::Forced(arm) => arm.context.as_ref(), Self::NotSuccess(arm) => arm.context.as_ref(), Self::PreviousState(arm) => arm.context.as_ref(), Self::RecordedCalls(arm) => arm.context.as_ref(), Self::Scenarios(arm) => arm.context.as_ref(), Self::Simulated(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.context_id.as_deref(), Self::Forced(arm) => arm.context_id.as_deref(), Self::NotSuccess(arm) => arm.context_id.as_deref(), Self::PreviousState(arm) => arm.context_id.as_deref(), Self::RecordedCalls(arm) => arm.context_id.as_deref(), Self::Scenarios(arm) => arm.context_id.as_deref(), Self::Simulated(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn creative_id(&self) -> Option<&str> { match self { Self::CreativeId(arm) => Some(arm.creative_id.as_str()), _ => None } }
+    /// The arm's `cumulative`, if this arm declares it and it is present.
+    #[inline] pub fn cumulative(&self) -> Option<&Map<Json>> { match self { Self::Simulated(arm) => arm.cumulative.as_ref(), _ => None } }
+    /// The arm's `error`, if this arm declares it and it is present.
+    #[inline] pub fn error(&self) -> Option<&ComplyTestControllerResponseNotSuccessError> { match self { Self::NotSuccess(arm) => Some(&arm.error), _ => None } }
+    /// The arm's `error_detail`, if this arm declares it and it is present.
+    #[inline] pub fn error_detail(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.error_detail.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CreativeId(arm) => arm.ext.as_ref(), Self::Forced(arm) => arm.ext.as_ref(), Self::NotSuccess(arm) => arm.ext.as_ref(), Self::PreviousState(arm) => arm.ext.as_ref(), Self::RecordedCalls(arm) => arm.ext.as_ref(), Self::Scenarios(arm) => arm.ext.as_ref(), Self::Simulated(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `forced`, if this arm declares it and it is present.
+    #[inline] pub fn forced(&self) -> Option<&ComplyTestControllerResponseForcedForced> { match self { Self::Forced(arm) => Some(&arm.forced), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.governance_context.as_deref(), Self::Forced(arm) => arm.governance_context.as_deref(), Self::NotSuccess(arm) => arm.governance_context.as_deref(), Self::PreviousState(arm) => arm.governance_context.as_deref(), Self::RecordedCalls(arm) => arm.governance_context.as_deref(), Self::Scenarios(arm) => arm.governance_context.as_deref(), Self::Simulated(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.message.as_deref(), Self::Forced(arm) => arm.message.as_deref(), Self::NotSuccess(arm) => arm.message.as_deref(), Self::PreviousState(arm) => arm.message.as_deref(), Self::RecordedCalls(arm) => arm.message.as_deref(), Self::Scenarios(arm) => arm.message.as_deref(), Self::Simulated(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::CreativeId(arm) => arm.payload.as_ref(), Self::Forced(arm) => arm.payload.as_ref(), Self::NotSuccess(arm) => arm.payload.as_ref(), Self::PreviousState(arm) => arm.payload.as_ref(), Self::RecordedCalls(arm) => arm.payload.as_ref(), Self::Scenarios(arm) => arm.payload.as_ref(), Self::Simulated(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `previous_state`, if this arm declares it and it is present.
+    #[inline] pub fn previous_state(&self) -> Option<&str> { match self { Self::PreviousState(arm) => Some(arm.previous_state.as_str()), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::CreativeId(arm) => arm.push_notification_config.as_ref(), Self::Forced(arm) => arm.push_notification_config.as_ref(), Self::NotSuccess(arm) => arm.push_notification_config.as_ref(), Self::PreviousState(arm) => arm.push_notification_config.as_ref(), Self::RecordedCalls(arm) => arm.push_notification_config.as_ref(), Self::Scenarios(arm) => arm.push_notification_config.as_ref(), Self::Simulated(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `recorded_calls`, if this arm declares it and it is present.
+    #[inline] pub fn recorded_calls(&self) -> Option<&[ComplyTestControllerResponseRecordedCallsRecordedCall]> { match self { Self::RecordedCalls(arm) => Some(&arm.recorded_calls), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::CreativeId(arm) => arm.replayed, Self::Forced(arm) => arm.replayed, Self::NotSuccess(arm) => arm.replayed, Self::PreviousState(arm) => arm.replayed, Self::RecordedCalls(arm) => arm.replayed, Self::Scenarios(arm) => arm.replayed, Self::Simulated(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `scenarios`, if this arm declares it and it is present.
+    #[inline] pub fn scenarios(&self) -> Option<&[String]> { match self { Self::Scenarios(arm) => Some(&arm.scenarios), _ => None } }
+    /// The arm's `simulated`, if this arm declares it and it is present.
+    #[inline] pub fn simulated(&self) -> Option<&Map<Json>> { match self { Self::Simulated(arm) => Some(&arm.simulated), _ => None } }
+    /// The arm's `since_timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn since_timestamp(&self) -> Option<&str> { match self { Self::RecordedCalls(arm) => Some(arm.since_timestamp.as_str()), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::CreativeId(arm) => &arm.status, Self::Forced(arm) => &arm.status, Self::NotSuccess(arm) => &arm.status, Self::PreviousState(arm) => &arm.status, Self::RecordedCalls(arm) => &arm.status, Self::Scenarios(arm) => &arm.status, Self::Simulated(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `success`, which every arm has.
+    #[inline] pub fn success(&self) -> bool { match self { Self::CreativeId(_) => true, Self::Forced(_) => true, Self::NotSuccess(_) => false, Self::PreviousState(_) => true, Self::RecordedCalls(_) => true, Self::Scenarios(_) => true, Self::Simulated(_) => true, Self::Success(_) => true } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.task_id.as_deref(), Self::Forced(arm) => arm.task_id.as_deref(), Self::NotSuccess(arm) => arm.task_id.as_deref(), Self::PreviousState(arm) => arm.task_id.as_deref(), Self::RecordedCalls(arm) => arm.task_id.as_deref(), Self::Scenarios(arm) => arm.task_id.as_deref(), Self::Simulated(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::CreativeId(arm) => arm.timestamp.as_deref(), Self::Forced(arm) => arm.timestamp.as_deref(), Self::NotSuccess(arm) => arm.timestamp.as_deref(), Self::PreviousState(arm) => arm.timestamp.as_deref(), Self::RecordedCalls(arm) => arm.timestamp.as_deref(), Self::Scenarios(arm) => arm.timestamp.as_deref(), Self::Simulated(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The arm's `total_count`, if this arm declares it and it is present.
+    #[inline] pub fn total_count(&self) -> Option<&Integer> { match self { Self::RecordedCalls(arm) => Some(&arm.total_count), _ => None } }
+    /// The arm's `truncated`, if this arm declares it and it is present.
+    #[inline] pub fn truncated(&self) -> Option<bool> { match self { Self::RecordedCalls(arm) => arm.truncated, _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::CreativeId(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Forced(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::NotSuccess(_) => rt::Form::Failed, Self::PreviousState(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::RecordedCalls(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Scenarios(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Simulated(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/5` in `compliance/comply-test-controller-response.json`.
 ///
@@ -190,37 +268,37 @@ rt::message!(ComplyTestControllerResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseCreativeId {
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `audit_observations` on the wire.
+    /// Required: a list, each item an object with `field`, `message` and `details`.
     pub audit_observations: Vec<AuditObservation>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -326,6 +404,9 @@ rt::object!(ComplyTestControllerResponseCreativeId ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(ComplyTestControllerResponseCreativeId {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3` in `compliance/comply-test-controller-response.json`.
 ///
@@ -335,35 +416,35 @@ rt::object!(ComplyTestControllerResponseCreativeId ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseForced {
-    /// `forced` on the wire.
+    /// Required: an object with `arm`.
     pub forced: ComplyTestControllerResponseForcedForced,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -466,6 +547,9 @@ rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(ComplyTestControllerResponseForced {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3/properties/forced` in `compliance/comply-test-controller-response.json`.
 ///
@@ -473,9 +557,9 @@ rt::object!(ComplyTestControllerResponseForced ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseForcedForced {
-    /// `arm` on the wire.
+    /// Required: the value `input-required` or `submitted`.
     pub arm: ComplyTestControllerResponseForcedForcedArm,
-    /// `task_id` on the wire. `maxLength` 128.
+    /// Optional: text. At most 128 characters.
     pub task_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -516,6 +600,8 @@ rt::text_enum!(ComplyTestControllerResponseForcedForcedArm {
     InputRequired: "input-required",
     Submitted: "submitted"
 });
+rt::ordered!(ComplyTestControllerResponseForcedForcedArm);
+impl From<ComplyTestControllerRequestParamsArm> for ComplyTestControllerResponseForcedForcedArm { #[inline] fn from(twin: ComplyTestControllerRequestParamsArm) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/7` in `compliance/comply-test-controller-response.json`.
 ///
@@ -525,39 +611,39 @@ rt::text_enum!(ComplyTestControllerResponseForcedForcedArm {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseNotSuccess {
-    /// `error` on the wire.
+    /// Required: one of 8 values. Loss class towards 3.0: informative in responses.
     pub error: ComplyTestControllerResponseNotSuccessError,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `current_state` on the wire.
+    /// Optional: null, or text.
     pub current_state: Option<Nullable<String>>,
-    /// `error_detail` on the wire.
+    /// Optional: text.
     pub error_detail: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -672,6 +758,9 @@ rt::object!(ComplyTestControllerResponseNotSuccess ["success" = Flag(false)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(ComplyTestControllerResponseNotSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/7/properties/error` in `compliance/comply-test-controller-response.json`.
 ///
@@ -708,6 +797,7 @@ rt::text_enum!(ComplyTestControllerResponseNotSuccessError {
     NotFound: "NOT_FOUND",
     UnknownScenario: "UNKNOWN_SCENARIO"
 });
+rt::ordered!(ComplyTestControllerResponseNotSuccessError);
 
 /// The schema `/oneOf/1` in `compliance/comply-test-controller-response.json`.
 ///
@@ -717,37 +807,37 @@ rt::text_enum!(ComplyTestControllerResponseNotSuccessError {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponsePreviousState {
-    /// `previous_state` on the wire.
+    /// Required: text.
     pub previous_state: String,
-    /// `current_state` on the wire.
+    /// Required: text.
     pub current_state: String,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -853,6 +943,9 @@ rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(ComplyTestControllerResponsePreviousState {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/6` in `compliance/comply-test-controller-response.json`.
 ///
@@ -862,41 +955,41 @@ rt::object!(ComplyTestControllerResponsePreviousState ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseRecordedCalls {
-    /// `recorded_calls` on the wire.
+    /// Required: a list, each item an object with `method`, `endpoint`, `url`, `content_type`, `attestation_mode`, `payload_length` and `timestamp`.
     pub recorded_calls: Vec<ComplyTestControllerResponseRecordedCallsRecordedCall>,
-    /// `total_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub total_count: Integer,
-    /// `since_timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub since_timestamp: String,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `truncated` on the wire.
+    /// Optional: true or false.
     pub truncated: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1013,6 +1106,10 @@ rt::object!(ComplyTestControllerResponseRecordedCalls ["success" = Flag(true)] {
     timestamp: "timestamp",
     truncated: "truncated"
 } required: 4 conditional: 0);
+rt::times!(ComplyTestControllerResponseRecordedCalls {
+    since_timestamp "since_timestamp": with_since_timestamp_from(rt::Timestamp) since_timestamp_as_timestamp -> rt::Timestamp,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/6/properties/recorded_calls/items` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1020,35 +1117,35 @@ rt::object!(ComplyTestControllerResponseRecordedCalls ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseRecordedCallsRecordedCall {
-    /// `method` on the wire.
+    /// Required: one of 7 values.
     pub method: ComplyTestControllerResponseRecordedCallsRecordedCallMethod,
-    /// `endpoint` on the wire.
+    /// Required: text.
     pub endpoint: String,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `content_type` on the wire.
+    /// Required: text.
     pub content_type: String,
-    /// `attestation_mode` on the wire.
+    /// Required: the value `digest` or `raw`.
     pub attestation_mode: ComplyTestControllerResponseRecordedCallsRecordedCallAttestationMode,
-    /// `payload_length` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub payload_length: Integer,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `host` on the wire.
+    /// Optional: text.
     pub host: Option<String>,
-    /// `identifier_match_proofs` on the wire. `maxItems` 64.
+    /// Optional: a list, each item an object with `identifier_value_sha256` and `found`. At most 64 items.
     pub identifier_match_proofs: Option<
         Vec<ComplyTestControllerResponseRecordedCallsRecordedCallIdentifierMatchProof>,
     >,
-    /// `path` on the wire.
+    /// Optional: text.
     pub path: Option<String>,
-    /// `payload` on the wire. `maxLength` 65536.
+    /// Optional: any JSON value. At most 65536 characters.
     pub payload: Option<Json>,
-    /// `payload_digest_sha256` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub payload_digest_sha256: Option<String>,
-    /// `purpose` on the wire.
+    /// Optional: one of 6 values.
     pub purpose: Option<ComplyTestControllerResponseRecordedCallsRecordedCallPurpose>,
-    /// `status_code` on the wire. `maximum` 599. `minimum` 100.
+    /// Optional: a whole number. At least 100, at most 599.
     pub status_code: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1139,6 +1236,12 @@ rt::object!(ComplyTestControllerResponseRecordedCallsRecordedCall [] {
     purpose: "purpose",
     status_code: "status_code"
 } required: 7 conditional: 0);
+rt::lists!(ComplyTestControllerResponseRecordedCallsRecordedCall {
+    identifier_match_proofs: identifier_match_proofs -> &[ComplyTestControllerResponseRecordedCallsRecordedCallIdentifierMatchProof]
+});
+rt::times!(ComplyTestControllerResponseRecordedCallsRecordedCall {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/attestation_mode` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1157,6 +1260,7 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallAttestationM
     Digest: "digest",
     Raw: "raw"
 });
+rt::ordered!(ComplyTestControllerResponseRecordedCallsRecordedCallAttestationMode);
 
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/identifier_match_proofs/items` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1164,9 +1268,9 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallAttestationM
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseRecordedCallsRecordedCallIdentifierMatchProof {
-    /// `identifier_value_sha256` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Required: text. Matches `^[a-f0-9]{64}$`.
     pub identifier_value_sha256: String,
-    /// `found` on the wire.
+    /// Required: true or false.
     pub found: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1220,6 +1324,7 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallMethod {
     Post: "POST",
     Put: "PUT"
 });
+rt::ordered!(ComplyTestControllerResponseRecordedCallsRecordedCallMethod);
 
 /// The schema `/oneOf/6/properties/recorded_calls/items/properties/purpose` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1250,6 +1355,7 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallPurpose {
     OtherValue: "other",
     PlatformPrimary: "platform_primary"
 });
+rt::ordered!(ComplyTestControllerResponseRecordedCallsRecordedCallPurpose);
 
 /// The schema `/oneOf/0` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1259,35 +1365,35 @@ rt::text_enum!(ComplyTestControllerResponseRecordedCallsRecordedCallPurpose {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseScenarios {
-    /// `scenarios` on the wire.
+    /// Required: a list, each item text.
     pub scenarios: Vec<String>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1390,6 +1496,12 @@ rt::object!(ComplyTestControllerResponseScenarios ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::text_lists!(ComplyTestControllerResponseScenarios {
+    scenarios: with_scenarios_from
+});
+rt::times!(ComplyTestControllerResponseScenarios {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1399,37 +1511,37 @@ rt::object!(ComplyTestControllerResponseScenarios ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseSimulated {
-    /// `simulated` on the wire.
+    /// Required: a map, each value any JSON value.
     pub simulated: Map<Json>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `cumulative` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub cumulative: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1535,6 +1647,9 @@ rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(ComplyTestControllerResponseSimulated {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/4` in `compliance/comply-test-controller-response.json`.
 ///
@@ -1544,33 +1659,33 @@ rt::object!(ComplyTestControllerResponseSimulated ["success" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerResponseSuccess {
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1668,3 +1783,6 @@ rt::object!(ComplyTestControllerResponseSuccess ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 1 conditional: 0);
+rt::times!(ComplyTestControllerResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

@@ -3,32 +3,44 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
+use crate::content_standards::artifact::ArtifactAsset;
+use crate::content_standards::artifact::ArtifactIdentifiers;
+use crate::content_standards::artifact::ArtifactMetadata;
 use crate::enums::channels::Channels;
+use crate::core_types::format_id::FormatId;
 use crate::governance::policy_entry::PolicyEntry;
+use crate::core_types::provenance::Provenance;
+use crate::content_standards::update_content_standards_request::UpdateContentStandardsRequestCalibrationExemplars;
+use crate::content_standards::update_content_standards_request::UpdateContentStandardsRequestCalibrationExemplarsFailItem;
+use crate::content_standards::update_content_standards_request::UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl;
+use crate::content_standards::update_content_standards_request::UpdateContentStandardsRequestCalibrationExemplarsPassItem;
+use crate::content_standards::update_content_standards_request::UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl;
 
-/// A tool's message, as `content-standards/create-content-standards-request.json` describes it.
+/// The request of `create_content_standards`. Makes a set of rules on the content that ads may run beside.
+///
+/// Its schema is `content-standards/create-content-standards-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/content-standards/create-content-standards-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `scope` on the wire.
+    /// Required: an object with `languages_any`.
     pub scope: CreateContentStandardsRequestScope,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `calibration_exemplars` on the wire.
+    /// Optional: an object.
     pub calibration_exemplars: Option<CreateContentStandardsRequestCalibrationExemplars>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `policies` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`. At least 1 item.
     pub policies: Option<Vec<PolicyEntry>>,
-    /// `registry_policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub registry_policy_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +108,13 @@ rt::object!(CreateContentStandardsRequest [] {
     registry_policy_ids: "registry_policy_ids"
 } required: 2 conditional: 0);
 rt::message!(CreateContentStandardsRequest);
+rt::lists!(CreateContentStandardsRequest {
+    policies: policies -> &[PolicyEntry],
+    registry_policy_ids: registry_policy_ids -> &[String]
+});
+rt::text_lists!(CreateContentStandardsRequest {
+    registry_policy_ids: with_registry_policy_ids_from
+});
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/create-content-standards-request.json`.
 ///
@@ -103,9 +122,9 @@ rt::message!(CreateContentStandardsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsRequestCalibrationExemplars {
-    /// `fail` on the wire.
+    /// Optional: a list, each item the form `Artifact` or `Url`.
     pub fail: Option<Vec<CreateContentStandardsRequestCalibrationExemplarsFailItem>>,
-    /// `pass` on the wire.
+    /// Optional: a list, each item the form `Artifact` or `Url`.
     pub pass: Option<Vec<CreateContentStandardsRequestCalibrationExemplarsPassItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -143,6 +162,11 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
 } required: 0 conditional: 0);
+rt::lists!(CreateContentStandardsRequestCalibrationExemplars {
+    fail: fail -> &[CreateContentStandardsRequestCalibrationExemplarsFailItem],
+    pass: pass -> &[CreateContentStandardsRequestCalibrationExemplarsPassItem]
+});
+impl From<UpdateContentStandardsRequestCalibrationExemplars> for CreateContentStandardsRequestCalibrationExemplars { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplars) -> Self { Self { fail: twin.fail.map(|value| value.into_iter().map(|value| CreateContentStandardsRequestCalibrationExemplarsFailItem::from(value)).collect()), pass: twin.pass.map(|value| value.into_iter().map(|value| CreateContentStandardsRequestCalibrationExemplarsPassItem::from(value)).collect()), extra: twin.extra } } }
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items` in `content-standards/create-content-standards-request.json`.
 ///
@@ -150,9 +174,9 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplars [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateContentStandardsRequestCalibrationExemplarsFailItem {
-    /// The arm `content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/1`.
+    /// An object with `artifact_id`, `assets` and `property_rid`.
     Artifact(Artifact),
-    /// The arm `content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/fail/items/oneOf/0`.
+    /// An object whose `type` is `"url"`, with `value`.
     Url(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl),
 }
 impl From<Artifact> for CreateContentStandardsRequestCalibrationExemplarsFailItem {
@@ -200,6 +224,43 @@ rt::union!(CreateContentStandardsRequestCalibrationExemplarsFailItem {
     0 => Artifact,
     1 => Url
 } blank: Artifact);
+rt::arms!(CreateContentStandardsRequestCalibrationExemplarsFailItem {
+    Artifact: is_artifact as_artifact -> &Artifact,
+    Url: is_url as_url -> &CreateContentStandardsRequestCalibrationExemplarsFailItemUrl
+});
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItem> for CreateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItem> for CreateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItem> for CreateContentStandardsRequestCalibrationExemplarsFailItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl::from(arm)) } } }
+impl CreateContentStandardsRequestCalibrationExemplarsFailItem {
+    /// The arm's `artifact_id`, if this arm declares it and it is present.
+    #[inline] pub fn artifact_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.artifact_id.as_str()), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[ArtifactAsset]> { match self { Self::Artifact(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `format_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_id(&self) -> Option<&FormatId> { match self { Self::Artifact(arm) => arm.format_id.as_ref(), _ => None } }
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&ArtifactIdentifiers> { match self { Self::Artifact(arm) => arm.identifiers.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Url(arm) => arm.language.as_deref(), _ => None } }
+    /// The arm's `last_update_time`, if this arm declares it and it is present.
+    #[inline] pub fn last_update_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.last_update_time.as_deref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&ArtifactMetadata> { match self { Self::Artifact(arm) => arm.metadata.as_ref(), _ => None } }
+    /// The arm's `property_rid`, if this arm declares it and it is present.
+    #[inline] pub fn property_rid(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.property_rid.as_str()), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Artifact(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_time`, if this arm declares it and it is present.
+    #[inline] pub fn published_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.published_time.as_deref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&str> { match self { Self::Url(_) => Some("url"), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.url.as_deref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.value.as_str()), _ => None } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.variant_id.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/calibration_exemplars/properties/fail/items/oneOf/0` in `content-standards/create-content-standards-request.json`.
 ///
@@ -209,9 +270,9 @@ rt::union!(CreateContentStandardsRequestCalibrationExemplarsFailItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsRequestCalibrationExemplarsFailItemUrl {
-    /// `value` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub value: String,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -234,6 +295,9 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
 } {
     language: "language"
 } required: 1 conditional: 0);
+impl From<CreateContentStandardsRequestCalibrationExemplarsPassItemUrl> for CreateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl> for CreateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl> for CreateContentStandardsRequestCalibrationExemplarsFailItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items` in `content-standards/create-content-standards-request.json`.
 ///
@@ -241,9 +305,9 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsFailItemUrl ["type"
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreateContentStandardsRequestCalibrationExemplarsPassItem {
-    /// The arm `content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/1`.
+    /// An object with `artifact_id`, `assets` and `property_rid`.
     Artifact(Artifact),
-    /// The arm `content-standards/create-content-standards-request.json#/properties/calibration_exemplars/properties/pass/items/oneOf/0`.
+    /// An object whose `type` is `"url"`, with `value`.
     Url(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl),
 }
 impl From<Artifact> for CreateContentStandardsRequestCalibrationExemplarsPassItem {
@@ -291,6 +355,43 @@ rt::union!(CreateContentStandardsRequestCalibrationExemplarsPassItem {
     0 => Artifact,
     1 => Url
 } blank: Artifact);
+rt::arms!(CreateContentStandardsRequestCalibrationExemplarsPassItem {
+    Artifact: is_artifact as_artifact -> &Artifact,
+    Url: is_url as_url -> &CreateContentStandardsRequestCalibrationExemplarsPassItemUrl
+});
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItem> for CreateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { CreateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), CreateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItem> for CreateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsFailItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsFailItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItem> for CreateContentStandardsRequestCalibrationExemplarsPassItem { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItem) -> Self { match twin { UpdateContentStandardsRequestCalibrationExemplarsPassItem::Artifact(arm) => Self::Artifact(arm), UpdateContentStandardsRequestCalibrationExemplarsPassItem::Url(arm) => Self::Url(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl::from(arm)) } } }
+impl CreateContentStandardsRequestCalibrationExemplarsPassItem {
+    /// The arm's `artifact_id`, if this arm declares it and it is present.
+    #[inline] pub fn artifact_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.artifact_id.as_str()), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[ArtifactAsset]> { match self { Self::Artifact(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `format_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_id(&self) -> Option<&FormatId> { match self { Self::Artifact(arm) => arm.format_id.as_ref(), _ => None } }
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&ArtifactIdentifiers> { match self { Self::Artifact(arm) => arm.identifiers.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Url(arm) => arm.language.as_deref(), _ => None } }
+    /// The arm's `last_update_time`, if this arm declares it and it is present.
+    #[inline] pub fn last_update_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.last_update_time.as_deref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&ArtifactMetadata> { match self { Self::Artifact(arm) => arm.metadata.as_ref(), _ => None } }
+    /// The arm's `property_rid`, if this arm declares it and it is present.
+    #[inline] pub fn property_rid(&self) -> Option<&str> { match self { Self::Artifact(arm) => Some(arm.property_rid.as_str()), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Artifact(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_time`, if this arm declares it and it is present.
+    #[inline] pub fn published_time(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.published_time.as_deref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&str> { match self { Self::Url(_) => Some("url"), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.url.as_deref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.value.as_str()), _ => None } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Artifact(arm) => arm.variant_id.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/calibration_exemplars/properties/pass/items/oneOf/0` in `content-standards/create-content-standards-request.json`.
 ///
@@ -300,9 +401,9 @@ rt::union!(CreateContentStandardsRequestCalibrationExemplarsPassItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsRequestCalibrationExemplarsPassItemUrl {
-    /// `value` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub value: String,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -325,6 +426,9 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
 } {
     language: "language"
 } required: 1 conditional: 0);
+impl From<CreateContentStandardsRequestCalibrationExemplarsFailItemUrl> for CreateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: CreateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl> for CreateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsFailItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
+impl From<UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl> for CreateContentStandardsRequestCalibrationExemplarsPassItemUrl { #[inline] fn from(twin: UpdateContentStandardsRequestCalibrationExemplarsPassItemUrl) -> Self { Self { value: twin.value, language: twin.language, extra: twin.extra } } }
 
 /// The schema `/properties/scope` in `content-standards/create-content-standards-request.json`.
 ///
@@ -332,13 +436,13 @@ rt::object!(CreateContentStandardsRequestCalibrationExemplarsPassItemUrl ["type"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateContentStandardsRequestScope {
-    /// `languages_any` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub languages_any: Vec<String>,
-    /// `channels_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels_any: Option<Vec<Channels>>,
-    /// `countries_all` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries_all: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -373,3 +477,11 @@ rt::object!(CreateContentStandardsRequestScope [] {
     countries_all: "countries_all",
     description: "description"
 } required: 1 conditional: 0);
+rt::lists!(CreateContentStandardsRequestScope {
+    channels_any: channels_any -> &[Channels],
+    countries_all: countries_all -> &[String]
+});
+rt::text_lists!(CreateContentStandardsRequestScope {
+    languages_any: with_languages_any_from,
+    countries_all: with_countries_all_from
+});

@@ -3,21 +3,23 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `content-standards/get-content-standards-request.json` describes it.
+/// The request of `get_content_standards`. Reads one set of content standards.
+///
+/// Its schema is `content-standards/get-content-standards-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/content-standards/get-content-standards-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetContentStandardsRequest {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -7,16 +7,19 @@ use crate::core_types::error::Error;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
+use crate::content_standards::validate_content_delivery_request::ValidateContentDeliveryRequestRecordBrandContext;
 
-/// A tool's message, as `content-standards/get-media-buy-artifacts-response.json` describes it.
+/// The response of `get_media_buy_artifacts`.
+///
+/// Its schema is `content-standards/get-media-buy-artifacts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/content-standards/get-media-buy-artifacts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyArtifactsResponse {
-    /// The arm `content-standards/get-media-buy-artifacts-response.json#/oneOf/1`.
+    /// An object with `errors`.
     Error(GetMediaBuyArtifactsResponseError),
-    /// The arm `content-standards/get-media-buy-artifacts-response.json#/oneOf/0`.
+    /// An object with `artifacts` and `media_buy_id`.
     Success(GetMediaBuyArtifactsResponseSuccess),
 }
 impl From<GetMediaBuyArtifactsResponseError> for GetMediaBuyArtifactsResponse {
@@ -62,6 +65,57 @@ rt::union!(GetMediaBuyArtifactsResponse {
     1 => Success
 } blank: Error);
 rt::message!(GetMediaBuyArtifactsResponse);
+rt::arms!(GetMediaBuyArtifactsResponse {
+    Error: is_error as_error -> &GetMediaBuyArtifactsResponseError,
+    Success: is_success as_success -> &GetMediaBuyArtifactsResponseSuccess
+});
+impl GetMediaBuyArtifactsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `artifacts`, if this arm declares it and it is present.
+    #[inline] pub fn artifacts(&self) -> Option<&[GetMediaBuyArtifactsResponseSuccessArtifact]> { match self { Self::Success(arm) => Some(&arm.artifacts), _ => None } }
+    /// The arm's `collection_info`, if this arm declares it and it is present.
+    #[inline] pub fn collection_info(&self) -> Option<&GetMediaBuyArtifactsResponseSuccessCollectionInfo> { match self { Self::Success(arm) => arm.collection_info.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::Success(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetMediaBuyArtifactsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -69,35 +123,35 @@ rt::message!(GetMediaBuyArtifactsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseError {
-    /// `errors` on the wire.
+    /// Required: a list, each item an object with `code` and `message`.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -197,6 +251,9 @@ rt::object!(GetMediaBuyArtifactsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuyArtifactsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -204,41 +261,41 @@ rt::object!(GetMediaBuyArtifactsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `artifacts` on the wire.
+    /// Required: a list, each item an object with `record_id` and `artifact`.
     pub artifacts: Vec<GetMediaBuyArtifactsResponseSuccessArtifact>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `collection_info` on the wire.
+    /// Optional: an object.
     pub collection_info: Option<GetMediaBuyArtifactsResponseSuccessCollectionInfo>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -359,6 +416,9 @@ rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(GetMediaBuyArtifactsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/artifacts/items` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -366,21 +426,21 @@ rt::object!(GetMediaBuyArtifactsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessArtifact {
-    /// `record_id` on the wire.
+    /// Required: text.
     pub record_id: String,
-    /// `artifact` on the wire.
+    /// Required: an object with `property_rid`, `artifact_id` and `assets`.
     pub artifact: Artifact,
-    /// `brand_context` on the wire.
+    /// Optional: an object.
     pub brand_context: Option<GetMediaBuyArtifactsResponseSuccessArtifactBrandContext>,
-    /// `channel` on the wire.
+    /// Optional: text.
     pub channel: Option<String>,
-    /// `country` on the wire.
+    /// Optional: text.
     pub country: Option<String>,
-    /// `local_verdict` on the wire.
+    /// Optional: the value `fail`, `pass` or `unevaluated`.
     pub local_verdict: Option<GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -441,6 +501,9 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
     package_id: "package_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuyArtifactsResponseSuccessArtifact {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/brand_context` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -448,9 +511,9 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessArtifactBrandContext {
-    /// `brand_id` on the wire.
+    /// Optional: text.
     pub brand_id: Option<String>,
-    /// `sku_id` on the wire.
+    /// Optional: text.
     pub sku_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -482,6 +545,7 @@ rt::object!(GetMediaBuyArtifactsResponseSuccessArtifactBrandContext [] {} {
     brand_id: "brand_id",
     sku_id: "sku_id"
 } required: 0 conditional: 0);
+impl From<ValidateContentDeliveryRequestRecordBrandContext> for GetMediaBuyArtifactsResponseSuccessArtifactBrandContext { #[inline] fn from(twin: ValidateContentDeliveryRequestRecordBrandContext) -> Self { Self { brand_id: twin.brand_id, sku_id: twin.sku_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/artifacts/items/properties/local_verdict` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -503,6 +567,7 @@ rt::text_enum!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict {
     Pass: "pass",
     Unevaluated: "unevaluated"
 });
+rt::ordered!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict);
 
 /// The schema `/oneOf/0/properties/collection_info` in `content-standards/get-media-buy-artifacts-response.json`.
 ///
@@ -510,13 +575,13 @@ rt::text_enum!(GetMediaBuyArtifactsResponseSuccessArtifactLocalVerdict {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsResponseSuccessCollectionInfo {
-    /// `effective_rate` on the wire.
+    /// Optional: a number.
     pub effective_rate: Option<Number>,
-    /// `returned_count` on the wire.
+    /// Optional: a whole number.
     pub returned_count: Option<Integer>,
-    /// `total_collected` on the wire.
+    /// Optional: a whole number.
     pub total_collected: Option<Integer>,
-    /// `total_deliveries` on the wire.
+    /// Optional: a whole number.
     pub total_deliveries: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

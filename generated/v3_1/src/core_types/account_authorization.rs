@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountAuthorization {
-    /// `allowed_tasks` on the wire. No item repeats.
+    /// The tools that the caller may use on the account; any other is refused. No item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub allowed_tasks: Vec<String>,
-    /// `field_scopes` on the wire.
+    /// By tool, the only request members that the caller may set; an unlisted tool has no such limit.
     pub field_scopes: Option<Map<Vec<String>>>,
-    /// `read_only` on the wire.
+    /// True limits the caller to tools that change nothing; absent means false. Defaults to `false`.
     pub read_only: Option<bool>,
-    /// `scope_name` on the wire.
+    /// A name for this grant.
     pub scope_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,3 +52,6 @@ rt::object!(AccountAuthorization [] {
     read_only: "read_only",
     scope_name: "scope_name"
 } required: 1 conditional: 0);
+rt::text_lists!(AccountAuthorization {
+    allowed_tasks: with_allowed_tasks_from
+});

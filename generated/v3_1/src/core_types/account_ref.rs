@@ -3,16 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_ref::BrandRef;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContextPayingPrincipalAccount;
 
-/// The schema `core/account-ref.json`.
+/// An account, named by the seller's id or by its brand and operator.
+///
+/// Its schema is `core/account-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/account-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountRef {
-    /// The arm `core/account-ref.json#/oneOf/0`.
+    /// An object with `account_id`.
     AccountId(AccountRefAccountId),
-    /// The arm `core/account-ref.json#/oneOf/1`.
+    /// An object with `brand` and `operator`.
     Brand(AccountRefBrand),
 }
 impl From<AccountRefAccountId> for AccountRef {
@@ -57,6 +60,20 @@ rt::union!(AccountRef {
     0 => AccountId,
     1 => Brand
 } blank: AccountId);
+rt::arms!(AccountRef {
+    AccountId: is_account_id as_account_id -> &AccountRefAccountId,
+    Brand: is_brand as_brand -> &AccountRefBrand
+});
+impl AccountRef {
+    /// The arm's `account_id`, if this arm declares it and it is present.
+    #[inline] pub fn account_id(&self) -> Option<&str> { match self { Self::AccountId(arm) => Some(arm.account_id.as_str()), _ => None } }
+    /// The arm's `brand`, if this arm declares it and it is present.
+    #[inline] pub fn brand(&self) -> Option<&BrandRef> { match self { Self::Brand(arm) => Some(&arm.brand), _ => None } }
+    /// The arm's `operator`, if this arm declares it and it is present.
+    #[inline] pub fn operator(&self) -> Option<&str> { match self { Self::Brand(arm) => Some(arm.operator.as_str()), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Brand(arm) => arm.sandbox, _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/account-ref.json`.
 ///
@@ -64,7 +81,7 @@ rt::union!(AccountRef {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountRefAccountId {
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,6 +97,7 @@ impl AccountRefAccountId {
 rt::object!(AccountRefAccountId [] {
     account_id: "account_id"
 } {} required: 1 conditional: 0);
+impl From<SiSponsoredContextPayingPrincipalAccount> for AccountRefAccountId { #[inline] fn from(twin: SiSponsoredContextPayingPrincipalAccount) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/account-ref.json`.
 ///
@@ -87,11 +105,11 @@ rt::object!(AccountRefAccountId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountRefBrand {
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandRef,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: String,
-    /// `sandbox` on the wire.
+    /// True names the test account; absent means the live one. Defaults to `false`.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

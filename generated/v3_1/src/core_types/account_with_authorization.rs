@@ -23,45 +23,45 @@ use crate::enums::payment_terms::PaymentTerms;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountWithAuthorization {
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: String,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: String,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: AccountStatus,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `advertiser` on the wire.
+    /// The advertiser whose rates are used.
     pub advertiser: Option<String>,
-    /// `authorization` on the wire.
+    /// What the caller may do on the account; absence says nothing about access. Loss class towards 3.0: informative in responses.
     pub authorization: Option<AccountAuthorization>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `billing_proxy` on the wire.
+    /// A go-between, such as an agency, that takes the advertiser's invoices.
     pub billing_proxy: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<AccountCreditLimit>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_agents` on the wire. `maxItems` 1. `minItems` 1.
+    /// The governance agents registered on the account. At most 1 item, at least 1 item.
     pub governance_agents: Option<Vec<AccountGovernanceAgent>>,
-    /// `notification_configs` on the wire. `maxItems` 16.
+    /// The account's webhook subscribers, for events that outlast a buy. At most 16 items. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub notification_configs: Option<Vec<NotificationConfig>>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `reporting_bucket` on the wire.
+    /// The bucket into which the seller puts report files.
     pub reporting_bucket: Option<AccountReportingBucket>,
-    /// `sandbox` on the wire.
+    /// True for a test account, which spends nothing.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<AccountSetup>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -197,3 +197,7 @@ rt::object!(AccountWithAuthorization [] {
     sandbox: "sandbox",
     setup: "setup"
 } required: 3 conditional: 0);
+rt::lists!(AccountWithAuthorization {
+    governance_agents: governance_agents -> &[AccountGovernanceAgent],
+    notification_configs: notification_configs -> &[NotificationConfig]
+});

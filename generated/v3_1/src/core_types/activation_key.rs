@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ActivationKey {
-    /// The arm `core/activation-key.json#/oneOf/1`.
+    /// An object whose `type` is `"key_value"`.
     KeyValue(ActivationKeyKeyValue),
-    /// The arm `core/activation-key.json#/oneOf/0`.
+    /// An object whose `type` is `"segment_id"`.
     SegmentId(ActivationKeySegmentId),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -58,6 +58,21 @@ rt::union!(ActivationKey {
     0 => KeyValue,
     1 => SegmentId
 } else Other);
+rt::arms!(ActivationKey {
+    KeyValue: is_key_value as_key_value -> &ActivationKeyKeyValue,
+    SegmentId: is_segment_id as_segment_id -> &ActivationKeySegmentId,
+    Other: is_other as_other -> &Json
+});
+impl ActivationKey {
+    /// The arm's `key`, if this arm declares it and it is present.
+    #[inline] pub fn key(&self) -> Option<&str> { match self { Self::KeyValue(arm) => Some(arm.key.as_str()), Self::Other(arm) => rt::unknown_text(arm, "key"), _ => None } }
+    /// The arm's `segment_id`, if this arm declares it and it is present.
+    #[inline] pub fn segment_id(&self) -> Option<&str> { match self { Self::SegmentId(arm) => Some(arm.segment_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "segment_id"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::KeyValue(_) => "key_value", Self::SegmentId(_) => "segment_id", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&str> { match self { Self::KeyValue(arm) => Some(arm.value.as_str()), Self::Other(arm) => rt::unknown_text(arm, "value"), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/activation-key.json`.
 ///
@@ -67,9 +82,9 @@ rt::union!(ActivationKey {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActivationKeyKeyValue {
-    /// `key` on the wire.
+    /// The key of the key-value pair to target.
     pub key: String,
-    /// `value` on the wire.
+    /// The value of the key-value pair to target.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,7 +111,7 @@ rt::object!(ActivationKeyKeyValue ["type" = Text("key_value")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActivationKeySegmentId {
-    /// `segment_id` on the wire.
+    /// The platform's segment id to target.
     pub segment_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

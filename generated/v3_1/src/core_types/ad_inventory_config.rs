@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdInventoryConfig {
-    /// `expected_breaks` on the wire. `minimum` 0.
+    /// How many ad breaks are planned. At least 0.
     pub expected_breaks: Integer,
-    /// `max_ad_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds that one ad may last at most. At least 1.
     pub max_ad_duration_seconds: Option<Integer>,
-    /// `supported_formats` on the wire.
+    /// The kinds of ad that the breaks take.
     pub supported_formats: Option<Vec<String>>,
-    /// `total_ad_seconds` on the wire. `minimum` 0.
+    /// Seconds of advertising in all breaks together. At least 0.
     pub total_ad_seconds: Option<Integer>,
-    /// `unplanned_breaks` on the wire.
+    /// True if live events decide the breaks, false if all are scheduled.
     pub unplanned_breaks: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -58,3 +58,9 @@ rt::object!(AdInventoryConfig [] {
     total_ad_seconds: "total_ad_seconds",
     unplanned_breaks: "unplanned_breaks"
 } required: 1 conditional: 0);
+rt::lists!(AdInventoryConfig {
+    supported_formats: supported_formats -> &[String]
+});
+rt::text_lists!(AdInventoryConfig {
+    supported_formats: with_supported_formats_from
+});

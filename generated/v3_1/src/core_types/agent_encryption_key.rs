@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentEncryptionKey {
-    /// `kid` on the wire. `maxLength` 8.
+    /// Required: text. At most 8 characters.
     pub kid: String,
-    /// `x` on the wire.
+    /// Required: text.
     pub x: String,
     /// The members that have no field.
     pub extra: Map<Json>,

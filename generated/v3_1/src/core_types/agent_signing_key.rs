@@ -9,25 +9,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentSigningKey {
-    /// `kid` on the wire.
+    /// Required: text.
     pub kid: String,
-    /// `kty` on the wire.
+    /// Required: text.
     pub kty: String,
-    /// `alg` on the wire.
+    /// Optional: text.
     pub alg: Option<String>,
-    /// `crv` on the wire.
+    /// Optional: text.
     pub crv: Option<String>,
-    /// `e` on the wire.
+    /// Optional: text.
     pub e: Option<String>,
-    /// `n` on the wire.
+    /// Optional: text.
     pub n: Option<String>,
-    /// `revoked_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub revoked_at: Option<String>,
-    /// `use` on the wire.
+    /// Optional: text. `use` on the wire.
     pub use_: Option<String>,
-    /// `x` on the wire.
+    /// Optional: text.
     pub x: Option<String>,
-    /// `y` on the wire.
+    /// Optional: text.
     pub y: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,3 +94,6 @@ rt::object!(AgentSigningKey [] {
     x: "x",
     y: "y"
 } required: 2 conditional: 0);
+rt::times!(AgentSigningKey {
+    revoked_at "revoked_at": with_revoked_at_from(rt::Timestamp) revoked_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -12,11 +12,11 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CssAsset {
-    /// `content` on the wire.
+    /// The style sheet's text.
     pub content: String,
-    /// `media` on the wire.
+    /// The media query that it is for, such as `print`.
     pub media: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,15 +13,15 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastTrackerAsset {
-    /// `daast_event` on the wire.
+    /// The event that fires the tracker.
     pub daast_event: DaastTrackingEvent,
-    /// `url` on the wire.
+    /// The URL to call on the event, which may hold macros.
     pub url: String,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// The point in playback for a `progress` event; ignored for any other. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `target` on the wire.
+    /// The part of the ad that the tracker belongs to. Defaults to `"linear"`.
     pub target: Option<DaastTrackerAssetTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,9 +62,9 @@ rt::object!(DaastTrackerAsset ["asset_type" = Text("daast_tracker")] {
     target: "target"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/target` in `core/assets/daast-tracker-asset.json`.
+/// The part of the ad that the tracker belongs to.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/target` in `core/assets/daast-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/daast-tracker-asset.json>
 #[derive(Clone)]
@@ -81,3 +81,4 @@ rt::text_enum!(DaastTrackerAssetTarget {
     Companion: "companion",
     Linear: "linear"
 });
+rt::ordered!(DaastTrackerAssetTarget);

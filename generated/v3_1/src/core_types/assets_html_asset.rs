@@ -2,7 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::assets_javascript_asset::JavascriptAssetAccessibility;
 use crate::core_types::provenance::Provenance;
+use crate::core_types::assets_zip_asset::ZipAssetAccessibility;
 
 /// The schema `core/assets/html-asset.json`.
 ///
@@ -12,13 +14,13 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HtmlAsset {
-    /// `content` on the wire.
+    /// The HTML itself.
     pub content: String,
-    /// `accessibility` on the wire.
+    /// What the creative claims about its own accessibility.
     pub accessibility: Option<HtmlAssetAccessibility>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `version` on the wire.
+    /// The version of HTML.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -57,19 +59,21 @@ rt::object!(HtmlAsset ["asset_type" = Text("html")] {
     version: "version"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/accessibility` in `core/assets/html-asset.json`.
+/// What the creative claims about its own accessibility.
+///
+/// Its schema is `/properties/accessibility` in `core/assets/html-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/html-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HtmlAssetAccessibility {
-    /// `alt_text` on the wire.
+    /// A description for those who cannot see it.
     pub alt_text: Option<String>,
-    /// `keyboard_navigable` on the wire.
+    /// Whether a keyboard alone can work it.
     pub keyboard_navigable: Option<bool>,
-    /// `motion_control` on the wire.
+    /// Whether its motion can be reduced or stopped.
     pub motion_control: Option<bool>,
-    /// `screen_reader_tested` on the wire.
+    /// Whether it was tried with a screen reader.
     pub screen_reader_tested: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,3 +117,5 @@ rt::object!(HtmlAssetAccessibility [] {} {
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
 } required: 0 conditional: 0);
+impl From<JavascriptAssetAccessibility> for HtmlAssetAccessibility { #[inline] fn from(twin: JavascriptAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }
+impl From<ZipAssetAccessibility> for HtmlAssetAccessibility { #[inline] fn from(twin: ZipAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }

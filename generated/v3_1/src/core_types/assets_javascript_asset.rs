@@ -2,8 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::assets_html_asset::HtmlAssetAccessibility;
 use crate::enums::javascript_module_type::JavascriptModuleType;
 use crate::core_types::provenance::Provenance;
+use crate::core_types::assets_zip_asset::ZipAssetAccessibility;
 
 /// The schema `core/assets/javascript-asset.json`.
 ///
@@ -13,13 +15,13 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct JavascriptAsset {
-    /// `content` on the wire.
+    /// The script itself.
     pub content: String,
-    /// `accessibility` on the wire.
+    /// What the creative claims about its own accessibility.
     pub accessibility: Option<JavascriptAssetAccessibility>,
-    /// `module_type` on the wire.
+    /// The script's module system.
     pub module_type: Option<JavascriptModuleType>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -58,19 +60,21 @@ rt::object!(JavascriptAsset ["asset_type" = Text("javascript")] {
     provenance: "provenance"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/accessibility` in `core/assets/javascript-asset.json`.
+/// What the creative claims about its own accessibility.
+///
+/// Its schema is `/properties/accessibility` in `core/assets/javascript-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/javascript-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct JavascriptAssetAccessibility {
-    /// `alt_text` on the wire.
+    /// A description for those who cannot see it.
     pub alt_text: Option<String>,
-    /// `keyboard_navigable` on the wire.
+    /// Whether a keyboard alone can work it.
     pub keyboard_navigable: Option<bool>,
-    /// `motion_control` on the wire.
+    /// Whether its motion can be reduced or stopped.
     pub motion_control: Option<bool>,
-    /// `screen_reader_tested` on the wire.
+    /// Whether it was tried with a screen reader.
     pub screen_reader_tested: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -114,3 +118,5 @@ rt::object!(JavascriptAssetAccessibility [] {} {
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
 } required: 0 conditional: 0);
+impl From<HtmlAssetAccessibility> for JavascriptAssetAccessibility { #[inline] fn from(twin: HtmlAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }
+impl From<ZipAssetAccessibility> for JavascriptAssetAccessibility { #[inline] fn from(twin: ZipAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }

@@ -12,15 +12,15 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PixelTrackerAsset {
-    /// `event` on the wire.
+    /// The event that fires the tracker.
     pub event: PixelTrackerAssetEvent,
-    /// `url` on the wire.
+    /// The URL to call on the event, which may hold macros.
     pub url: String,
-    /// `custom_event_name` on the wire.
+    /// The event's name, when and only when `event` is `custom`.
     pub custom_event_name: Option<String>,
-    /// `method` on the wire.
+    /// Whether the URL is loaded as a pixel or as a script. Defaults to `"img"`.
     pub method: Option<PixelTrackerAssetMethod>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,9 +61,9 @@ rt::object!(PixelTrackerAsset ["asset_type" = Text("pixel_tracker")] {
     provenance: "provenance"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/event` in `core/assets/pixel-tracker-asset.json`.
+/// The event that fires the tracker.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/event` in `core/assets/pixel-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/pixel-tracker-asset.json>
 #[derive(Clone)]
@@ -95,10 +95,11 @@ rt::text_enum!(PixelTrackerAssetEvent {
     ViewableMrc50: "viewable_mrc_50",
     ViewableVideo50: "viewable_video_50"
 });
+rt::ordered!(PixelTrackerAssetEvent);
 
-/// The schema `/properties/method` in `core/assets/pixel-tracker-asset.json`.
+/// Whether the URL is loaded as a pixel or as a script.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/method` in `core/assets/pixel-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/pixel-tracker-asset.json>
 #[derive(Clone)]
@@ -115,3 +116,4 @@ rt::text_enum!(PixelTrackerAssetMethod {
     Img: "img",
     Js: "js"
 });
+rt::ordered!(PixelTrackerAssetMethod);

@@ -13,15 +13,15 @@ use crate::enums::vast_tracking_event::VastTrackingEvent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastTrackerAsset {
-    /// `vast_event` on the wire.
+    /// The event that fires the tracker.
     pub vast_event: VastTrackingEvent,
-    /// `url` on the wire.
+    /// The URL to call on the event, which may hold macros.
     pub url: String,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// The point in playback for a `progress` event; ignored for any other. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `target` on the wire.
+    /// The part of the ad that the tracker belongs to. Defaults to `"linear"`.
     pub target: Option<VastTrackerAssetTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,9 +62,9 @@ rt::object!(VastTrackerAsset ["asset_type" = Text("vast_tracker")] {
     target: "target"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/target` in `core/assets/vast-tracker-asset.json`.
+/// The part of the ad that the tracker belongs to.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/target` in `core/assets/vast-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/vast-tracker-asset.json>
 #[derive(Clone)]
@@ -84,3 +84,4 @@ rt::text_enum!(VastTrackerAssetTarget {
     Linear: "linear",
     NonLinear: "non_linear"
 });
+rt::ordered!(VastTrackerAssetTarget);

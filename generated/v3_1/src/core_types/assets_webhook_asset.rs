@@ -15,21 +15,21 @@ use crate::enums::webhook_security_method::WebhookSecurityMethod;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookAsset {
-    /// `url` on the wire. Format `uri`.
+    /// The URL that supplies the content. A URI.
     pub url: String,
-    /// `response_type` on the wire.
+    /// The kind of content that it answers with.
     pub response_type: WebhookResponseType,
-    /// `security` on the wire.
+    /// How calls to the webhook are secured.
     pub security: WebhookAssetSecurity,
-    /// `method` on the wire.
+    /// The HTTP method to call it with. Defaults to `"POST"`.
     pub method: Option<HttpMethod>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `required_macros` on the wire.
+    /// The macros that the webhook cannot do without.
     pub required_macros: Option<Vec<String>>,
-    /// `supported_macros` on the wire.
+    /// The macros that the webhook can take.
     pub supported_macros: Option<Vec<String>>,
-    /// `timeout_ms` on the wire. `maximum` 5000. `minimum` 10.
+    /// Milliseconds to wait for an answer. At least 10, at most 5000. Defaults to `500`.
     pub timeout_ms: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,18 +84,28 @@ rt::object!(WebhookAsset ["asset_type" = Text("webhook")] {
     supported_macros: "supported_macros",
     timeout_ms: "timeout_ms"
 } required: 3 conditional: 0);
+rt::lists!(WebhookAsset {
+    required_macros: required_macros -> &[String],
+    supported_macros: supported_macros -> &[String]
+});
+rt::text_lists!(WebhookAsset {
+    required_macros: with_required_macros_from,
+    supported_macros: with_supported_macros_from
+});
 
-/// The schema `/properties/security` in `core/assets/webhook-asset.json`.
+/// How calls to the webhook are secured.
+///
+/// Its schema is `/properties/security` in `core/assets/webhook-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/webhook-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookAssetSecurity {
-    /// `method` on the wire.
+    /// How the caller proves who it is.
     pub method: WebhookSecurityMethod,
-    /// `api_key_header` on the wire.
+    /// The header that carries the API key.
     pub api_key_header: Option<String>,
-    /// `hmac_header` on the wire.
+    /// The header that carries the HMAC.
     pub hmac_header: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

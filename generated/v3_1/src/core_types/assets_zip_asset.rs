@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::assets_html_asset::HtmlAssetAccessibility;
+use crate::core_types::assets_javascript_asset::JavascriptAssetAccessibility;
 use crate::core_types::provenance::Provenance;
 
 /// The schema `core/assets/zip-asset.json`.
@@ -12,21 +14,21 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ZipAsset {
-    /// `url` on the wire. Format `uri`.
+    /// The HTTPS URL of the archive. A URI.
     pub url: String,
-    /// `accessibility` on the wire.
+    /// What the creative claims about its own accessibility.
     pub accessibility: Option<ZipAssetAccessibility>,
-    /// `allowed_inner_extensions` on the wire.
+    /// The file extensions that the archive may hold.
     pub allowed_inner_extensions: Option<Vec<String>>,
-    /// `backup_image_url` on the wire. Format `uri`.
+    /// An image to show where the bundle cannot run. A URI.
     pub backup_image_url: Option<String>,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The archive's SHA-256, to check it by. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: Option<String>,
-    /// `entry_point` on the wire.
+    /// The file to open within the archive; absent means `index.html`.
     pub entry_point: Option<String>,
-    /// `max_file_size_kb` on the wire. `minimum` 0.
+    /// The largest size allowed, in kilobytes. At least 0.
     pub max_file_size_kb: Option<Integer>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,22 +93,28 @@ rt::object!(ZipAsset ["asset_type" = Text("zip")] {
     max_file_size_kb: "max_file_size_kb",
     provenance: "provenance"
 } required: 1 conditional: 0);
+rt::lists!(ZipAsset {
+    allowed_inner_extensions: allowed_inner_extensions -> &[String]
+});
+rt::text_lists!(ZipAsset {
+    allowed_inner_extensions: with_allowed_inner_extensions_from
+});
 
-/// The schema `/properties/accessibility` in `core/assets/zip-asset.json`.
+/// What the creative claims about its own accessibility.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/accessibility` in `core/assets/zip-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/assets/zip-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ZipAssetAccessibility {
-    /// `alt_text` on the wire.
+    /// A description for those who cannot see it.
     pub alt_text: Option<String>,
-    /// `keyboard_navigable` on the wire.
+    /// Whether a keyboard alone can work it.
     pub keyboard_navigable: Option<bool>,
-    /// `motion_control` on the wire.
+    /// Whether its motion can be reduced or stopped.
     pub motion_control: Option<bool>,
-    /// `screen_reader_tested` on the wire.
+    /// Whether it was tried with a screen reader.
     pub screen_reader_tested: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -150,3 +158,5 @@ rt::object!(ZipAssetAccessibility [] {} {
     motion_control: "motion_control",
     screen_reader_tested: "screen_reader_tested"
 } required: 0 conditional: 0);
+impl From<HtmlAssetAccessibility> for ZipAssetAccessibility { #[inline] fn from(twin: HtmlAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }
+impl From<JavascriptAssetAccessibility> for ZipAssetAccessibility { #[inline] fn from(twin: JavascriptAssetAccessibility) -> Self { Self { alt_text: twin.alt_text, keyboard_navigable: twin.keyboard_navigable, motion_control: twin.motion_control, screen_reader_tested: twin.screen_reader_tested, extra: twin.extra } } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequiredReason;
 
 /// The schema `core/async-response-refs/creative/sync-creatives-async-response-input-required.json`.
 ///
@@ -11,11 +12,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `ASSET_CONFIRMATION` or `FORMAT_CLARIFICATION`.
     pub reason: Option<SyncCreativesAsyncResponseInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,3 +80,5 @@ rt::text_enum!(SyncCreativesAsyncResponseInputRequiredReason {
     AssetConfirmation: "ASSET_CONFIRMATION",
     FormatClarification: "FORMAT_CLARIFICATION"
 });
+rt::ordered!(SyncCreativesAsyncResponseInputRequiredReason);
+impl From<SyncCreativesInputRequiredReason> for SyncCreativesAsyncResponseInputRequiredReason { #[inline] fn from(twin: SyncCreativesInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequiredReason;
 use crate::core_types::error::Error;
 
 /// The schema `core/async-response-refs/media-buy/build-creative-async-response-input-required.json`.
@@ -12,13 +13,13 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `ASSET_SELECTION_NEEDED` or `CREATIVE_DIRECTION_NEEDED`.
     pub reason: Option<BuildCreativeAsyncResponseInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -65,6 +66,9 @@ rt::object!(BuildCreativeAsyncResponseInputRequired [] {} {
     ext: "ext",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(BuildCreativeAsyncResponseInputRequired {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/properties/reason` in `core/async-response-refs/media-buy/build-creative-async-response-input-required.json`.
 ///
@@ -88,3 +92,5 @@ rt::text_enum!(BuildCreativeAsyncResponseInputRequiredReason {
     AssetSelectionNeeded: "ASSET_SELECTION_NEEDED",
     CreativeDirectionNeeded: "CREATIVE_DIRECTION_NEEDED"
 });
+rt::ordered!(BuildCreativeAsyncResponseInputRequiredReason);
+impl From<BuildCreativeInputRequiredReason> for BuildCreativeAsyncResponseInputRequiredReason { #[inline] fn from(twin: BuildCreativeInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_submitted::SyncCatalogsAsyncResponseSubmitted;
 
 /// The schema `core/async-response-refs/media-buy/create-media-buy-async-response-submitted.json`.
 ///
@@ -12,15 +13,15 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyAsyncResponseSubmitted {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +62,7 @@ rt::object!(CreateMediaBuyAsyncResponseSubmitted ["status" = Text("submitted")] 
     ext: "ext",
     message: "message"
 } required: 1 conditional: 0);
+rt::lists!(CreateMediaBuyAsyncResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<SyncCatalogsAsyncResponseSubmitted> for CreateMediaBuyAsyncResponseSubmitted { #[inline] fn from(twin: SyncCatalogsAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, extra: twin.extra } } }

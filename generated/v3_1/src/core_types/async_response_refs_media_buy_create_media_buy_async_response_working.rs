@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_signals_get_signals_async_response_working::GetSignalsAsyncResponseWorking;
 
 /// The schema `core/async-response-refs/media-buy/create-media-buy-async-response-working.json`.
 ///
@@ -11,17 +12,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyAsyncResponseWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +78,4 @@ rt::object!(CreateMediaBuyAsyncResponseWorking [] {} {
     step_number: "step_number",
     total_steps: "total_steps"
 } required: 0 conditional: 0);
+impl From<GetSignalsAsyncResponseWorking> for CreateMediaBuyAsyncResponseWorking { #[inline] fn from(twin: GetSignalsAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }

@@ -2,7 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_submitted::BuildCreativeAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_submitted::CreateMediaBuyAsyncResponseSubmitted;
 use crate::core_types::error::Error;
+use crate::core_types::async_response_refs_creative_sync_creatives_async_response_submitted::SyncCreativesAsyncResponseSubmitted;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_submitted::UpdateMediaBuyAsyncResponseSubmitted;
 
 /// The schema `core/async-response-refs/media-buy/sync-catalogs-async-response-submitted.json`.
 ///
@@ -12,15 +16,15 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsAsyncResponseSubmitted {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +65,10 @@ rt::object!(SyncCatalogsAsyncResponseSubmitted ["status" = Text("submitted")] {
     ext: "ext",
     message: "message"
 } required: 1 conditional: 0);
+rt::lists!(SyncCatalogsAsyncResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<BuildCreativeAsyncResponseSubmitted> for SyncCatalogsAsyncResponseSubmitted { #[inline] fn from(twin: BuildCreativeAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, extra: twin.extra } } }
+impl From<CreateMediaBuyAsyncResponseSubmitted> for SyncCatalogsAsyncResponseSubmitted { #[inline] fn from(twin: CreateMediaBuyAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, extra: twin.extra } } }
+impl From<SyncCreativesAsyncResponseSubmitted> for SyncCatalogsAsyncResponseSubmitted { #[inline] fn from(twin: SyncCreativesAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, extra: twin.extra } } }
+impl From<UpdateMediaBuyAsyncResponseSubmitted> for SyncCatalogsAsyncResponseSubmitted { #[inline] fn from(twin: UpdateMediaBuyAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, extra: twin.extra } } }

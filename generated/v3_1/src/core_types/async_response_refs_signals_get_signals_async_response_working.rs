@@ -2,6 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_working::BuildCreativeAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_working::CreateMediaBuyAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_working::GetProductsAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_working::UpdateMediaBuyAsyncResponseWorking;
 
 /// The schema `core/async-response-refs/signals/get-signals-async-response-working.json`.
 ///
@@ -11,17 +15,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsAsyncResponseWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire.
+    /// Optional: a whole number.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire.
+    /// Optional: a whole number.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +81,7 @@ rt::object!(GetSignalsAsyncResponseWorking [] {} {
     step_number: "step_number",
     total_steps: "total_steps"
 } required: 0 conditional: 0);
+impl From<BuildCreativeAsyncResponseWorking> for GetSignalsAsyncResponseWorking { #[inline] fn from(twin: BuildCreativeAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<CreateMediaBuyAsyncResponseWorking> for GetSignalsAsyncResponseWorking { #[inline] fn from(twin: CreateMediaBuyAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<GetProductsAsyncResponseWorking> for GetSignalsAsyncResponseWorking { #[inline] fn from(twin: GetProductsAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<UpdateMediaBuyAsyncResponseWorking> for GetSignalsAsyncResponseWorking { #[inline] fn from(twin: UpdateMediaBuyAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }

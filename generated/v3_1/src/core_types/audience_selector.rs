@@ -11,13 +11,13 @@ use crate::core_types::signal_ref::SignalRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceSelector {
-    /// The arm `core/audience-selector.json#/oneOf/0`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"binary"`.
     Binary(AudienceSelectorBinary),
-    /// The arm `core/audience-selector.json#/oneOf/1`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"categorical"`.
     Categorical(AudienceSelectorCategorical),
-    /// The arm `core/audience-selector.json#/oneOf/3`.
+    /// An object whose `type` is `"description"`.
     Description(AudienceSelectorDescription),
-    /// The arm `core/audience-selector.json#/oneOf/2`.
+    /// An object whose `type` is `"signal"` and whose `value_type` is `"numeric"`.
     Numeric(AudienceSelectorNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -100,6 +100,35 @@ rt::union!(AudienceSelector {
     2 => Description,
     3 => Numeric
 } else Other);
+rt::arms!(AudienceSelector {
+    Binary: is_binary as_binary -> &AudienceSelectorBinary,
+    Categorical: is_categorical as_categorical -> &AudienceSelectorCategorical,
+    Description: is_description as_description -> &AudienceSelectorDescription,
+    Numeric: is_numeric as_numeric -> &AudienceSelectorNumeric,
+    Other: is_other as_other -> &Json
+});
+impl AudienceSelector {
+    /// The arm's `category`, if this arm declares it and it is present.
+    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::Description(arm) => arm.category.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Description(arm) => Some(arm.description.as_str()), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Binary(_) => "signal", Self::Categorical(_) => "signal", Self::Description(_) => "description", Self::Numeric(_) => "signal", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, if this arm declares it and it is present.
+    #[inline] pub fn value_type(&self) -> Option<&str> { match self { Self::Binary(_) => Some("binary"), Self::Categorical(_) => Some("categorical"), Self::Numeric(_) => Some("numeric"), Self::Other(arm) => rt::unknown_text(arm, "value_type"), _ => None } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/audience-selector.json`.
 ///
@@ -109,11 +138,11 @@ rt::union!(AudienceSelector {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorBinary {
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that selects the audience. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: binding in mutations, informative in responses.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,11 +180,11 @@ rt::object!(AudienceSelectorBinary ["type" = Text("signal"), "value_type" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorCategorical {
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that selects the audience. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: binding in mutations, informative in responses.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,6 +213,9 @@ rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" =
     signal_id: "signal_id",
     signal_ref: "signal_ref"
 } required: 1 conditional: 0);
+rt::text_lists!(AudienceSelectorCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/3` in `core/audience-selector.json`.
 ///
@@ -193,9 +225,9 @@ rt::object!(AudienceSelectorCategorical ["type" = Text("signal"), "value_type" =
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorDescription {
-    /// `description` on the wire. `maxLength` 2000. `minLength` 1.
+    /// The audience, in words. At least 1 character, at most 2000 characters.
     pub description: String,
-    /// `category` on the wire.
+    /// A hint by which the governance agent may group it.
     pub category: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -227,13 +259,13 @@ rt::object!(AudienceSelectorDescription ["type" = Text("description")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSelectorNumeric {
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that selects the audience. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: binding in mutations, informative in responses.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,15 +13,15 @@ use crate::core_types::agent_signing_key::AgentSigningKey;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuthorizedAgentBase {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +61,10 @@ rt::object!(AuthorizedAgentBase [] {
     last_updated: "last_updated",
     signing_keys: "signing_keys"
 } required: 2 conditional: 0);
+rt::lists!(AuthorizedAgentBase {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::times!(AuthorizedAgentBase {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});

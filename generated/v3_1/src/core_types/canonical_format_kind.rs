@@ -55,3 +55,4 @@ rt::text_enum!(CanonicalFormatKind {
     VideoHosted: "video_hosted",
     VideoVast: "video_vast"
 });
+rt::ordered!(CanonicalFormatKind);

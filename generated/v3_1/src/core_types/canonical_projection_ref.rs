@@ -2,7 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAssetSource;
+use crate::formats::canonical_image::CanonicalFormatImageAssetSource;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedAssetSource;
 use crate::core_types::canonical_projection_slot_override::CanonicalProjectionSlotOverride;
 
 /// The schema `core/canonical-projection-ref.json`.
@@ -13,11 +16,11 @@ use crate::core_types::canonical_projection_slot_override::CanonicalProjectionSl
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProjectionRef {
-    /// `kind` on the wire.
+    /// The canonical format that this named one maps to.
     pub kind: CanonicalFormatKind,
-    /// `asset_source` on the wire.
+    /// Where the rendered assets come from; absent means that the buyer uploads them.
     pub asset_source: Option<CanonicalProjectionRefAssetSource>,
-    /// `slots_override` on the wire. `minItems` 1.
+    /// Slots that replace all of the canonical format's own. At least 1 item.
     pub slots_override: Option<Vec<CanonicalProjectionSlotOverride>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,10 +55,13 @@ rt::object!(CanonicalProjectionRef [] {
     asset_source: "asset_source",
     slots_override: "slots_override"
 } required: 1 conditional: 0);
+rt::lists!(CanonicalProjectionRef {
+    slots_override: slots_override -> &[CanonicalProjectionSlotOverride]
+});
 
-/// The schema `/properties/asset_source` in `core/canonical-projection-ref.json`.
+/// Where the rendered assets come from; absent means that the buyer uploads them.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/asset_source` in `core/canonical-projection-ref.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/canonical-projection-ref.json>
 #[derive(Clone)]
@@ -84,3 +90,7 @@ rt::text_enum!(CanonicalProjectionRefAssetSource {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalProjectionRefAssetSource);
+impl From<CanonicalFormatAudioHostedAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatAudioHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatImageAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatImageAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatVideoHostedAssetSource> for CanonicalProjectionRefAssetSource { #[inline] fn from(twin: CanonicalFormatVideoHostedAssetSource) -> Self { Self::from(twin.as_str()) } }

@@ -20,43 +20,43 @@ use crate::core_types::talent::Talent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Collection {
-    /// `collection_id` on the wire.
+    /// Required: text.
     pub collection_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `cadence` on the wire.
+    /// Optional: one of 6 values.
     pub cadence: Option<CollectionCadence>,
-    /// `content_rating` on the wire.
+    /// Optional: an object with `system` and `rating`.
     pub content_rating: Option<ContentRating>,
-    /// `deadline_policy` on the wire. `minProperties` 1.
+    /// Optional: an object. At least 1 member.
     pub deadline_policy: Option<DeadlinePolicy>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `distribution` on the wire.
+    /// Optional: a list, each item an object with `publisher_domain` and `identifiers`.
     pub distribution: Option<Vec<CollectionDistribution>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `genre` on the wire.
+    /// Optional: a list, each item text.
     pub genre: Option<Vec<String>>,
-    /// `genre_taxonomy` on the wire.
+    /// Optional: text.
     pub genre_taxonomy: Option<String>,
-    /// `kind` on the wire.
+    /// Optional: the value `event_series`, `publication`, `rotation` or `series`.
     pub kind: Option<CollectionKind>,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
-    /// `limited_series` on the wire.
+    /// Optional: an object with `total_installments`.
     pub limited_series: Option<LimitedSeries>,
-    /// `production_quality` on the wire.
+    /// Optional: the value `professional`, `prosumer` or `ugc`.
     pub production_quality: Option<ProductionQuality>,
-    /// `related_collections` on the wire.
+    /// Optional: a list, each item an object with `collection_id` and `relationship`.
     pub related_collections: Option<Vec<CollectionRelatedCollection>>,
-    /// `season` on the wire.
+    /// Optional: text.
     pub season: Option<String>,
-    /// `special` on the wire.
+    /// Optional: an object with `name`.
     pub special: Option<Special>,
-    /// `status` on the wire.
+    /// Optional: the value `active`, `ended`, `hiatus` or `upcoming`.
     pub status: Option<CollectionStatus>,
-    /// `talent` on the wire.
+    /// Optional: a list, each item an object with `role` and `name`.
     pub talent: Option<Vec<Talent>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -186,6 +186,15 @@ rt::object!(Collection [] {
     status: "status",
     talent: "talent"
 } required: 2 conditional: 0);
+rt::lists!(Collection {
+    distribution: distribution -> &[CollectionDistribution],
+    genre: genre -> &[String],
+    related_collections: related_collections -> &[CollectionRelatedCollection],
+    talent: talent -> &[Talent]
+});
+rt::text_lists!(Collection {
+    genre: with_genre_from
+});
 
 /// The schema `/properties/related_collections/items` in `core/collection.json`.
 ///
@@ -193,9 +202,9 @@ rt::object!(Collection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionRelatedCollection {
-    /// `collection_id` on the wire.
+    /// Required: text.
     pub collection_id: String,
-    /// `relationship` on the wire.
+    /// Required: the value `companion`, `crossover`, `prequel`, `sequel` or `spinoff`.
     pub relationship: CollectionRelationship,
     /// The members that have no field.
     pub extra: Map<Json>,

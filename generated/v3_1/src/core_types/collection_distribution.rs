@@ -2,7 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::collection::base_collection_source::BaseCollectionSourceDistributionIdsIdentifier;
+use crate::collection::collection_list_filters::CollectionListFiltersExcludeDistributionId;
 use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::collection::get_collection_list_response::GetCollectionListResponseCollectionDistributionId;
+use crate::collection::get_collection_list_response::GetCollectionListResponseCoverageGapsEntryItem;
 
 /// The schema `core/collection-distribution.json`.
 ///
@@ -10,9 +14,9 @@ use crate::enums::distribution_identifier_type::DistributionIdentifierType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionDistribution {
-    /// `publisher_domain` on the wire.
+    /// Required: text.
     pub publisher_domain: String,
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Vec<CollectionDistributionIdentifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -40,9 +44,9 @@ rt::object!(CollectionDistribution [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionDistributionIdentifier {
-    /// `type` on the wire.
+    /// Required: one of 23 values. `type` on the wire. Loss class towards 3.0: informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -63,3 +67,7 @@ rt::object!(CollectionDistributionIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<BaseCollectionSourceDistributionIdsIdentifier> for CollectionDistributionIdentifier { #[inline] fn from(twin: BaseCollectionSourceDistributionIdsIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<CollectionListFiltersExcludeDistributionId> for CollectionDistributionIdentifier { #[inline] fn from(twin: CollectionListFiltersExcludeDistributionId) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<GetCollectionListResponseCollectionDistributionId> for CollectionDistributionIdentifier { #[inline] fn from(twin: GetCollectionListResponseCollectionDistributionId) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<GetCollectionListResponseCoverageGapsEntryItem> for CollectionDistributionIdentifier { #[inline] fn from(twin: GetCollectionListResponseCoverageGapsEntryItem) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

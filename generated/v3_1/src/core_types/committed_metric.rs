@@ -8,6 +8,7 @@ use crate::core_types::brand_ref::BrandRef;
 use crate::enums::completion_source::CompletionSource;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/committed-metric.json`.
@@ -18,9 +19,9 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CommittedMetric {
-    /// The arm `core/committed-metric.json#/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(CommittedMetricStandard),
-    /// The arm `core/committed-metric.json#/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(CommittedMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -67,6 +68,23 @@ rt::union!(CommittedMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(CommittedMetric {
+    Standard: is_standard as_standard -> &CommittedMetricStandard,
+    Vendor: is_vendor as_vendor -> &CommittedMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl CommittedMetric {
+    /// The arm's `committed_at`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn committed_at(&self) -> &str { match self { Self::Standard(arm) => arm.committed_at.as_str(), Self::Vendor(arm) => arm.committed_at.as_str(), Self::Other(arm) => rt::unknown_text(arm, "committed_at").unwrap_or_default() } }
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `qualifier`, if this arm declares it and it is present.
+    #[inline] pub fn qualifier(&self) -> Option<&CommittedMetricStandardQualifier> { match self { Self::Standard(arm) => arm.qualifier.as_ref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/committed-metric.json`.
 ///
@@ -76,11 +94,11 @@ rt::union!(CommittedMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommittedMetricStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric.
     pub metric_id: AvailableMetric,
-    /// `committed_at` on the wire. Format `date-time`.
+    /// When the metric entered the contract. An RFC 3339 timestamp.
     pub committed_at: String,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<CommittedMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,24 +129,27 @@ rt::object!(CommittedMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+rt::times!(CommittedMetricStandard {
+    committed_at "committed_at": with_committed_at_from(rt::Timestamp) committed_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/oneOf/0/properties/qualifier` in `core/committed-metric.json`.
+/// What tells this entry from others for the same metric.
 ///
-/// Added in 3.1.
+/// Its schema is `/oneOf/0/properties/qualifier` in `core/committed-metric.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/committed-metric.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommittedMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Who attests completions; absent leaves it open.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The viewability standard that is promised; absent leaves it open.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,6 +205,7 @@ rt::object!(CommittedMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<MissingMetricStandardQualifier> for CommittedMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/committed-metric.json`.
 ///
@@ -193,11 +215,11 @@ rt::object!(CommittedMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommittedMetricVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `committed_at` on the wire. Format `date-time`.
+    /// When the metric entered the contract. An RFC 3339 timestamp.
     pub committed_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -221,3 +243,6 @@ rt::object!(CommittedMetricVendor ["scope" = Text("vendor")] {
     metric_id: "metric_id",
     committed_at: "committed_at"
 } {} required: 3 conditional: 0);
+rt::times!(CommittedMetricVendor {
+    committed_at "committed_at": with_committed_at_from(rt::Timestamp) committed_at_as_timestamp -> rt::Timestamp
+});

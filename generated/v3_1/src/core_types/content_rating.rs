@@ -10,9 +10,9 @@ use crate::enums::content_rating_system::ContentRatingSystem;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContentRating {
-    /// `system` on the wire.
+    /// The rating scheme.
     pub system: ContentRatingSystem,
-    /// `rating` on the wire.
+    /// The rating in that scheme, such as `TV-PG`.
     pub rating: String,
     /// The members that have no field.
     pub extra: Map<Json>,

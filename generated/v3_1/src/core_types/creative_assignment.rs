@@ -4,19 +4,21 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::placement_ref::PlacementRef;
 
-/// The schema `core/creative-assignment.json`.
+/// A creative's place in a package.
+///
+/// Its schema is `core/creative-assignment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/creative-assignment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAssignment {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// The ids of placements where it runs, within what the package bought. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// Where it runs within what the package bought; absent sets no limit. At least 1 item. Added in 3.1. Release 3.0 has `placement_ids` for this. Loss class towards 3.0: binding in mutations, qualifier in responses.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -51,3 +53,10 @@ rt::object!(CreativeAssignment [] {
     placement_refs: "placement_refs",
     weight: "weight"
 } required: 1 conditional: 0);
+rt::lists!(CreativeAssignment {
+    placement_ids: placement_ids -> &[String],
+    placement_refs: placement_refs -> &[PlacementRef]
+});
+rt::text_lists!(CreativeAssignment {
+    placement_ids: with_placement_ids_from
+});

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonColorValue;
 
 /// The schema `core/creative-item.json`.
 ///
@@ -9,9 +10,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeItem {
-    /// The arm `core/creative-item.json#/oneOf/0`.
+    /// An object whose `asset_kind` is `"media"`.
     Media(CreativeItemMedia),
-    /// The arm `core/creative-item.json#/oneOf/1`.
+    /// An object whose `asset_kind` is `"text"`.
     Text(CreativeItemText),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -58,6 +59,23 @@ rt::union!(CreativeItem {
     0 => Media,
     1 => Text
 } else Other);
+rt::arms!(CreativeItem {
+    Media: is_media as_media -> &CreativeItemMedia,
+    Text: is_text as_text -> &CreativeItemText,
+    Other: is_other as_other -> &Json
+});
+impl CreativeItem {
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::Media(arm) => arm.asset_id.as_str(), Self::Text(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `asset_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_kind(&self) -> &str { match self { Self::Media(_) => "media", Self::Text(_) => "text", Self::Other(arm) => rt::unknown_text(arm, "asset_kind").unwrap_or_default() } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Media(arm) => arm.asset_type.as_str(), Self::Text(arm) => arm.asset_type.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&CreativeItemTextContent> { match self { Self::Text(arm) => Some(&arm.content), _ => None } }
+    /// The arm's `content_uri`, if this arm declares it and it is present.
+    #[inline] pub fn content_uri(&self) -> Option<&str> { match self { Self::Media(arm) => Some(arm.content_uri.as_str()), Self::Other(arm) => rt::unknown_text(arm, "content_uri"), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/creative-item.json`.
 ///
@@ -67,11 +85,11 @@ rt::union!(CreativeItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeItemMedia {
-    /// `asset_type` on the wire.
+    /// The part that the file plays, such as `logo`.
     pub asset_type: String,
-    /// `asset_id` on the wire.
+    /// The asset's id within the creative.
     pub asset_id: String,
-    /// `content_uri` on the wire. Format `uri`.
+    /// Where the media file is. A URI.
     pub content_uri: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,11 +122,11 @@ rt::object!(CreativeItemMedia ["asset_kind" = Text("media")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeItemText {
-    /// `asset_type` on the wire.
+    /// The part that the text plays, such as `headline`.
     pub asset_type: String,
-    /// `asset_id` on the wire.
+    /// The asset's id within the creative.
     pub asset_id: String,
-    /// `content` on the wire.
+    /// The asset's text.
     pub content: CreativeItemTextContent,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,15 +151,17 @@ rt::object!(CreativeItemText ["asset_kind" = Text("text")] {
     content: "content"
 } {} required: 3 conditional: 0);
 
-/// The schema `/oneOf/1/properties/content` in `core/creative-item.json`.
+/// The asset's text.
+///
+/// Its schema is `/oneOf/1/properties/content` in `core/creative-item.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/creative-item.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeItemTextContent {
-    /// The arm `core/creative-item.json#/oneOf/1/properties/content/oneOf/1`.
+    /// A list.
     List(Vec<String>),
-    /// The arm `core/creative-item.json#/oneOf/1/properties/content/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Vec<String>> for CreativeItemTextContent {
@@ -186,3 +206,8 @@ rt::union!(CreativeItemTextContent {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(CreativeItemTextContent {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for CreativeItemTextContent { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }

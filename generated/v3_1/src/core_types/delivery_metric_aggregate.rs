@@ -8,6 +8,7 @@ use crate::core_types::brand_ref::BrandRef;
 use crate::enums::completion_source::CompletionSource;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/delivery-metric-aggregate.json`.
@@ -18,9 +19,9 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DeliveryMetricAggregate {
-    /// The arm `core/delivery-metric-aggregate.json#/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(DeliveryMetricAggregateStandard),
-    /// The arm `core/delivery-metric-aggregate.json#/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(DeliveryMetricAggregateVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -67,6 +68,37 @@ rt::union!(DeliveryMetricAggregate {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(DeliveryMetricAggregate {
+    Standard: is_standard as_standard -> &DeliveryMetricAggregateStandard,
+    Vendor: is_vendor as_vendor -> &DeliveryMetricAggregateVendor,
+    Other: is_other as_other -> &Json
+});
+impl DeliveryMetricAggregate {
+    /// The arm's `clicks`, if this arm declares it and it is present.
+    #[inline] pub fn clicks(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.clicks.as_ref(), _ => None } }
+    /// The arm's `completed_views`, if this arm declares it and it is present.
+    #[inline] pub fn completed_views(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.completed_views.as_ref(), _ => None } }
+    /// The arm's `conversion_value`, if this arm declares it and it is present.
+    #[inline] pub fn conversion_value(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.conversion_value.as_ref(), _ => None } }
+    /// The arm's `conversions`, if this arm declares it and it is present.
+    #[inline] pub fn conversions(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.conversions.as_ref(), _ => None } }
+    /// The arm's `impressions`, if this arm declares it and it is present.
+    #[inline] pub fn impressions(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.impressions.as_ref(), _ => None } }
+    /// The arm's `measurable_impressions`, if this arm declares it and it is present.
+    #[inline] pub fn measurable_impressions(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.measurable_impressions.as_ref(), Self::Vendor(arm) => arm.measurable_impressions.as_ref(), _ => None } }
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `spend`, if this arm declares it and it is present.
+    #[inline] pub fn spend(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.spend.as_ref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::Standard(arm) => Some(&arm.value), Self::Vendor(arm) => Some(&arm.value), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+    /// The arm's `viewable_impressions`, if this arm declares it and it is present.
+    #[inline] pub fn viewable_impressions(&self) -> Option<&Number> { match self { Self::Standard(arm) => arm.viewable_impressions.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/delivery-metric-aggregate.json`.
 ///
@@ -76,27 +108,27 @@ rt::union!(DeliveryMetricAggregate {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricAggregateStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric.
     pub metric_id: AvailableMetric,
-    /// `value` on the wire.
+    /// The total or rate for this metric and qualifier; rates run from 0 to 1, and costs are money.
     pub value: Number,
-    /// `clicks` on the wire. `minimum` 0.
+    /// The clicks behind a click metric. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// The completed views behind a completion rate. At least 0.
     pub completed_views: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// The conversion value behind `roas`. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The conversions behind a cost or return metric. At least 0.
     pub conversions: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions that the rate is taken over. At least 0.
     pub impressions: Option<Number>,
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// How many impressions could be measured. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<DeliveryMetricAggregateStandardQualifier>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The spend behind a cost metric. At least 0.
     pub spend: Option<Number>,
-    /// `viewable_impressions` on the wire. `minimum` 0.
+    /// How many impressions were viewable. At least 0.
     pub viewable_impressions: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -173,23 +205,23 @@ rt::object!(DeliveryMetricAggregateStandard ["scope" = Text("standard")] {
     viewable_impressions: "viewable_impressions"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/0/properties/qualifier` in `core/delivery-metric-aggregate.json`.
+/// What tells this entry from others for the same metric.
 ///
-/// Added in 3.1.
+/// Its schema is `/oneOf/0/properties/qualifier` in `core/delivery-metric-aggregate.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metric-aggregate.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricAggregateStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -245,6 +277,7 @@ rt::object!(DeliveryMetricAggregateStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<MissingMetricStandardQualifier> for DeliveryMetricAggregateStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/delivery-metric-aggregate.json`.
 ///
@@ -254,15 +287,15 @@ rt::object!(DeliveryMetricAggregateStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricAggregateVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `value` on the wire.
+    /// The vendor's figure, in the vendor's unit.
     pub value: Number,
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// How many impressions could be measured. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,99 +4,103 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_source::ActionSource;
 use crate::core_types::brand_ref::BrandRef;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindow;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindowKind;
 use crate::core_types::duration::Duration;
 use crate::enums::event_type::EventType;
 use crate::enums::reach_unit::ReachUnit;
 use crate::core_types::vendor_metric_value::VendorMetricValue;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `core/delivery-metrics.json`.
+/// What was delivered and spent.
+///
+/// Its schema is `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetrics {
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -383,6 +387,11 @@ rt::object!(DeliveryMetrics [] {} {
     viewability: "viewability",
     views: "views"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetrics {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -390,13 +399,13 @@ rt::object!(DeliveryMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByActionSourceItem {
-    /// `action_source` on the wire.
+    /// Where they happened, such as in an app or a store.
     pub action_source: ActionSource,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -437,13 +446,13 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByEventTypeItem {
-    /// `event_type` on the wire.
+    /// The type of the events. Loss class towards 3.0: informative in responses.
     pub event_type: EventType,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -475,23 +484,25 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
     value: "value"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
+/// Figures for digital out-of-home screens.
+///
+/// Its schema is `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetrics {
-    /// `calculation_notes` on the wire.
+    /// How the figures were worked out, for people.
     pub calculation_notes: Option<String>,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screen_time_seconds` on the wire. `minimum` 0.
+    /// Seconds on screen in all. At least 0.
     pub screen_time_seconds: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `sov_achieved` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of voice that was reached, from 0 to 1 and not in percent. At least 0, at most 1.
     pub sov_achieved: Option<Number>,
-    /// `venue_breakdown` on the wire.
+    /// The figures for each venue.
     pub venue_breakdown: Option<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -550,6 +561,9 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetricsDoohMetrics {
+    venue_breakdown: venue_breakdown -> &[DeliveryMetricsDoohMetricsVenueBreakdownItem]
+});
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -557,17 +571,17 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
-    /// `venue_id` on the wire.
+    /// The venue's id.
     pub venue_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions at the venue. At least 0.
     pub impressions: Integer,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `venue_name` on the wire.
+    /// The venue's name.
     pub venue_name: Option<String>,
-    /// `venue_type` on the wire.
+    /// The kind of venue.
     pub venue_type: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -611,19 +625,21 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     venue_type: "venue_type"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/quartile_data` in `core/delivery-metrics.json`.
+/// Plays that reached each quarter; null where that does not apply.
+///
+/// Its schema is `/properties/quartile_data` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsQuartileData {
-    /// `q1_views` on the wire. `minimum` 0.
+    /// Plays that reached a quarter. At least 0.
     pub q1_views: Option<Number>,
-    /// `q2_views` on the wire. `minimum` 0.
+    /// Plays that reached half. At least 0.
     pub q2_views: Option<Number>,
-    /// `q3_views` on the wire. `minimum` 0.
+    /// Plays that reached three quarters. At least 0.
     pub q3_views: Option<Number>,
-    /// `q4_views` on the wire. `minimum` 0.
+    /// Plays that reached the end. At least 0.
     pub q4_views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -668,15 +684,17 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q4_views: "q4_views"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/reach_window` in `core/delivery-metrics.json`.
+/// The span that `reach` and `frequency` cover.
+///
+/// Its schema is `/properties/reach_window` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsReachWindow {
-    /// `kind` on the wire.
+    /// Whether reach is to date, for one period, or rolling; never add cumulative rows.
     pub kind: DeliveryMetricsReachWindowKind,
-    /// `period` on the wire.
+    /// The window's length; absent for a cumulative one.
     pub period: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -699,8 +717,11 @@ rt::object!(DeliveryMetricsReachWindow [] {
 } {
     period: "period"
 } required: 1 conditional: 0);
+impl From<ComplyTestControllerRequestParamsReachWindow> for DeliveryMetricsReachWindow { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindow) -> Self { Self { kind: DeliveryMetricsReachWindowKind::from(twin.kind), period: twin.period, extra: twin.extra } } }
 
-/// The schema `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
+/// Whether reach is to date, for one period, or rolling; never add cumulative rows.
+///
+/// Its schema is `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
@@ -720,24 +741,28 @@ rt::text_enum!(DeliveryMetricsReachWindowKind {
     Period: "period",
     Rolling: "rolling"
 });
+rt::ordered!(DeliveryMetricsReachWindowKind);
+impl From<ComplyTestControllerRequestParamsReachWindowKind> for DeliveryMetricsReachWindowKind { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindowKind) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/viewability` in `core/delivery-metrics.json`.
+/// Viewability, whose rate is over measurable impressions and not over all.
+///
+/// Its schema is `/properties/viewability` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsViewability {
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// How many impressions could be measured. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Who measured viewability. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor: Option<BrandRef>,
-    /// `viewable_impressions` on the wire. `minimum` 0.
+    /// How many impressions were viewable. At least 0.
     pub viewable_impressions: Option<Number>,
-    /// `viewable_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Viewable over measurable impressions, from 0 to 1. At least 0, at most 1.
     pub viewable_rate: Option<Number>,
-    /// `viewed_seconds` on the wire. `minimum` 0. Added in 3.1.
+    /// Mean seconds in view for each measurable impression. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub viewed_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

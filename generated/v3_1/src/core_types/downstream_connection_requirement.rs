@@ -12,25 +12,25 @@ use crate::core_types::account::Account;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DownstreamConnectionRequirement {
-    /// `connection_type` on the wire.
+    /// The kind of connection, such as an ad account or a creator's identity.
     pub connection_type: DownstreamConnectionRequirementConnectionType,
-    /// `authorization_instructions` on the wire.
+    /// How to grant or renew the permission, for people.
     pub authorization_instructions: Option<String>,
-    /// `authorization_url` on the wire. Format `uri`.
+    /// Where a person can grant the permission. A URI.
     pub authorization_url: Option<String>,
-    /// `connection_id` on the wire.
+    /// The seller's id for the connection; absent if there is none or it is withheld.
     pub connection_id: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the permission ends, if that is known. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `provider` on the wire.
+    /// The platform to connect to.
     pub provider: Option<String>,
-    /// `required_for` on the wire. No item repeats.
+    /// The tools that need the connection. No item twice. Each item: at least 1 character.
     pub required_for: Option<Vec<String>>,
-    /// `resource_ref` on the wire.
+    /// A hint at what to connect, which proves no permission.
     pub resource_ref: Option<DownstreamConnectionRequirementResourceRef>,
-    /// `scope` on the wire.
+    /// How much the grant covers.
     pub scope: Option<DownstreamConnectionRequirementScope>,
-    /// `status` on the wire.
+    /// The connection's state, as far as the seller knows.
     pub status: Option<DownstreamConnectionRequirementStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,10 +112,19 @@ rt::object!(DownstreamConnectionRequirement [] {
     scope: "scope",
     status: "status"
 } required: 1 conditional: 0);
+rt::lists!(DownstreamConnectionRequirement {
+    required_for: required_for -> &[String]
+});
+rt::text_lists!(DownstreamConnectionRequirement {
+    required_for: with_required_for_from
+});
+rt::times!(DownstreamConnectionRequirement {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/connection_type` in `core/downstream-connection-requirement.json`.
+/// The kind of connection, such as an ad account or a creator's identity.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/connection_type` in `core/downstream-connection-requirement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
 #[derive(Clone)]
@@ -135,26 +144,27 @@ rt::text_enum!(DownstreamConnectionRequirementConnectionType {
     PostAuthorization: "post_authorization",
     PublisherIdentity: "publisher_identity"
 });
+rt::ordered!(DownstreamConnectionRequirementConnectionType);
 
-/// The schema `/properties/resource_ref` in `core/downstream-connection-requirement.json`.
+/// A hint at what to connect, which proves no permission.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/resource_ref` in `core/downstream-connection-requirement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DownstreamConnectionRequirementResourceRef {
-    /// `handle` on the wire.
+    /// The owner's public handle.
     pub handle: Option<String>,
-    /// `identity_id` on the wire.
+    /// The platform's id for the owner.
     pub identity_id: Option<String>,
-    /// `platform_account_id` on the wire.
+    /// The platform's id for the advertiser's account.
     pub platform_account_id: Option<String>,
-    /// `post_id` on the wire.
+    /// The platform's id for the post.
     pub post_id: Option<String>,
-    /// `post_url` on the wire. Format `uri`.
+    /// The post's URL. A URI.
     pub post_url: Option<String>,
-    /// `profile_url` on the wire. Format `uri`.
+    /// The URL of the owner's profile. A URI.
     pub profile_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -211,9 +221,9 @@ rt::object!(DownstreamConnectionRequirementResourceRef [] {} {
     profile_url: "profile_url"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/scope` in `core/downstream-connection-requirement.json`.
+/// How much the grant covers.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/scope` in `core/downstream-connection-requirement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
 #[derive(Clone)]
@@ -236,10 +246,11 @@ rt::text_enum!(DownstreamConnectionRequirementScope {
     Post: "post",
     Unknown: "unknown"
 });
+rt::ordered!(DownstreamConnectionRequirementScope);
 
-/// The schema `/properties/status` in `core/downstream-connection-requirement.json`.
+/// The connection's state, as far as the seller knows.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/status` in `core/downstream-connection-requirement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/downstream-connection-requirement.json>
 #[derive(Clone)]
@@ -271,3 +282,4 @@ rt::text_enum!(DownstreamConnectionRequirementStatus {
     Revoked: "revoked",
     Unknown: "unknown"
 });
+rt::ordered!(DownstreamConnectionRequirementStatus);

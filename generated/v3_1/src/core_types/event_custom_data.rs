@@ -9,31 +9,31 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EventCustomData {
-    /// `content_category` on the wire.
+    /// Optional: text.
     pub content_category: Option<String>,
-    /// `content_ids` on the wire.
+    /// Optional: a list, each item text.
     pub content_ids: Option<Vec<String>>,
-    /// `content_name` on the wire.
+    /// Optional: text.
     pub content_name: Option<String>,
-    /// `content_type` on the wire.
+    /// Optional: text.
     pub content_type: Option<String>,
-    /// `contents` on the wire.
+    /// Optional: a list, each item an object with `id`.
     pub contents: Option<Vec<EventCustomDataContent>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `num_items` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub num_items: Option<Integer>,
-    /// `order_id` on the wire.
+    /// Optional: text.
     pub order_id: Option<String>,
-    /// `progress_percent` on the wire. `maximum` 100. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0, at most 100. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub progress_percent: Option<Number>,
-    /// `progress_seconds` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub progress_seconds: Option<Number>,
-    /// `search_string` on the wire.
+    /// Optional: text.
     pub search_string: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,6 +134,13 @@ rt::object!(EventCustomData [] {} {
     search_string: "search_string",
     value: "value"
 } required: 0 conditional: 0);
+rt::lists!(EventCustomData {
+    content_ids: content_ids -> &[String],
+    contents: contents -> &[EventCustomDataContent]
+});
+rt::text_lists!(EventCustomData {
+    content_ids: with_content_ids_from
+});
 
 /// The schema `/properties/contents/items` in `core/event-custom-data.json`.
 ///
@@ -141,13 +148,13 @@ rt::object!(EventCustomData [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EventCustomDataContent {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
-    /// `brand` on the wire.
+    /// Optional: text.
     pub brand: Option<String>,
-    /// `price` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub price: Option<Number>,
-    /// `quantity` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub quantity: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

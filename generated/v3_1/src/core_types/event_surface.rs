@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EventSurface {
-    /// `category` on the wire.
+    /// Required: one of 10 values.
     pub category: EventSurfaceCategory,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `namespace` on the wire. `maxLength` 128. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 128 characters.
     pub namespace: Option<String>,
-    /// `property_id` on the wire. `maxLength` 256. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 256 characters.
     pub property_id: Option<String>,
-    /// `property_type` on the wire. `maxLength` 128. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 128 characters.
     pub property_type: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,3 +104,4 @@ rt::text_enum!(EventSurfaceCategory {
     SystemGenerated: "system_generated",
     Website: "website"
 });
+rt::ordered!(EventSurfaceCategory);

@@ -11,31 +11,31 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FlightItem {
-    /// `flight_id` on the wire.
+    /// Required: text.
     pub flight_id: String,
-    /// `origin` on the wire.
+    /// Required: an object with `airport_code`.
     pub origin: FlightItemOrigin,
-    /// `destination` on the wire.
+    /// Required: an object with `airport_code`.
     pub destination: FlightItemDestination,
-    /// `airline` on the wire.
+    /// Optional: text.
     pub airline: Option<String>,
-    /// `arrival_time` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub arrival_time: Option<String>,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `departure_time` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub departure_time: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -120,6 +120,17 @@ rt::object!(FlightItem [] {
     tags: "tags",
     url: "url"
 } required: 3 conditional: 0);
+rt::lists!(FlightItem {
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(FlightItem {
+    tags: with_tags_from
+});
+rt::times!(FlightItem {
+    arrival_time "arrival_time": with_arrival_time_from(rt::Timestamp) arrival_time_as_timestamp -> Option<rt::Timestamp>,
+    departure_time "departure_time": with_departure_time_from(rt::Timestamp) departure_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/destination` in `core/flight-item.json`.
 ///
@@ -127,9 +138,9 @@ rt::object!(FlightItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FlightItemDestination {
-    /// `airport_code` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub airport_code: String,
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,6 +163,7 @@ rt::object!(FlightItemDestination [] {
 } {
     city: "city"
 } required: 1 conditional: 0);
+impl From<FlightItemOrigin> for FlightItemDestination { #[inline] fn from(twin: FlightItemOrigin) -> Self { Self { airport_code: twin.airport_code, city: twin.city, extra: twin.extra } } }
 
 /// The schema `/properties/origin` in `core/flight-item.json`.
 ///
@@ -159,9 +171,9 @@ rt::object!(FlightItemDestination [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FlightItemOrigin {
-    /// `airport_code` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub airport_code: String,
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,3 +196,4 @@ rt::object!(FlightItemOrigin [] {
 } {
     city: "city"
 } required: 1 conditional: 0);
+impl From<FlightItemDestination> for FlightItemOrigin { #[inline] fn from(twin: FlightItemDestination) -> Self { Self { airport_code: twin.airport_code, city: twin.city, extra: twin.extra } } }

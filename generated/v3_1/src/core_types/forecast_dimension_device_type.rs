@@ -12,7 +12,7 @@ use crate::enums::device_type::DeviceType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionDeviceType {
-    /// `device_type` on the wire.
+    /// The kind of device that the row is for.
     pub device_type: DeviceType,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,15 +12,15 @@ use crate::enums::geo_level::GeoLevel;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionGeo {
-    /// `geo_level` on the wire.
+    /// The level of geography that the row is for.
     pub geo_level: GeoLevel,
-    /// `geo_code` on the wire.
+    /// The area's code, such as `US`, `US-CA` or `501`.
     pub geo_code: String,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// The ISO 3166-1 alpha-2 country of a postal code in a country's own scheme. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `geo_name` on the wire.
+    /// The area's name.
     pub geo_name: Option<String>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions.
     pub system: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,9 +12,9 @@ use crate::core_types::placement_ref::PlacementRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionPlacement {
-    /// `placement_ref` on the wire.
+    /// The placement that the row is for.
     pub placement_ref: PlacementRef,
-    /// `placement_name` on the wire.
+    /// The placement's name.
     pub placement_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

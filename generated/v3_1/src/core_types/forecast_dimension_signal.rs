@@ -12,17 +12,17 @@ use crate::core_types::signal_ref::SignalRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionSignal {
-    /// `presence` on the wire.
+    /// Whether the row is for inventory with the signal or without.
     pub presence: ForecastDimensionSignalPresence,
-    /// `signal_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The signal's bare id, where the context leaves no doubt. Matches `^[a-zA-Z0-9_-]+$`.
     pub signal_id: Option<String>,
-    /// `signal_name` on the wire.
+    /// The signal's name.
     pub signal_name: Option<String>,
-    /// `signal_ref` on the wire.
+    /// The signal that the row is for.
     pub signal_ref: Option<SignalRef>,
-    /// `signal_value` on the wire.
+    /// The signal's value; null where it is lacking, and absent for any value.
     pub signal_value: Option<Json>,
-    /// `signal_value_name` on the wire.
+    /// The value's name.
     pub signal_value_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,9 +70,9 @@ rt::object!(ForecastDimensionSignal ["kind" = Text("signal")] {
     signal_value_name: "signal_value_name"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/presence` in `core/forecast-dimension-signal.json`.
+/// Whether the row is for inventory with the signal or without.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/presence` in `core/forecast-dimension-signal.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/forecast-dimension-signal.json>
 #[derive(Clone)]
@@ -89,3 +89,4 @@ rt::text_enum!(ForecastDimensionSignalPresence {
     Absent: "absent",
     Present: "present"
 });
+rt::ordered!(ForecastDimensionSignalPresence);

@@ -14,19 +14,19 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastPoint {
-    /// `metrics` on the wire.
+    /// The forecast of each metric.
     pub metrics: ForecastPointMetrics,
-    /// `budget` on the wire. `minimum` 0.
+    /// The budget at this point, in the forecast's currency; absent when it shows all that is available. At least 0.
     pub budget: Option<Number>,
-    /// `dimensions` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The slice that the point covers, such as a country or a placement. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: binding in mutations, qualifier in responses.
     pub dimensions: Option<Vec<ForecastPointDimension>>,
-    /// `label` on the wire. `maxLength` 128.
+    /// The point's name. At most 128 characters.
     pub label: Option<String>,
-    /// `product_id` on the wire. Added in 3.1.
+    /// The product that the point is for, where that is not implied. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub product_id: Option<String>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// The forecast of vendors' own metrics. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub vendor_metric_values: Option<Vec<ForecastVendorMetricValue>>,
-    /// `viewability` on the wire. Added in 3.1.
+    /// The forecast of viewability. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub viewability: Option<ForecastPointViewability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,46 +88,52 @@ rt::object!(ForecastPoint [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability"
 } required: 1 conditional: 0);
+rt::lists!(ForecastPoint {
+    dimensions: dimensions -> &[ForecastPointDimension],
+    vendor_metric_values: vendor_metric_values -> &[ForecastVendorMetricValue]
+});
 
-/// The schema `/properties/metrics` in `core/forecast-point.json`.
+/// The forecast of each metric.
+///
+/// Its schema is `/properties/metrics` in `core/forecast-point.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/forecast-point.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastPointMetrics {
-    /// `audience_size` on the wire.
+    /// The expected size of the audience, in `reach_unit`.
     pub audience_size: Option<ForecastRange>,
-    /// `clicks` on the wire.
+    /// The expected clicks.
     pub clicks: Option<ForecastRange>,
-    /// `completed_views` on the wire.
+    /// The expected completed views.
     pub completed_views: Option<ForecastRange>,
-    /// `coverage_rate` on the wire. Added in 3.1.
+    /// The share of the forecast's scope that this point covers, from 0 to 1. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub coverage_rate: Option<ForecastRange>,
-    /// `downloads` on the wire.
+    /// The expected downloads.
     pub downloads: Option<ForecastRange>,
-    /// `engagements` on the wire.
+    /// The expected interactions.
     pub engagements: Option<ForecastRange>,
-    /// `follows` on the wire.
+    /// The expected new followers.
     pub follows: Option<ForecastRange>,
-    /// `frequency` on the wire.
+    /// The expected exposures for each unit reached.
     pub frequency: Option<ForecastRange>,
-    /// `grps` on the wire.
+    /// The expected gross rating points.
     pub grps: Option<ForecastRange>,
-    /// `impressions` on the wire.
+    /// The expected impressions.
     pub impressions: Option<ForecastRange>,
-    /// `measured_impressions` on the wire.
+    /// The expected impressions as a measurer counts them.
     pub measured_impressions: Option<ForecastRange>,
-    /// `plays` on the wire.
+    /// The expected plays.
     pub plays: Option<ForecastRange>,
-    /// `profile_visits` on the wire.
+    /// The expected visits to the brand's profile.
     pub profile_visits: Option<ForecastRange>,
-    /// `reach` on the wire.
+    /// The expected unique reach, in `reach_unit`.
     pub reach: Option<ForecastRange>,
-    /// `saves` on the wire.
+    /// The expected saves.
     pub saves: Option<ForecastRange>,
-    /// `spend` on the wire.
+    /// The expected spend, in the forecast's currency.
     pub spend: Option<ForecastRange>,
-    /// `views` on the wire.
+    /// The expected views.
     pub views: Option<ForecastRange>,
     /// The members that have no field.
     pub extra: Map<ForecastRange>,
@@ -250,23 +256,25 @@ rt::object!(ForecastPointMetrics [] {} {
     views: "views"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/viewability` in `core/forecast-point.json`.
+/// The forecast of viewability.
+///
+/// Its schema is `/properties/viewability` in `core/forecast-point.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/forecast-point.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastPointViewability {
-    /// `measurable_impressions` on the wire.
+    /// The impressions expected to be measurable.
     pub measurable_impressions: Option<ForecastRange>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `vendor` on the wire.
+    /// Who is to measure viewability.
     pub vendor: Option<BrandRef>,
-    /// `viewable_impressions` on the wire.
+    /// The impressions expected to be viewable.
     pub viewable_impressions: Option<ForecastRange>,
-    /// `viewable_rate` on the wire.
+    /// Expected viewable over measurable impressions, from 0 to 1.
     pub viewable_rate: Option<ForecastRange>,
-    /// `viewed_seconds` on the wire.
+    /// Expected mean seconds in view.
     pub viewed_seconds: Option<ForecastRange>,
     /// The members that have no field.
     pub extra: Map<Json>,

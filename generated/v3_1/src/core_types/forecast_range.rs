@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastRange {
-    /// `high` on the wire. `minimum` 0.
+    /// The hopeful estimate. At least 0.
     pub high: Option<Number>,
-    /// `low` on the wire. `minimum` 0.
+    /// The cautious estimate. At least 0.
     pub low: Option<Number>,
-    /// `mid` on the wire. `minimum` 0.
+    /// The likeliest estimate. At least 0.
     pub mid: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

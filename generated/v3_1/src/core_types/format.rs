@@ -34,45 +34,45 @@ use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Format {
-    /// `format_id` on the wire.
+    /// The format's own id.
     pub format_id: FormatId,
-    /// `name` on the wire.
+    /// The format's name, for people.
     pub name: String,
-    /// `accepts_parameters` on the wire. No item repeats.
+    /// What a `format_id` may set on this template; absent or empty means a fixed format. No item twice.
     pub accepts_parameters: Option<Vec<FormatIdParameter>>,
-    /// `accessibility` on the wire.
+    /// How accessible the format's creatives are.
     pub accessibility: Option<FormatAccessibility>,
-    /// `assets` on the wire.
+    /// Every asset that the format takes.
     pub assets: Option<Vec<FormatAsset>>,
-    /// `canonical` on the wire. Added in 3.1.
+    /// The canonical format that this named one maps to. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub canonical: Option<CanonicalProjectionRef>,
-    /// `canonical_parameters` on the wire. Added in 3.1. **Deprecated.**
+    /// This format written as a canonical declaration. Added in 3.1. **Deprecated.** Loss class towards 3.0: informative in responses.
     pub canonical_parameters: Option<ProductFormatDeclaration>,
-    /// `delivery` on the wire.
+    /// How creatives of this format are delivered.
     pub delivery: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// What the format is and needs, for people.
     pub description: Option<String>,
-    /// `disclosure_capabilities` on the wire. `minItems` 1.
+    /// Where it can show a disclosure, and for how long. At least 1 item.
     pub disclosure_capabilities: Option<Vec<FormatDisclosureCapability>>,
-    /// `example_url` on the wire. Format `uri`.
+    /// A page with examples of the format. A URI.
     pub example_url: Option<String>,
-    /// `format_card` on the wire.
+    /// A small card that shows the format in a user interface.
     pub format_card: Option<FormatFormatCard>,
-    /// `format_card_detailed` on the wire.
+    /// A fuller card, with the format's specifications.
     pub format_card_detailed: Option<FormatFormatCardDetailed>,
-    /// `input_format_ids` on the wire. **Deprecated.**
+    /// The formats of creatives that it can take as input. **Deprecated** since 3.1.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `output_format_ids` on the wire. **Deprecated.**
+    /// The formats that it can produce. **Deprecated** since 3.1.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pricing_options` on the wire. `minItems` 1. **Deprecated.**
+    /// What a creative agent charges for work in this format. At least 1 item. **Deprecated** since 3.1.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `renders` on the wire. `minItems` 1.
+    /// The pieces that are shown, such as a video and its companion. At least 1 item.
     pub renders: Option<Vec<FormatRender>>,
-    /// `reported_metrics` on the wire. `minItems` 1. No item repeats.
+    /// The metrics that it can report, if the product does too; absent leaves it to the product. At least 1 item, no item twice.
     pub reported_metrics: Option<Vec<AvailableMetric>>,
-    /// `supported_disclosure_positions` on the wire. `minItems` 1. No item repeats.
+    /// Where it can show a disclosure; absent promises nowhere. At least 1 item, no item twice.
     pub supported_disclosure_positions: Option<Vec<DisclosurePosition>>,
-    /// `supported_macros` on the wire.
+    /// The universal macros that the format fills in.
     pub supported_macros: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -220,16 +220,33 @@ rt::object!(Format [] {
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
 } required: 2 conditional: 0);
+rt::lists!(Format {
+    accepts_parameters: accepts_parameters -> &[FormatIdParameter],
+    assets: assets -> &[FormatAsset],
+    disclosure_capabilities: disclosure_capabilities -> &[FormatDisclosureCapability],
+    input_format_ids: input_format_ids -> &[FormatId],
+    output_format_ids: output_format_ids -> &[FormatId],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    renders: renders -> &[FormatRender],
+    reported_metrics: reported_metrics -> &[AvailableMetric],
+    supported_disclosure_positions: supported_disclosure_positions -> &[DisclosurePosition],
+    supported_macros: supported_macros -> &[String]
+});
+rt::text_lists!(Format {
+    supported_macros: with_supported_macros_from
+});
 
-/// The schema `/properties/accessibility` in `core/format.json`.
+/// How accessible the format's creatives are.
+///
+/// Its schema is `/properties/accessibility` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAccessibility {
-    /// `wcag_level` on the wire.
+    /// The WCAG level that they meet.
     pub wcag_level: WcagLevel,
-    /// `requires_accessible_assets` on the wire.
+    /// True demands each asset's accessibility members, such as `alt_text`.
     pub requires_accessible_assets: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -259,47 +276,47 @@ rt::object!(FormatAccessibility [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"` and whose `item_type` is `"individual"`.
     Audio(FormatAssetAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/13`.
+    /// An object whose `asset_type` is `"brief"` and whose `item_type` is `"individual"`.
     Brief(FormatAssetBrief),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/16`.
+    /// An object whose `asset_type` is `"card"` and whose `item_type` is `"individual"`. Added in 3.1.
     Card(FormatAssetCard),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/14`.
+    /// An object whose `asset_type` is `"catalog"` and whose `item_type` is `"individual"`.
     Catalog(FormatAssetCatalog),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/6`.
+    /// An object whose `asset_type` is `"css"` and whose `item_type` is `"individual"`.
     Css(FormatAssetCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/10`.
+    /// An object whose `asset_type` is `"daast"` and whose `item_type` is `"individual"`.
     Daast(FormatAssetDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/19`.
+    /// An object whose `asset_type` is `"daast_tracker"` and whose `item_type` is `"individual"`. Added in 3.1.
     DaastTracker(FormatAssetDaastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/5`.
+    /// An object whose `asset_type` is `"html"` and whose `item_type` is `"individual"`.
     Html(FormatAssetHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"` and whose `item_type` is `"individual"`.
     Image(FormatAssetImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"` and whose `item_type` is `"individual"`.
     Javascript(FormatAssetJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"` and whose `item_type` is `"individual"`.
     Markdown(FormatAssetMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/17`.
+    /// An object whose `asset_type` is `"pixel_tracker"` and whose `item_type` is `"individual"`. Added in 3.1.
     PixelTracker(FormatAssetPixelTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/15`.
+    /// An object whose `asset_type` is `"published_post"` and whose `item_type` is `"individual"`. Added in 3.1.
     PublishedPost(FormatAssetPublishedPost),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20`.
+    /// An object whose `item_type` is `"repeatable_group"`.
     RepeatableGroup(FormatAssetRepeatableGroup),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/3`.
+    /// An object whose `asset_type` is `"text"` and whose `item_type` is `"individual"`.
     Text(FormatAssetText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/11`.
+    /// An object whose `asset_type` is `"url"` and whose `item_type` is `"individual"`.
     Url(FormatAssetUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/9`.
+    /// An object whose `asset_type` is `"vast"` and whose `item_type` is `"individual"`.
     Vast(FormatAssetVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/18`.
+    /// An object whose `asset_type` is `"vast_tracker"` and whose `item_type` is `"individual"`. Added in 3.1.
     VastTracker(FormatAssetVastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1`.
+    /// An object whose `asset_type` is `"video"` and whose `item_type` is `"individual"`.
     Video(FormatAssetVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/12`.
+    /// An object whose `asset_type` is `"webhook"` and whose `item_type` is `"individual"`.
     Webhook(FormatAssetWebhook),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/8`.
+    /// An object whose `asset_type` is `"zip"` and whose `item_type` is `"individual"`. Added in 3.1.
     Zip(FormatAssetZip),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -688,6 +705,54 @@ rt::union!(FormatAsset {
     19 => Webhook,
     20 => Zip
 } else Other);
+rt::arms!(FormatAsset {
+    Audio: is_audio as_audio -> &FormatAssetAudio,
+    Brief: is_brief as_brief -> &FormatAssetBrief,
+    Card: is_card as_card -> &FormatAssetCard,
+    Catalog: is_catalog as_catalog -> &FormatAssetCatalog,
+    Css: is_css as_css -> &FormatAssetCss,
+    Daast: is_daast as_daast -> &FormatAssetDaast,
+    DaastTracker: is_daast_tracker as_daast_tracker -> &FormatAssetDaastTracker,
+    Html: is_html as_html -> &FormatAssetHtml,
+    Image: is_image as_image -> &FormatAssetImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetMarkdown,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &FormatAssetPixelTracker,
+    PublishedPost: is_published_post as_published_post -> &FormatAssetPublishedPost,
+    RepeatableGroup: is_repeatable_group as_repeatable_group -> &FormatAssetRepeatableGroup,
+    Text: is_text as_text -> &FormatAssetText,
+    Url: is_url as_url -> &FormatAssetUrl,
+    Vast: is_vast as_vast -> &FormatAssetVast,
+    VastTracker: is_vast_tracker as_vast_tracker -> &FormatAssetVastTracker,
+    Video: is_video as_video -> &FormatAssetVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetWebhook,
+    Zip: is_zip as_zip -> &FormatAssetZip,
+    Other: is_other as_other -> &Json
+});
+impl FormatAsset {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_group_id.as_deref(), Self::Brief(arm) => arm.asset_group_id.as_deref(), Self::Card(arm) => arm.asset_group_id.as_deref(), Self::Catalog(arm) => arm.asset_group_id.as_deref(), Self::Css(arm) => arm.asset_group_id.as_deref(), Self::Daast(arm) => arm.asset_group_id.as_deref(), Self::DaastTracker(arm) => arm.asset_group_id.as_deref(), Self::Html(arm) => arm.asset_group_id.as_deref(), Self::Image(arm) => arm.asset_group_id.as_deref(), Self::Javascript(arm) => arm.asset_group_id.as_deref(), Self::Markdown(arm) => arm.asset_group_id.as_deref(), Self::PixelTracker(arm) => arm.asset_group_id.as_deref(), Self::PublishedPost(arm) => arm.asset_group_id.as_deref(), Self::RepeatableGroup(arm) => Some(arm.asset_group_id.as_str()), Self::Text(arm) => arm.asset_group_id.as_deref(), Self::Url(arm) => arm.asset_group_id.as_deref(), Self::Vast(arm) => arm.asset_group_id.as_deref(), Self::VastTracker(arm) => arm.asset_group_id.as_deref(), Self::Video(arm) => arm.asset_group_id.as_deref(), Self::Webhook(arm) => arm.asset_group_id.as_deref(), Self::Zip(arm) => arm.asset_group_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id") } }
+    /// The arm's `asset_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_id(&self) -> Option<&str> { match self { Self::Audio(arm) => Some(arm.asset_id.as_str()), Self::Brief(arm) => Some(arm.asset_id.as_str()), Self::Card(arm) => Some(arm.asset_id.as_str()), Self::Catalog(arm) => Some(arm.asset_id.as_str()), Self::Css(arm) => Some(arm.asset_id.as_str()), Self::Daast(arm) => Some(arm.asset_id.as_str()), Self::DaastTracker(arm) => Some(arm.asset_id.as_str()), Self::Html(arm) => Some(arm.asset_id.as_str()), Self::Image(arm) => Some(arm.asset_id.as_str()), Self::Javascript(arm) => Some(arm.asset_id.as_str()), Self::Markdown(arm) => Some(arm.asset_id.as_str()), Self::PixelTracker(arm) => Some(arm.asset_id.as_str()), Self::PublishedPost(arm) => Some(arm.asset_id.as_str()), Self::Text(arm) => Some(arm.asset_id.as_str()), Self::Url(arm) => Some(arm.asset_id.as_str()), Self::Vast(arm) => Some(arm.asset_id.as_str()), Self::VastTracker(arm) => Some(arm.asset_id.as_str()), Self::Video(arm) => Some(arm.asset_id.as_str()), Self::Webhook(arm) => Some(arm.asset_id.as_str()), Self::Zip(arm) => Some(arm.asset_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_id"), _ => None } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Brief(arm) => arm.asset_role.as_deref(), Self::Card(arm) => arm.asset_role.as_deref(), Self::Catalog(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::DaastTracker(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::PixelTracker(arm) => arm.asset_role.as_deref(), Self::PublishedPost(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::VastTracker(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Zip(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role"), _ => None } }
+    /// The arm's `asset_type`, if this arm declares it and it is present.
+    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::Audio(_) => Some("audio"), Self::Brief(_) => Some("brief"), Self::Card(_) => Some("card"), Self::Catalog(_) => Some("catalog"), Self::Css(_) => Some("css"), Self::Daast(_) => Some("daast"), Self::DaastTracker(_) => Some("daast_tracker"), Self::Html(_) => Some("html"), Self::Image(_) => Some("image"), Self::Javascript(_) => Some("javascript"), Self::Markdown(_) => Some("markdown"), Self::PixelTracker(_) => Some("pixel_tracker"), Self::PublishedPost(_) => Some("published_post"), Self::Text(_) => Some("text"), Self::Url(_) => Some("url"), Self::Vast(_) => Some("vast"), Self::VastTracker(_) => Some("vast_tracker"), Self::Video(_) => Some("video"), Self::Webhook(_) => Some("webhook"), Self::Zip(_) => Some("zip"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[FormatAssetRepeatableGroupAsset]> { match self { Self::RepeatableGroup(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `item_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn item_type(&self) -> &str { match self { Self::Audio(_) => "individual", Self::Brief(_) => "individual", Self::Card(_) => "individual", Self::Catalog(_) => "individual", Self::Css(_) => "individual", Self::Daast(_) => "individual", Self::DaastTracker(_) => "individual", Self::Html(_) => "individual", Self::Image(_) => "individual", Self::Javascript(_) => "individual", Self::Markdown(_) => "individual", Self::PixelTracker(_) => "individual", Self::PublishedPost(_) => "individual", Self::RepeatableGroup(_) => "repeatable_group", Self::Text(_) => "individual", Self::Url(_) => "individual", Self::Vast(_) => "individual", Self::VastTracker(_) => "individual", Self::Video(_) => "individual", Self::Webhook(_) => "individual", Self::Zip(_) => "individual", Self::Other(arm) => rt::unknown_text(arm, "item_type").unwrap_or_default() } }
+    /// The arm's `max_count`, if this arm declares it and it is present.
+    #[inline] pub fn max_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.max_count), _ => None } }
+    /// The arm's `min_count`, if this arm declares it and it is present.
+    #[inline] pub fn min_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.min_count), _ => None } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Brief(arm) => arm.overlays.as_deref(), Self::Card(arm) => arm.overlays.as_deref(), Self::Catalog(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::DaastTracker(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::PixelTracker(arm) => arm.overlays.as_deref(), Self::PublishedPost(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::VastTracker(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), Self::Zip(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Brief(arm) => Some(arm.required), Self::Card(arm) => Some(arm.required), Self::Catalog(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::DaastTracker(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::PixelTracker(arm) => Some(arm.required), Self::PublishedPost(arm) => Some(arm.required), Self::RepeatableGroup(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::VastTracker(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), Self::Zip(arm) => Some(arm.required), _ => None } }
+    /// The arm's `selection_mode`, if this arm declares it and it is present.
+    #[inline] pub fn selection_mode(&self) -> Option<&FormatAssetRepeatableGroupSelectionMode> { match self { Self::RepeatableGroup(arm) => arm.selection_mode.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -697,17 +762,17 @@ rt::union!(FormatAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetAudio {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -753,6 +818,9 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -762,15 +830,15 @@ rt::object!(FormatAssetAudio ["asset_type" = Text("audio"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetBrief {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -807,6 +875,9 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetBrief {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -816,15 +887,15 @@ rt::object!(FormatAssetBrief ["asset_type" = Text("brief"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetCard {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -861,6 +932,9 @@ rt::object!(FormatAssetCard ["asset_type" = Text("card"), "item_type" = Text("in
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetCard {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -870,17 +944,17 @@ rt::object!(FormatAssetCard ["asset_type" = Text("card"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetCatalog {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CatalogRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -923,6 +997,9 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetCatalog {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -932,17 +1009,17 @@ rt::object!(FormatAssetCatalog ["asset_type" = Text("catalog"), "item_type" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetCss {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -985,6 +1062,9 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -994,17 +1074,17 @@ rt::object!(FormatAssetCss ["asset_type" = Text("css"), "item_type" = Text("indi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetDaast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1050,6 +1130,9 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -1059,15 +1142,15 @@ rt::object!(FormatAssetDaast ["asset_type" = Text("daast"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetDaastTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1104,6 +1187,9 @@ rt::object!(FormatAssetDaastTracker ["asset_type" = Text("daast_tracker"), "item
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetDaastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -1113,17 +1199,17 @@ rt::object!(FormatAssetDaastTracker ["asset_type" = Text("daast_tracker"), "item
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetHtml {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1166,6 +1252,9 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -1175,17 +1264,17 @@ rt::object!(FormatAssetHtml ["asset_type" = Text("html"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetImage {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1231,6 +1320,9 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -1240,17 +1332,17 @@ rt::object!(FormatAssetImage ["asset_type" = Text("image"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetJavascript {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1296,6 +1388,9 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -1305,17 +1400,17 @@ rt::object!(FormatAssetJavascript ["asset_type" = Text("javascript"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetMarkdown {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1361,6 +1456,9 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -1370,15 +1468,15 @@ rt::object!(FormatAssetMarkdown ["asset_type" = Text("markdown"), "item_type" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetPixelTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1415,6 +1513,9 @@ rt::object!(FormatAssetPixelTracker ["asset_type" = Text("pixel_tracker"), "item
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetPixelTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -1424,15 +1525,15 @@ rt::object!(FormatAssetPixelTracker ["asset_type" = Text("pixel_tracker"), "item
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetPublishedPost {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1469,6 +1570,9 @@ rt::object!(FormatAssetPublishedPost ["asset_type" = Text("published_post"), "it
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetPublishedPost {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20` in `core/format.json`.
 ///
@@ -1478,17 +1582,17 @@ rt::object!(FormatAssetPublishedPost ["asset_type" = Text("published_post"), "it
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroup {
-    /// `asset_group_id` on the wire.
+    /// The group's id.
     pub asset_group_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the group, at least `min_count` times.
     pub required: bool,
-    /// `min_count` on the wire. `minimum` 0.
+    /// The fewest repetitions. At least 0.
     pub min_count: Integer,
-    /// `max_count` on the wire. `minimum` 1.
+    /// The most repetitions. At least 1.
     pub max_count: Integer,
-    /// `assets` on the wire.
+    /// The assets in one repetition.
     pub assets: Vec<FormatAssetRepeatableGroupAsset>,
-    /// `selection_mode` on the wire.
+    /// Whether all repetitions are shown in order, or the platform picks the best. Defaults to `"sequential"`.
     pub selection_mode: Option<FormatAssetRepeatableGroupSelectionMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1535,45 +1639,45 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"`.
     Audio(FormatAssetRepeatableGroupAssetAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/13`.
+    /// An object whose `asset_type` is `"brief"`. Added in 3.1.
     Brief(FormatAssetRepeatableGroupAssetBrief),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/16`.
+    /// An object whose `asset_type` is `"card"`. Added in 3.1.
     Card(FormatAssetRepeatableGroupAssetCard),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/14`.
+    /// An object whose `asset_type` is `"catalog"`. Added in 3.1.
     Catalog(FormatAssetRepeatableGroupAssetCatalog),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/6`.
+    /// An object whose `asset_type` is `"css"`.
     Css(FormatAssetRepeatableGroupAssetCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/10`.
+    /// An object whose `asset_type` is `"daast"`.
     Daast(FormatAssetRepeatableGroupAssetDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/19`.
+    /// An object whose `asset_type` is `"daast_tracker"`. Added in 3.1.
     DaastTracker(FormatAssetRepeatableGroupAssetDaastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/5`.
+    /// An object whose `asset_type` is `"html"`.
     Html(FormatAssetRepeatableGroupAssetHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(FormatAssetRepeatableGroupAssetImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"`.
     Javascript(FormatAssetRepeatableGroupAssetJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"`.
     Markdown(FormatAssetRepeatableGroupAssetMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/17`.
+    /// An object whose `asset_type` is `"pixel_tracker"`. Added in 3.1.
     PixelTracker(FormatAssetRepeatableGroupAssetPixelTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/15`.
+    /// An object whose `asset_type` is `"published_post"`. Added in 3.1.
     PublishedPost(FormatAssetRepeatableGroupAssetPublishedPost),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/3`.
+    /// An object whose `asset_type` is `"text"`.
     Text(FormatAssetRepeatableGroupAssetText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/11`.
+    /// An object whose `asset_type` is `"url"`.
     Url(FormatAssetRepeatableGroupAssetUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/9`.
+    /// An object whose `asset_type` is `"vast"`.
     Vast(FormatAssetRepeatableGroupAssetVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/18`.
+    /// An object whose `asset_type` is `"vast_tracker"`. Added in 3.1.
     VastTracker(FormatAssetRepeatableGroupAssetVastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(FormatAssetRepeatableGroupAssetVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/12`.
+    /// An object whose `asset_type` is `"webhook"`.
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8`.
+    /// An object whose `asset_type` is `"zip"`. Added in 3.1.
     Zip(FormatAssetRepeatableGroupAssetZip),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1949,6 +2053,43 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     18 => Webhook,
     19 => Zip
 } else Other);
+rt::arms!(FormatAssetRepeatableGroupAsset {
+    Audio: is_audio as_audio -> &FormatAssetRepeatableGroupAssetAudio,
+    Brief: is_brief as_brief -> &FormatAssetRepeatableGroupAssetBrief,
+    Card: is_card as_card -> &FormatAssetRepeatableGroupAssetCard,
+    Catalog: is_catalog as_catalog -> &FormatAssetRepeatableGroupAssetCatalog,
+    Css: is_css as_css -> &FormatAssetRepeatableGroupAssetCss,
+    Daast: is_daast as_daast -> &FormatAssetRepeatableGroupAssetDaast,
+    DaastTracker: is_daast_tracker as_daast_tracker -> &FormatAssetRepeatableGroupAssetDaastTracker,
+    Html: is_html as_html -> &FormatAssetRepeatableGroupAssetHtml,
+    Image: is_image as_image -> &FormatAssetRepeatableGroupAssetImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetRepeatableGroupAssetJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetRepeatableGroupAssetMarkdown,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &FormatAssetRepeatableGroupAssetPixelTracker,
+    PublishedPost: is_published_post as_published_post -> &FormatAssetRepeatableGroupAssetPublishedPost,
+    Text: is_text as_text -> &FormatAssetRepeatableGroupAssetText,
+    Url: is_url as_url -> &FormatAssetRepeatableGroupAssetUrl,
+    Vast: is_vast as_vast -> &FormatAssetRepeatableGroupAssetVast,
+    VastTracker: is_vast_tracker as_vast_tracker -> &FormatAssetRepeatableGroupAssetVastTracker,
+    Video: is_video as_video -> &FormatAssetRepeatableGroupAssetVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetRepeatableGroupAssetWebhook,
+    Zip: is_zip as_zip -> &FormatAssetRepeatableGroupAssetZip,
+    Other: is_other as_other -> &Json
+});
+impl FormatAssetRepeatableGroupAsset {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_group_id.as_deref(), Self::Brief(arm) => arm.asset_group_id.as_deref(), Self::Card(arm) => arm.asset_group_id.as_deref(), Self::Catalog(arm) => arm.asset_group_id.as_deref(), Self::Css(arm) => arm.asset_group_id.as_deref(), Self::Daast(arm) => arm.asset_group_id.as_deref(), Self::DaastTracker(arm) => arm.asset_group_id.as_deref(), Self::Html(arm) => arm.asset_group_id.as_deref(), Self::Image(arm) => arm.asset_group_id.as_deref(), Self::Javascript(arm) => arm.asset_group_id.as_deref(), Self::Markdown(arm) => arm.asset_group_id.as_deref(), Self::PixelTracker(arm) => arm.asset_group_id.as_deref(), Self::PublishedPost(arm) => arm.asset_group_id.as_deref(), Self::Text(arm) => arm.asset_group_id.as_deref(), Self::Url(arm) => arm.asset_group_id.as_deref(), Self::Vast(arm) => arm.asset_group_id.as_deref(), Self::VastTracker(arm) => arm.asset_group_id.as_deref(), Self::Video(arm) => arm.asset_group_id.as_deref(), Self::Webhook(arm) => arm.asset_group_id.as_deref(), Self::Zip(arm) => arm.asset_group_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id") } }
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::Audio(arm) => arm.asset_id.as_str(), Self::Brief(arm) => arm.asset_id.as_str(), Self::Card(arm) => arm.asset_id.as_str(), Self::Catalog(arm) => arm.asset_id.as_str(), Self::Css(arm) => arm.asset_id.as_str(), Self::Daast(arm) => arm.asset_id.as_str(), Self::DaastTracker(arm) => arm.asset_id.as_str(), Self::Html(arm) => arm.asset_id.as_str(), Self::Image(arm) => arm.asset_id.as_str(), Self::Javascript(arm) => arm.asset_id.as_str(), Self::Markdown(arm) => arm.asset_id.as_str(), Self::PixelTracker(arm) => arm.asset_id.as_str(), Self::PublishedPost(arm) => arm.asset_id.as_str(), Self::Text(arm) => arm.asset_id.as_str(), Self::Url(arm) => arm.asset_id.as_str(), Self::Vast(arm) => arm.asset_id.as_str(), Self::VastTracker(arm) => arm.asset_id.as_str(), Self::Video(arm) => arm.asset_id.as_str(), Self::Webhook(arm) => arm.asset_id.as_str(), Self::Zip(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Brief(arm) => arm.asset_role.as_deref(), Self::Card(arm) => arm.asset_role.as_deref(), Self::Catalog(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::DaastTracker(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::PixelTracker(arm) => arm.asset_role.as_deref(), Self::PublishedPost(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::VastTracker(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Zip(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role") } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Brief(_) => "brief", Self::Card(_) => "card", Self::Catalog(_) => "catalog", Self::Css(_) => "css", Self::Daast(_) => "daast", Self::DaastTracker(_) => "daast_tracker", Self::Html(_) => "html", Self::Image(_) => "image", Self::Javascript(_) => "javascript", Self::Markdown(_) => "markdown", Self::PixelTracker(_) => "pixel_tracker", Self::PublishedPost(_) => "published_post", Self::Text(_) => "text", Self::Url(_) => "url", Self::Vast(_) => "vast", Self::VastTracker(_) => "vast_tracker", Self::Video(_) => "video", Self::Webhook(_) => "webhook", Self::Zip(_) => "zip", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Brief(arm) => arm.overlays.as_deref(), Self::Card(arm) => arm.overlays.as_deref(), Self::Catalog(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::DaastTracker(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::PixelTracker(arm) => arm.overlays.as_deref(), Self::PublishedPost(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::VastTracker(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), Self::Zip(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Brief(arm) => Some(arm.required), Self::Card(arm) => Some(arm.required), Self::Catalog(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::DaastTracker(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::PixelTracker(arm) => Some(arm.required), Self::PublishedPost(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::VastTracker(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), Self::Zip(arm) => Some(arm.required), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -1958,17 +2099,17 @@ rt::union!(FormatAssetRepeatableGroupAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetAudio {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2014,6 +2155,9 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -2023,15 +2167,15 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetBrief {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2068,6 +2212,9 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetBrief {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -2077,15 +2224,15 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCard {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2122,6 +2269,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCard {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -2131,17 +2281,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCatalog {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CatalogRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2184,6 +2334,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCatalog {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -2193,17 +2346,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCss {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2246,6 +2399,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -2255,17 +2411,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDaast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2311,6 +2467,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -2320,15 +2479,15 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDaastTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2365,6 +2524,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDaastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -2374,17 +2536,17 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetHtml {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2427,6 +2589,9 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -2436,17 +2601,17 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetImage {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2492,6 +2657,9 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -2501,17 +2669,17 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetJavascript {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2557,6 +2725,9 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -2566,17 +2737,17 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetMarkdown {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2622,6 +2793,9 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -2631,15 +2805,15 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetPixelTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2676,6 +2850,9 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetPixelTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -2685,15 +2862,15 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetPublishedPost {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2730,6 +2907,9 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetPublishedPost {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -2739,17 +2919,17 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetText {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2792,6 +2972,9 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -2801,17 +2984,17 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetUrl {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2854,6 +3037,9 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -2863,17 +3049,17 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2916,6 +3102,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -2925,15 +3114,15 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVastTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2970,6 +3159,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2979,17 +3171,17 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVideo {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3035,6 +3227,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -3044,17 +3239,17 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetWebhook {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3100,6 +3295,9 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/20/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -3109,15 +3307,15 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetZip {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3154,8 +3352,13 @@ rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetZip {
+    overlays: overlays -> &[Overlay]
+});
 
-/// The schema `/properties/assets/items/oneOf/20/properties/selection_mode` in `core/format.json`.
+/// Whether all repetitions are shown in order, or the platform picks the best.
+///
+/// Its schema is `/properties/assets/items/oneOf/20/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
@@ -3172,6 +3375,7 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
     Optimize: "optimize",
     Sequential: "sequential"
 });
+rt::ordered!(FormatAssetRepeatableGroupSelectionMode);
 
 /// The schema `/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -3181,17 +3385,17 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetText {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3234,6 +3438,9 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -3243,17 +3450,17 @@ rt::object!(FormatAssetText ["asset_type" = Text("text"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetUrl {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3296,6 +3503,9 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -3305,17 +3515,17 @@ rt::object!(FormatAssetUrl ["asset_type" = Text("url"), "item_type" = Text("indi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetVast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3358,6 +3568,9 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -3367,15 +3580,15 @@ rt::object!(FormatAssetVast ["asset_type" = Text("vast"), "item_type" = Text("in
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetVastTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3412,6 +3625,9 @@ rt::object!(FormatAssetVastTracker ["asset_type" = Text("vast_tracker"), "item_t
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetVastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -3421,17 +3637,17 @@ rt::object!(FormatAssetVastTracker ["asset_type" = Text("vast_tracker"), "item_t
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetVideo {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3477,6 +3693,9 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -3486,17 +3705,17 @@ rt::object!(FormatAssetVideo ["asset_type" = Text("video"), "item_type" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetWebhook {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3542,6 +3761,9 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -3551,15 +3773,15 @@ rt::object!(FormatAssetWebhook ["asset_type" = Text("webhook"), "item_type" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetZip {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3596,6 +3818,9 @@ rt::object!(FormatAssetZip ["asset_type" = Text("zip"), "item_type" = Text("indi
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetZip {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/disclosure_capabilities/items` in `core/format.json`.
 ///
@@ -3603,9 +3828,9 @@ rt::object!(FormatAssetZip ["asset_type" = Text("zip"), "item_type" = Text("indi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatDisclosureCapability {
-    /// `position` on the wire.
+    /// The place of the disclosure.
     pub position: DisclosurePosition,
-    /// `persistence` on the wire. `minItems` 1. No item repeats.
+    /// How long a disclosure can stay there. At least 1 item, no item twice.
     pub persistence: Vec<DisclosurePersistence>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3627,15 +3852,17 @@ rt::object!(FormatDisclosureCapability [] {
     persistence: "persistence"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/format_card` in `core/format.json`.
+/// A small card that shows the format in a user interface.
+///
+/// Its schema is `/properties/format_card` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCard {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3653,16 +3880,19 @@ rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCardDetailed> for FormatFormatCard { #[inline] fn from(twin: FormatFormatCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
-/// The schema `/properties/format_card_detailed` in `core/format.json`.
+/// A fuller card, with the format's specifications.
+///
+/// Its schema is `/properties/format_card_detailed` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCardDetailed {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3680,6 +3910,7 @@ rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCard> for FormatFormatCardDetailed { #[inline] fn from(twin: FormatFormatCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -3687,11 +3918,11 @@ rt::object!(FormatFormatCardDetailed [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRender {
-    /// `role` on the wire.
+    /// The part that the piece plays.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// The piece's size, in pixels unless its `unit` says otherwise.
     pub dimensions: Option<FormatRenderDimensions>,
-    /// `parameters_from_format_id` on the wire.
+    /// True takes the piece's size or length from the `format_id`.
     pub parameters_from_format_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3721,29 +3952,31 @@ rt::object!(FormatRender [] {
     parameters_from_format_id: "parameters_from_format_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
+/// The piece's size, in pixels unless its `unit` says otherwise.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensions {
-    /// `aspect_ratio` on the wire. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
+    /// The ratio of width to height that must hold. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `height` on the wire. `exclusiveMinimum` 0.
+    /// The fixed height, in `unit`. Above 0.
     pub height: Option<Number>,
-    /// `max_height` on the wire. `exclusiveMinimum` 0.
+    /// The greatest height, when it is fluid. Above 0.
     pub max_height: Option<Number>,
-    /// `max_width` on the wire. `exclusiveMinimum` 0.
+    /// The greatest width, when it is fluid. Above 0.
     pub max_width: Option<Number>,
-    /// `min_height` on the wire. `exclusiveMinimum` 0.
+    /// The least height, when it is fluid. Above 0.
     pub min_height: Option<Number>,
-    /// `min_width` on the wire. `exclusiveMinimum` 0.
+    /// The least width, when it is fluid. Above 0.
     pub min_width: Option<Number>,
-    /// `responsive` on the wire.
+    /// Which sides are fluid.
     pub responsive: Option<FormatRenderDimensionsResponsive>,
-    /// `unit` on the wire.
+    /// The unit of the sizes; absent means pixels.
     pub unit: Option<DimensionUnit>,
-    /// `width` on the wire. `exclusiveMinimum` 0.
+    /// The fixed width, in `unit`. Above 0.
     pub width: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3821,15 +4054,17 @@ rt::object!(FormatRenderDimensions [] {} {
     width: "width"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
+/// Which sides are fluid.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensionsResponsive {
-    /// `width` on the wire.
+    /// Whether the width is fluid.
     pub width: bool,
-    /// `height` on the wire.
+    /// Whether the height is fluid.
     pub height: bool,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,13 +10,13 @@ use crate::core_types::postal_area_support::PostalAreaSupport;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoBreakdownSupport {
-    /// `country` on the wire.
+    /// Whether delivery can be split by country.
     pub country: Option<bool>,
-    /// `metro` on the wire.
+    /// The metro schemes that delivery can be split by.
     pub metro: Option<Map<bool>>,
-    /// `postal_area` on the wire.
+    /// The postal schemes that delivery can be split by.
     pub postal_area: Option<PostalAreaSupport>,
-    /// `region` on the wire.
+    /// Whether delivery can be split by region.
     pub region: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,8 +2,14 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::destination_item::DestinationItemLocation;
 use crate::core_types::offering_asset_group::OfferingAssetGroup;
 use crate::core_types::price::Price;
+use crate::core_types::real_estate_item::RealEstateItemAddress;
+use crate::core_types::real_estate_item::RealEstateItemLocation;
+use crate::core_types::store_item::StoreItemAddress;
+use crate::core_types::store_item::StoreItemLocation;
+use crate::core_types::vehicle_item::VehicleItemLocation;
 
 /// The schema `core/hotel-item.json`.
 ///
@@ -11,41 +17,41 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HotelItem {
-    /// `hotel_id` on the wire.
+    /// Required: text.
     pub hotel_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `location` on the wire.
+    /// Required: an object with `lat` and `lng`.
     pub location: HotelItemLocation,
-    /// `address` on the wire.
+    /// Optional: an object.
     pub address: Option<HotelItemAddress>,
-    /// `amenities` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub amenities: Option<Vec<String>>,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `check_in_time` on the wire. Matches `^[0-2][0-9]:[0-5][0-9]$`.
+    /// Optional: text. Matches `^[0-2][0-9]:[0-5][0-9]$`.
     pub check_in_time: Option<String>,
-    /// `check_out_time` on the wire. Matches `^[0-2][0-9]:[0-5][0-9]$`.
+    /// Optional: text. Matches `^[0-2][0-9]:[0-5][0-9]$`.
     pub check_out_time: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `phone` on the wire.
+    /// Optional: text.
     pub phone: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `star_rating` on the wire. `maximum` 5. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 5.
     pub star_rating: Option<Integer>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `valid_from` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub valid_from: Option<String>,
-    /// `valid_to` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub valid_to: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -160,6 +166,19 @@ rt::object!(HotelItem [] {
     valid_from: "valid_from",
     valid_to: "valid_to"
 } required: 3 conditional: 0);
+rt::lists!(HotelItem {
+    amenities: amenities -> &[String],
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(HotelItem {
+    amenities: with_amenities_from,
+    tags: with_tags_from
+});
+rt::times!(HotelItem {
+    valid_from "valid_from": with_valid_from_from(rt::Date) valid_from_as_date -> Option<rt::Date>,
+    valid_to "valid_to": with_valid_to_from(rt::Date) valid_to_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/address` in `core/hotel-item.json`.
 ///
@@ -167,15 +186,15 @@ rt::object!(HotelItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HotelItemAddress {
-    /// `city` on the wire.
+    /// Optional: text.
     pub city: Option<String>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `postal_code` on the wire.
+    /// Optional: text.
     pub postal_code: Option<String>,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `street` on the wire.
+    /// Optional: text.
     pub street: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -225,6 +244,8 @@ rt::object!(HotelItemAddress [] {} {
     region: "region",
     street: "street"
 } required: 0 conditional: 0);
+impl From<RealEstateItemAddress> for HotelItemAddress { #[inline] fn from(twin: RealEstateItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
+impl From<StoreItemAddress> for HotelItemAddress { #[inline] fn from(twin: StoreItemAddress) -> Self { Self { city: twin.city, country: twin.country, postal_code: twin.postal_code, region: twin.region, street: twin.street, extra: twin.extra } } }
 
 /// The schema `/properties/location` in `core/hotel-item.json`.
 ///
@@ -232,9 +253,9 @@ rt::object!(HotelItemAddress [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct HotelItemLocation {
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// Required: a number. At least -90, at most 90.
     pub lat: Number,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// Required: a number. At least -180, at most 180.
     pub lng: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -252,3 +273,7 @@ rt::object!(HotelItemLocation [] {
     lat: "lat",
     lng: "lng"
 } {} required: 2 conditional: 0);
+impl From<DestinationItemLocation> for HotelItemLocation { #[inline] fn from(twin: DestinationItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }
+impl From<RealEstateItemLocation> for HotelItemLocation { #[inline] fn from(twin: RealEstateItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }
+impl From<StoreItemLocation> for HotelItemLocation { #[inline] fn from(twin: StoreItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }
+impl From<VehicleItemLocation> for HotelItemLocation { #[inline] fn from(twin: VehicleItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }

@@ -14,23 +14,23 @@ use crate::core_types::property::Property;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Impairment {
-    /// `impairment_id` on the wire.
+    /// The impairment's id, which its webhook carries as `notification_id`.
     pub impairment_id: String,
-    /// `resource_type` on the wire.
+    /// The kind of thing that went offline.
     pub resource_type: ImpairmentResourceType,
-    /// `resource_id` on the wire.
+    /// The id of the thing that went offline.
     pub resource_id: String,
-    /// `package_ids` on the wire. `minItems` 1.
+    /// The packages whose delivery suffers. At least 1 item.
     pub package_ids: Vec<String>,
-    /// `transition` on the wire.
+    /// The change of status that caused it.
     pub transition: ImpairmentTransition,
-    /// `reason_code` on the wire.
+    /// Why it went offline, as a code to act on.
     pub reason_code: ImpairmentReasonCode,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// When the seller saw it go offline. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it went offline, for people. At most 500 characters.
     pub reason: Option<String>,
-    /// `remediation` on the wire. `maxLength` 500.
+    /// What the buyer can do about it; absent if nothing. At most 500 characters.
     pub remediation: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,10 +79,16 @@ rt::object!(Impairment [] {
     reason: "reason",
     remediation: "remediation"
 } required: 7 conditional: 0);
+rt::text_lists!(Impairment {
+    package_ids: with_package_ids_from
+});
+rt::times!(Impairment {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/resource_type` in `core/impairment.json`.
+/// The kind of thing that went offline.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/resource_type` in `core/impairment.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/impairment.json>
 #[derive(Clone)]
@@ -108,18 +114,19 @@ rt::text_enum!(ImpairmentResourceType {
     EventSource: "event_source",
     Property: "property"
 });
+rt::ordered!(ImpairmentResourceType);
 
-/// The schema `/properties/transition` in `core/impairment.json`.
+/// The change of status that caused it.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/transition` in `core/impairment.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/impairment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImpairmentTransition {
-    /// `to` on the wire.
+    /// The present, offline status.
     pub to: ImpairmentOfflineState,
-    /// `from` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The earlier status, if the seller knows it. Matches `^[a-z][a-z0-9_]*$`.
     pub from: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -16,41 +16,41 @@ use crate::core_types::talent::Talent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Installment {
-    /// `installment_id` on the wire.
+    /// The installment's id within its collection.
     pub installment_id: String,
-    /// `ad_inventory` on the wire.
+    /// Its ad breaks.
     pub ad_inventory: Option<AdInventoryConfig>,
-    /// `collection_id` on the wire.
+    /// Its collection, needed when the product has several.
     pub collection_id: Option<String>,
-    /// `content_rating` on the wire.
+    /// Its rating; absent means its collection's.
     pub content_rating: Option<ContentRating>,
-    /// `deadlines` on the wire. `minProperties` 1.
+    /// Its deadlines for booking, cancelling and materials. At least 1 member.
     pub deadlines: Option<InstallmentDeadlines>,
-    /// `derivative_of` on the wire.
+    /// The full installment that this clip or recap is cut from.
     pub derivative_of: Option<InstallmentDerivativeOf>,
-    /// `duration_seconds` on the wire. `minimum` 0.
+    /// Its expected length, in seconds. At least 0.
     pub duration_seconds: Option<Integer>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `flexible_end` on the wire.
+    /// Whether it may end early or late, as live events do.
     pub flexible_end: Option<bool>,
-    /// `guest_talent` on the wire.
+    /// Its guests, beside the collection's regulars.
     pub guest_talent: Option<Vec<Talent>>,
-    /// `installment_number` on the wire.
+    /// Its number in the season.
     pub installment_number: Option<String>,
-    /// `name` on the wire.
+    /// The installment's title.
     pub name: Option<String>,
-    /// `scheduled_at` on the wire. Format `date-time`.
+    /// When the installment airs or is published. An RFC 3339 timestamp.
     pub scheduled_at: Option<String>,
-    /// `season` on the wire.
+    /// The season that it is in.
     pub season: Option<String>,
-    /// `special` on the wire.
+    /// The real event that it is tied to, in place of its collection's.
     pub special: Option<Special>,
-    /// `status` on the wire.
+    /// Where the installment stands, such as tentative.
     pub status: Option<InstallmentStatus>,
-    /// `topics` on the wire.
+    /// What it is about, for brand safety.
     pub topics: Option<Vec<String>>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// When to ask for these details again. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,16 +172,29 @@ rt::object!(Installment [] {
     topics: "topics",
     valid_until: "valid_until"
 } required: 1 conditional: 0);
+rt::lists!(Installment {
+    guest_talent: guest_talent -> &[Talent],
+    topics: topics -> &[String]
+});
+rt::text_lists!(Installment {
+    topics: with_topics_from
+});
+rt::times!(Installment {
+    scheduled_at "scheduled_at": with_scheduled_at_from(rt::Timestamp) scheduled_at_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/derivative_of` in `core/installment.json`.
+/// The full installment that this clip or recap is cut from.
+///
+/// Its schema is `/properties/derivative_of` in `core/installment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/installment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InstallmentDerivativeOf {
-    /// `installment_id` on the wire.
+    /// The source installment, which is in the same response.
     pub installment_id: String,
-    /// `type` on the wire.
+    /// What kind of excerpt it is. `type` on the wire.
     pub type_: DerivativeType,
     /// The members that have no field.
     pub extra: Map<Json>,

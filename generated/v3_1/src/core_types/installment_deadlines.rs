@@ -10,11 +10,11 @@ use crate::core_types::material_deadline::MaterialDeadline;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InstallmentDeadlines {
-    /// `booking_deadline` on the wire. Format `date-time`.
+    /// The last moment to book. An RFC 3339 timestamp.
     pub booking_deadline: Option<String>,
-    /// `cancellation_deadline` on the wire. Format `date-time`.
+    /// The last moment to cancel without a fee. An RFC 3339 timestamp.
     pub cancellation_deadline: Option<String>,
-    /// `material_deadlines` on the wire. `minItems` 1.
+    /// When materials are due, earliest first. At least 1 item.
     pub material_deadlines: Option<Vec<MaterialDeadline>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,3 +55,10 @@ rt::object!(InstallmentDeadlines [] {} {
     cancellation_deadline: "cancellation_deadline",
     material_deadlines: "material_deadlines"
 } required: 0 conditional: 0);
+rt::lists!(InstallmentDeadlines {
+    material_deadlines: material_deadlines -> &[MaterialDeadline]
+});
+rt::times!(InstallmentDeadlines {
+    booking_deadline "booking_deadline": with_booking_deadline_from(rt::Timestamp) booking_deadline_as_timestamp -> Option<rt::Timestamp>,
+    cancellation_deadline "cancellation_deadline": with_cancellation_deadline_from(rt::Timestamp) cancellation_deadline_as_timestamp -> Option<rt::Timestamp>
+});

@@ -10,37 +10,37 @@ use crate::core_types::offering_asset_group::OfferingAssetGroup;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct JobItem {
-    /// `job_id` on the wire.
+    /// Required: text.
     pub job_id: String,
-    /// `title` on the wire.
+    /// Required: text.
     pub title: String,
-    /// `company_name` on the wire.
+    /// Required: text.
     pub company_name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `apply_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub apply_url: Option<String>,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `date_posted` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub date_posted: Option<String>,
-    /// `employment_type` on the wire.
+    /// Optional: one of 6 values.
     pub employment_type: Option<JobItemEmploymentType>,
-    /// `experience_level` on the wire.
+    /// Optional: the value `director`, `entry_level`, `executive`, `mid_level` or `senior`.
     pub experience_level: Option<JobItemExperienceLevel>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub industries: Option<Vec<String>>,
-    /// `job_functions` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub job_functions: Option<Vec<String>>,
-    /// `location` on the wire.
+    /// Optional: text.
     pub location: Option<String>,
-    /// `salary` on the wire.
+    /// Optional: an object with `currency` and `period`.
     pub salary: Option<JobItemSalary>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `valid_through` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub valid_through: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,6 +146,21 @@ rt::object!(JobItem [] {
     tags: "tags",
     valid_through: "valid_through"
 } required: 4 conditional: 0);
+rt::lists!(JobItem {
+    assets: assets -> &[OfferingAssetGroup],
+    industries: industries -> &[String],
+    job_functions: job_functions -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(JobItem {
+    industries: with_industries_from,
+    job_functions: with_job_functions_from,
+    tags: with_tags_from
+});
+rt::times!(JobItem {
+    date_posted "date_posted": with_date_posted_from(rt::Date) date_posted_as_date -> Option<rt::Date>,
+    valid_through "valid_through": with_valid_through_from(rt::Date) valid_through_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/employment_type` in `core/job-item.json`.
 ///
@@ -176,6 +191,7 @@ rt::text_enum!(JobItemEmploymentType {
     PartTime: "part_time",
     Temporary: "temporary"
 });
+rt::ordered!(JobItemEmploymentType);
 
 /// The schema `/properties/experience_level` in `core/job-item.json`.
 ///
@@ -203,6 +219,7 @@ rt::text_enum!(JobItemExperienceLevel {
     MidLevel: "mid_level",
     Senior: "senior"
 });
+rt::ordered!(JobItemExperienceLevel);
 
 /// The schema `/properties/salary` in `core/job-item.json`.
 ///
@@ -210,13 +227,13 @@ rt::text_enum!(JobItemExperienceLevel {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct JobItemSalary {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `period` on the wire.
+    /// Required: the value `hour`, `month` or `year`.
     pub period: JobItemSalaryPeriod,
-    /// `max` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,3 +288,4 @@ rt::text_enum!(JobItemSalaryPeriod {
     Month: "month",
     Year: "year"
 });
+rt::ordered!(JobItemSalaryPeriod);

@@ -13,29 +13,29 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct McpWebhookPayload {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `operation_id` on the wire.
+    /// Required: text.
     pub operation_id: String,
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 24 values. Loss class towards 3.0: informative in responses.
     pub task_type: TaskType,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `context_id` on the wire.
+    /// Optional: text.
     pub context_id: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.1.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub notification_id: Option<String>,
-    /// `protocol` on the wire.
+    /// Optional: one of 7 values. Loss class towards 3.0: informative in responses.
     pub protocol: Option<AdcpProtocol>,
-    /// `result` on the wire.
+    /// Optional: one of 28 forms.
     pub result: Option<AsyncResponseData>,
-    /// `token` on the wire. `maxLength` 4096. `minLength` 16. Added in 3.1.
+    /// Optional: text. At least 16 characters, at most 4096 characters. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,3 +105,6 @@ rt::object!(McpWebhookPayload [] {
     result: "result",
     token: "token"
 } required: 6 conditional: 0);
+rt::times!(McpWebhookPayload {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});

@@ -11,9 +11,9 @@ use crate::enums::makegood_remedy::MakegoodRemedy;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MeasurementTerms {
-    /// `billing_measurement` on the wire.
+    /// Whose count the invoices follow.
     pub billing_measurement: Option<MeasurementTermsBillingMeasurement>,
-    /// `makegood_policy` on the wire.
+    /// What the seller offers when it misses a standard.
     pub makegood_policy: Option<MeasurementTermsMakegoodPolicy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,19 +52,21 @@ rt::object!(MeasurementTerms [] {} {
     makegood_policy: "makegood_policy"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/billing_measurement` in `core/measurement-terms.json`.
+/// Whose count the invoices follow.
+///
+/// Its schema is `/properties/billing_measurement` in `core/measurement-terms.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/measurement-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MeasurementTermsBillingMeasurement {
-    /// `vendor` on the wire.
+    /// The vendor whose count is billed.
     pub vendor: BrandRef,
-    /// `finalization_deadline_hours` on the wire. `minimum` 0. Added in 3.1.
+    /// Hours after the window or period closes by which figures must be final; absent sets no deadline. At least 0. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub finalization_deadline_hours: Option<Integer>,
-    /// `max_variance_percent` on the wire. `exclusiveMaximum` 100. `minimum` 0.
+    /// How far the two sides' counts may differ before it is a dispute, in percent. At least 0, below 100.
     pub max_variance_percent: Option<Number>,
-    /// `measurement_window` on the wire.
+    /// The `window_id` whose figures are billed; absent means the seller's ordinary reports.
     pub measurement_window: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -103,13 +105,15 @@ rt::object!(MeasurementTermsBillingMeasurement [] {
     measurement_window: "measurement_window"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/makegood_policy` in `core/measurement-terms.json`.
+/// What the seller offers when it misses a standard.
+///
+/// Its schema is `/properties/makegood_policy` in `core/measurement-terms.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/measurement-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MeasurementTermsMakegoodPolicy {
-    /// `available_remedies` on the wire. `minItems` 1. No item repeats.
+    /// The remedies on offer. At least 1 item, no item twice.
     pub available_remedies: Vec<MakegoodRemedy>,
     /// The members that have no field.
     pub extra: Map<Json>,

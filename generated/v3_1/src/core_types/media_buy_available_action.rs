@@ -14,13 +14,13 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyAvailableAction {
-    /// `action` on the wire.
+    /// The change that the buyer may make.
     pub action: MediaBuyValidAction,
-    /// `mode` on the wire.
+    /// How the seller handles the action now.
     pub mode: MediaBuyActionMode,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire.
+    /// An opaque pointer to the commercial terms.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyFeatures {
-    /// `catalog_management` on the wire.
+    /// Whether the seller takes catalogues through `sync_catalogs`.
     pub catalog_management: Option<bool>,
-    /// `committed_metrics_supported` on the wire. Added in 3.1.
+    /// Whether the seller records the metrics that it commits to for each package. Added in 3.1. Loss class towards 3.0: advisory in reads, informative in responses.
     pub committed_metrics_supported: Option<bool>,
-    /// `inline_creative_management` on the wire.
+    /// Whether creatives may be sent inside a buy's packages.
     pub inline_creative_management: Option<bool>,
-    /// `property_list_filtering` on the wire.
+    /// Whether the seller honours property lists.
     pub property_list_filtering: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,

@@ -5,9 +5,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::committed_metric::CommittedMetricStandardQualifier;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandardQualifier;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
+use crate::media_buy::package_request::PackageRequestCommittedMetric;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricVendor;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetric;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricVendor;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/missing-metric.json`.
@@ -18,9 +28,9 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum MissingMetric {
-    /// The arm `core/missing-metric.json#/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(MissingMetricStandard),
-    /// The arm `core/missing-metric.json#/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(MissingMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -67,6 +77,23 @@ rt::union!(MissingMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(MissingMetric {
+    Standard: is_standard as_standard -> &MissingMetricStandard,
+    Vendor: is_vendor as_vendor -> &MissingMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl From<PackageRequestCommittedMetric> for MissingMetric { #[inline] fn from(twin: PackageRequestCommittedMetric) -> Self { match twin { PackageRequestCommittedMetric::Standard(arm) => Self::Standard(MissingMetricStandard::from(arm)), PackageRequestCommittedMetric::Vendor(arm) => Self::Vendor(MissingMetricVendor::from(arm)), PackageRequestCommittedMetric::Other(arm) => Self::Other(arm) } } }
+impl From<PerformanceFeedbackMetric> for MissingMetric { #[inline] fn from(twin: PerformanceFeedbackMetric) -> Self { match twin { PerformanceFeedbackMetric::Standard(arm) => Self::Standard(MissingMetricStandard::from(arm)), PerformanceFeedbackMetric::Vendor(arm) => Self::Vendor(MissingMetricVendor::from(arm)), PerformanceFeedbackMetric::Other(arm) => Self::Other(arm) } } }
+impl MissingMetric {
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `qualifier`, if this arm declares it and it is present.
+    #[inline] pub fn qualifier(&self) -> Option<&MissingMetricStandardQualifier> { match self { Self::Standard(arm) => arm.qualifier.as_ref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/missing-metric.json`.
 ///
@@ -76,9 +103,9 @@ rt::union!(MissingMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MissingMetricStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// The qualifier of the commitment that was missed.
     pub qualifier: Option<MissingMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,24 +131,26 @@ rt::object!(MissingMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<PackageRequestCommittedMetricStandard> for MissingMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandard> for MissingMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| MissingMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/qualifier` in `core/missing-metric.json`.
+/// The qualifier of the commitment that was missed.
 ///
-/// Added in 3.1.
+/// Its schema is `/oneOf/0/properties/qualifier` in `core/missing-metric.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/missing-metric.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MissingMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -177,6 +206,10 @@ rt::object!(MissingMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CommittedMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: CommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<DeliveryMetricAggregateStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: DeliveryMetricAggregateStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandardQualifier> for MissingMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/missing-metric.json`.
 ///
@@ -186,9 +219,9 @@ rt::object!(MissingMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MissingMetricVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -206,3 +239,5 @@ rt::object!(MissingMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
 } {} required: 2 conditional: 0);
+impl From<PackageRequestCommittedMetricVendor> for MissingMetricVendor { #[inline] fn from(twin: PackageRequestCommittedMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricVendor> for MissingMetricVendor { #[inline] fn from(twin: PerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }

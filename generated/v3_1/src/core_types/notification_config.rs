@@ -13,17 +13,17 @@ use crate::enums::notification_type::NotificationType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct NotificationConfig {
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// The buyer's id for this subscriber. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The account's events to send there. At least 1 item, no item twice.
     pub event_types: Vec<NotificationType>,
-    /// `active` on the wire.
+    /// False keeps the subscription but sends nothing. Defaults to `true`.
     pub active: Option<bool>,
-    /// `authentication` on the wire.
+    /// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures.
     pub authentication: Option<NotificationConfigAuthentication>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,17 +70,17 @@ rt::object!(NotificationConfig [] {
     ext: "ext"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/authentication` in `core/notification-config.json`.
+/// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/authentication` in `core/notification-config.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/notification-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct NotificationConfigAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

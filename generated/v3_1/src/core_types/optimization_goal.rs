@@ -7,6 +7,8 @@ use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::duration::Duration;
 use crate::core_types::event::Event;
 use crate::enums::event_type::EventType;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric;
+use crate::core_types::product::ProductMetricOptimizationSupportedMetric;
 use crate::enums::reach_unit::ReachUnit;
 
 /// The schema `core/optimization-goal.json`.
@@ -15,11 +17,11 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoal {
-    /// The arm `core/optimization-goal.json#/oneOf/1`.
+    /// An object whose `kind` is `"event"`.
     Event(OptimizationGoalEvent),
-    /// The arm `core/optimization-goal.json#/oneOf/0`.
+    /// An object whose `kind` is `"metric"`.
     Metric(OptimizationGoalMetric),
-    /// The arm `core/optimization-goal.json#/oneOf/2`.
+    /// An object whose `kind` is `"vendor_metric"`. Added in 3.1.
     VendorMetric(OptimizationGoalVendorMetric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -84,6 +86,34 @@ rt::union!(OptimizationGoal {
     1 => Metric,
     2 => VendorMetric
 } else Other);
+rt::arms!(OptimizationGoal {
+    Event: is_event as_event -> &OptimizationGoalEvent,
+    Metric: is_metric as_metric -> &OptimizationGoalMetric,
+    VendorMetric: is_vendor_metric as_vendor_metric -> &OptimizationGoalVendorMetric,
+    Other: is_other as_other -> &Json
+});
+impl OptimizationGoal {
+    /// The arm's `attribution_window`, if this arm declares it and it is present.
+    #[inline] pub fn attribution_window(&self) -> Option<&AttributionWindow> { match self { Self::Event(arm) => arm.attribution_window.as_ref(), _ => None } }
+    /// The arm's `event_sources`, if this arm declares it and it is present.
+    #[inline] pub fn event_sources(&self) -> Option<&[OptimizationGoalEventEventSource]> { match self { Self::Event(arm) => Some(&arm.event_sources), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Event(_) => "event", Self::Metric(_) => "metric", Self::VendorMetric(_) => "vendor_metric", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `metric`, if this arm declares it and it is present.
+    #[inline] pub fn metric(&self) -> Option<&OptimizationGoalMetricMetric> { match self { Self::Metric(arm) => Some(&arm.metric), _ => None } }
+    /// The arm's `metric_id`, if this arm declares it and it is present.
+    #[inline] pub fn metric_id(&self) -> Option<&str> { match self { Self::VendorMetric(arm) => Some(arm.metric_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "metric_id"), _ => None } }
+    /// The arm's `priority`, if this arm declares it and it is present.
+    #[inline] pub fn priority(&self) -> Option<&Integer> { match self { Self::Event(arm) => arm.priority.as_ref(), Self::Metric(arm) => arm.priority.as_ref(), Self::VendorMetric(arm) => arm.priority.as_ref(), _ => None } }
+    /// The arm's `reach_unit`, if this arm declares it and it is present.
+    #[inline] pub fn reach_unit(&self) -> Option<&ReachUnit> { match self { Self::Metric(arm) => arm.reach_unit.as_ref(), _ => None } }
+    /// The arm's `target_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn target_frequency(&self) -> Option<&OptimizationGoalMetricTargetFrequency> { match self { Self::Metric(arm) => arm.target_frequency.as_ref(), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::VendorMetric(arm) => Some(&arm.vendor), _ => None } }
+    /// The arm's `view_duration_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn view_duration_seconds(&self) -> Option<&Number> { match self { Self::Metric(arm) => arm.view_duration_seconds.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -93,13 +123,13 @@ rt::union!(OptimizationGoal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEvent {
-    /// `event_sources` on the wire. `minItems` 1.
+    /// The events that count towards the goal; a seller that cannot deduplicate uses only the first. At least 1 item.
     pub event_sources: Vec<OptimizationGoalEventEventSource>,
-    /// `attribution_window` on the wire.
+    /// How long after an ad a conversion counts; absent means the seller's usual window.
     pub attribution_window: Option<AttributionWindow>,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<OptimizationGoalEventTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -144,15 +174,15 @@ rt::object!(OptimizationGoalEvent ["kind" = Text("event")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventEventSource {
-    /// `event_source_id` on the wire. `minLength` 1.
+    /// An event source that is set up on the account. At least 1 character.
     pub event_source_id: String,
-    /// `event_type` on the wire.
+    /// The type of event to count. Loss class towards 3.0: binding in mutations, informative in responses.
     pub event_type: EventType,
-    /// `custom_event_name` on the wire.
+    /// The event's name, when its type is `custom`.
     pub custom_event_name: Option<String>,
-    /// `value_factor` on the wire.
+    /// What to multiply the value by, such as 0.01 for cents or -1 for refunds. Defaults to `1`.
     pub value_factor: Option<Number>,
-    /// `value_field` on the wire.
+    /// The member of an event's `custom_data` that holds its money value.
     pub value_field: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -193,17 +223,19 @@ rt::object!(OptimizationGoalEventEventSource [] {
     value_field: "value_field"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/1/properties/target` in `core/optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
+///
+/// Its schema is `/oneOf/1/properties/target` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalEventTarget {
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/0`.
+    /// An object whose `kind` is `"cost_per"`.
     CostPer(OptimizationGoalEventTargetCostPer),
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/2`.
+    /// An object whose `kind` is `"maximize_value"`.
     MaximizeValue(OptimizationGoalEventTargetMaximizeValue),
-    /// The arm `core/optimization-goal.json#/oneOf/1/properties/target/oneOf/1`.
+    /// An object whose `kind` is `"per_ad_spend"`.
     PerAdSpend(OptimizationGoalEventTargetPerAdSpend),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -268,6 +300,18 @@ rt::union!(OptimizationGoalEventTarget {
     1 => MaximizeValue,
     2 => PerAdSpend
 } else Other);
+rt::arms!(OptimizationGoalEventTarget {
+    CostPer: is_cost_per as_cost_per -> &OptimizationGoalEventTargetCostPer,
+    MaximizeValue: is_maximize_value as_maximize_value -> &OptimizationGoalEventTargetMaximizeValue,
+    PerAdSpend: is_per_ad_spend as_per_ad_spend -> &OptimizationGoalEventTargetPerAdSpend,
+    Other: is_other as_other -> &Json
+});
+impl OptimizationGoalEventTarget {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::CostPer(_) => "cost_per", Self::MaximizeValue(_) => "maximize_value", Self::PerAdSpend(_) => "per_ad_spend", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::CostPer(arm) => Some(&arm.value), Self::PerAdSpend(arm) => Some(&arm.value), _ => None } }
+}
 
 /// The schema `/oneOf/1/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -277,7 +321,7 @@ rt::union!(OptimizationGoalEventTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventTargetCostPer {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The cost to aim at for each event, in the buy's currency. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -293,6 +337,8 @@ impl OptimizationGoalEventTargetCostPer {
 rt::object!(OptimizationGoalEventTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalEventTargetCostPer { #[inline] fn from(twin: OptimizationGoalMetricTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalVendorMetricTargetCostPer> for OptimizationGoalEventTargetCostPer { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/target/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -328,7 +374,7 @@ rt::object!(OptimizationGoalEventTargetMaximizeValue ["kind" = Text("maximize_va
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalEventTargetPerAdSpend {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The return to aim at for each unit spent. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -353,17 +399,17 @@ rt::object!(OptimizationGoalEventTargetPerAdSpend ["kind" = Text("per_ad_spend")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetric {
-    /// `metric` on the wire.
+    /// The seller's metric to optimise for.
     pub metric: OptimizationGoalMetricMetric,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `reach_unit` on the wire.
+    /// What reach counts, such as households; needed for a reach goal.
     pub reach_unit: Option<ReachUnit>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<OptimizationGoalMetricTarget>,
-    /// `target_frequency` on the wire.
+    /// The band of exposures to aim for in a reach goal; absent sets none.
     pub target_frequency: Option<OptimizationGoalMetricTargetFrequency>,
-    /// `view_duration_seconds` on the wire. `exclusiveMinimum` 0.
+    /// Seconds that make a completed view; absent means the platform's own. Above 0.
     pub view_duration_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -417,7 +463,9 @@ rt::object!(OptimizationGoalMetric ["kind" = Text("metric")] {
     view_duration_seconds: "view_duration_seconds"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
+/// The seller's metric to optimise for.
+///
+/// Its schema is `/oneOf/0/properties/metric` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/optimization-goal.json>
 #[derive(Clone)]
@@ -461,16 +509,21 @@ rt::text_enum!(OptimizationGoalMetricMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(OptimizationGoalMetricMetric);
+impl From<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric> for OptimizationGoalMetricMetric { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductMetricOptimizationSupportedMetric> for OptimizationGoalMetricMetric { #[inline] fn from(twin: ProductMetricOptimizationSupportedMetric) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/oneOf/0/properties/target` in `core/optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
+///
+/// Its schema is `/oneOf/0/properties/target` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalMetricTarget {
-    /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/0`.
+    /// An object whose `kind` is `"cost_per"`.
     CostPer(OptimizationGoalMetricTargetCostPer),
-    /// The arm `core/optimization-goal.json#/oneOf/0/properties/target/oneOf/1`.
+    /// An object whose `kind` is `"threshold_rate"`.
     ThresholdRate(OptimizationGoalMetricTargetThresholdRate),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -517,6 +570,18 @@ rt::union!(OptimizationGoalMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
 } else Other);
+rt::arms!(OptimizationGoalMetricTarget {
+    CostPer: is_cost_per as_cost_per -> &OptimizationGoalMetricTargetCostPer,
+    ThresholdRate: is_threshold_rate as_threshold_rate -> &OptimizationGoalMetricTargetThresholdRate,
+    Other: is_other as_other -> &Json
+});
+impl From<OptimizationGoalVendorMetricTarget> for OptimizationGoalMetricTarget { #[inline] fn from(twin: OptimizationGoalVendorMetricTarget) -> Self { match twin { OptimizationGoalVendorMetricTarget::CostPer(arm) => Self::CostPer(OptimizationGoalMetricTargetCostPer::from(arm)), OptimizationGoalVendorMetricTarget::ThresholdRate(arm) => Self::ThresholdRate(OptimizationGoalMetricTargetThresholdRate::from(arm)), OptimizationGoalVendorMetricTarget::Other(arm) => Self::Other(arm) } } }
+impl OptimizationGoalMetricTarget {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::CostPer(_) => "cost_per", Self::ThresholdRate(_) => "threshold_rate", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::CostPer(arm) => Some(&arm.value), Self::ThresholdRate(arm) => Some(&arm.value), _ => None } }
+}
 
 /// The schema `/oneOf/0/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -526,7 +591,7 @@ rt::union!(OptimizationGoalMetricTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetCostPer {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The cost to aim at for each unit of the metric, in the buy's currency. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -542,18 +607,22 @@ impl OptimizationGoalMetricTargetCostPer {
 rt::object!(OptimizationGoalMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalMetricTargetCostPer { #[inline] fn from(twin: OptimizationGoalEventTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalVendorMetricTargetCostPer> for OptimizationGoalMetricTargetCostPer { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
+/// The band of exposures to aim for in a reach goal; absent sets none.
+///
+/// Its schema is `/oneOf/0/properties/target_frequency` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetFrequency {
-    /// `window` on the wire.
+    /// The span that exposures are counted over.
     pub window: Duration,
-    /// `max` on the wire. `minimum` 1.
+    /// The exposures beyond which more are worth less. At least 1.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 1.
+    /// The exposures at which someone counts as reached. At least 1.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -591,7 +660,7 @@ rt::object!(OptimizationGoalMetricTargetFrequency [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalMetricTargetThresholdRate {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The least wanted for each impression: a fraction, seconds or a score, by the metric. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -607,6 +676,7 @@ impl OptimizationGoalMetricTargetThresholdRate {
 rt::object!(OptimizationGoalMetricTargetThresholdRate ["kind" = Text("threshold_rate")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalVendorMetricTargetThresholdRate> for OptimizationGoalMetricTargetThresholdRate { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `core/optimization-goal.json`.
 ///
@@ -616,13 +686,13 @@ rt::object!(OptimizationGoalMetricTargetThresholdRate ["kind" = Text("threshold_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalVendorMetric {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<OptimizationGoalVendorMetricTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -657,15 +727,17 @@ rt::object!(OptimizationGoalVendorMetric ["kind" = Text("vendor_metric")] {
     target: "target"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/2/properties/target` in `core/optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
+///
+/// Its schema is `/oneOf/2/properties/target` in `core/optimization-goal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OptimizationGoalVendorMetricTarget {
-    /// The arm `core/optimization-goal.json#/oneOf/2/properties/target/oneOf/0`.
+    /// An object whose `kind` is `"cost_per"`.
     CostPer(OptimizationGoalVendorMetricTargetCostPer),
-    /// The arm `core/optimization-goal.json#/oneOf/2/properties/target/oneOf/1`.
+    /// An object whose `kind` is `"threshold_rate"`.
     ThresholdRate(OptimizationGoalVendorMetricTargetThresholdRate),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -714,6 +786,18 @@ rt::union!(OptimizationGoalVendorMetricTarget {
     0 => CostPer,
     1 => ThresholdRate
 } else Other);
+rt::arms!(OptimizationGoalVendorMetricTarget {
+    CostPer: is_cost_per as_cost_per -> &OptimizationGoalVendorMetricTargetCostPer,
+    ThresholdRate: is_threshold_rate as_threshold_rate -> &OptimizationGoalVendorMetricTargetThresholdRate,
+    Other: is_other as_other -> &Json
+});
+impl From<OptimizationGoalMetricTarget> for OptimizationGoalVendorMetricTarget { #[inline] fn from(twin: OptimizationGoalMetricTarget) -> Self { match twin { OptimizationGoalMetricTarget::CostPer(arm) => Self::CostPer(OptimizationGoalVendorMetricTargetCostPer::from(arm)), OptimizationGoalMetricTarget::ThresholdRate(arm) => Self::ThresholdRate(OptimizationGoalVendorMetricTargetThresholdRate::from(arm)), OptimizationGoalMetricTarget::Other(arm) => Self::Other(arm) } } }
+impl OptimizationGoalVendorMetricTarget {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::CostPer(_) => "cost_per", Self::ThresholdRate(_) => "threshold_rate", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<&Number> { match self { Self::CostPer(arm) => Some(&arm.value), Self::ThresholdRate(arm) => Some(&arm.value), _ => None } }
+}
 
 /// The schema `/oneOf/2/properties/target/oneOf/0` in `core/optimization-goal.json`.
 ///
@@ -723,7 +807,7 @@ rt::union!(OptimizationGoalVendorMetricTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalVendorMetricTargetCostPer {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The cost to aim at for each unit of the metric, in the buy's currency. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -739,6 +823,8 @@ impl OptimizationGoalVendorMetricTargetCostPer {
 rt::object!(OptimizationGoalVendorMetricTargetCostPer ["kind" = Text("cost_per")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalEventTargetCostPer> for OptimizationGoalVendorMetricTargetCostPer { #[inline] fn from(twin: OptimizationGoalEventTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalMetricTargetCostPer> for OptimizationGoalVendorMetricTargetCostPer { #[inline] fn from(twin: OptimizationGoalMetricTargetCostPer) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
 /// The schema `/oneOf/2/properties/target/oneOf/1` in `core/optimization-goal.json`.
 ///
@@ -748,7 +834,7 @@ rt::object!(OptimizationGoalVendorMetricTargetCostPer ["kind" = Text("cost_per")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OptimizationGoalVendorMetricTargetThresholdRate {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The least wanted for each impression, in the vendor's unit. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -764,3 +850,4 @@ impl OptimizationGoalVendorMetricTargetThresholdRate {
 rt::object!(OptimizationGoalVendorMetricTargetThresholdRate ["kind" = Text("threshold_rate")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<OptimizationGoalMetricTargetThresholdRate> for OptimizationGoalVendorMetricTargetThresholdRate { #[inline] fn from(twin: OptimizationGoalMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }

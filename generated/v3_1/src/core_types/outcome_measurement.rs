@@ -10,13 +10,13 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OutcomeMeasurement {
-    /// `type` on the wire.
+    /// What outcome is measured. `type` on the wire.
     pub type_: String,
-    /// `attribution` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution: String,
-    /// `reporting` on the wire.
+    /// How and how often results are reported.
     pub reporting: String,
-    /// `window` on the wire.
+    /// The window within which outcomes are attributed.
     pub window: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Overlay {
-    /// `id` on the wire.
+    /// The overlay's id.
     pub id: String,
-    /// `bounds` on the wire.
+    /// Where the overlay lies, from the asset's top left.
     pub bounds: OverlayBounds,
-    /// `description` on the wire.
+    /// What the overlay is, for people.
     pub description: Option<String>,
-    /// `visual` on the wire. `minProperties` 1.
+    /// A picture of the overlay, for previews. At least 1 member.
     pub visual: Option<OverlayVisual>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,21 +47,23 @@ rt::object!(Overlay [] {
     visual: "visual"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/bounds` in `core/overlay.json`.
+/// Where the overlay lies, from the asset's top left.
+///
+/// Its schema is `/properties/bounds` in `core/overlay.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/overlay.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OverlayBounds {
-    /// `x` on the wire.
+    /// The distance from the left, in `unit`.
     pub x: Number,
-    /// `y` on the wire.
+    /// The distance from the top, in `unit`.
     pub y: Number,
-    /// `width` on the wire. `minimum` 0.
+    /// The overlay's width, in `unit`. At least 0.
     pub width: Number,
-    /// `height` on the wire. `minimum` 0.
+    /// The overlay's height, in `unit`. At least 0.
     pub height: Number,
-    /// `unit` on the wire.
+    /// Pixels, a fraction of the asset, or a unit of print.
     pub unit: OverlayBoundsUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,7 +94,9 @@ rt::object!(OverlayBounds [] {
     unit: "unit"
 } {} required: 5 conditional: 0);
 
-/// The schema `/properties/bounds/properties/unit` in `core/overlay.json`.
+/// Pixels, a fraction of the asset, or a unit of print.
+///
+/// Its schema is `/properties/bounds/properties/unit` in `core/overlay.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/overlay.json>
 #[derive(Clone)]
@@ -121,18 +125,21 @@ rt::text_enum!(OverlayBoundsUnit {
     Pt: "pt",
     Px: "px"
 });
+rt::ordered!(OverlayBoundsUnit);
 
-/// The schema `/properties/visual` in `core/overlay.json`.
+/// A picture of the overlay, for previews.
+///
+/// Its schema is `/properties/visual` in `core/overlay.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/overlay.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OverlayVisual {
-    /// `dark` on the wire. Format `uri`.
+    /// The graphic for dark backgrounds. A URI.
     pub dark: Option<String>,
-    /// `light` on the wire. Format `uri`.
+    /// The graphic for light backgrounds. A URI.
     pub light: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// A graphic that suits any background. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -16,69 +16,71 @@ use crate::core_types::performance_standard::PerformanceStandard;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::core_types::targeting::Targeting;
 
-/// The schema `core/package.json`.
+/// One product within a buy, with its budget and targeting.
+///
+/// Its schema is `core/package.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/package.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Package {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, which overrides the buy's. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The auction bid, which is a ceiling if the pricing option has `max_bid`. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The package's budget, in its pricing option's currency. At least 0.
     pub budget: Option<Number>,
-    /// `canceled` on the wire.
+    /// Whether the package is cancelled, which is for good. Defaults to `false`.
     pub canceled: Option<bool>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<PackageCancellation>,
-    /// `catalogs` on the wire.
+    /// The catalogues that it promotes, at most one of each type.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `committed_metrics` on the wire. `minItems` 1. Added in 3.1.
+    /// The metrics that the seller is bound to report; absent means no such record. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub committed_metrics: Option<Vec<CommittedMetric>>,
-    /// `context` on the wire.
+    /// The buyer's own data on the package, which comes back untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire.
+    /// The creatives that run in the package.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives can no longer change; absent means the buy's deadline. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends; absent means with the buy. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire.
+    /// The named formats that the request gave.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_ids_to_provide` on the wire.
+    /// The named formats that the package needs creatives in. Release 3.2 has `formats_to_provide` for this.
     pub format_ids_to_provide: Option<Vec<FormatId>>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// The canonical format that the request gave. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// The format options that the request gave. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `measurement_terms` on the wire.
+    /// The agreed terms for billing counts and makegoods.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// What the seller steers delivery towards, by priority. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// How spend is spread over the flight.
     pub pacing: Option<Pacing>,
-    /// `params` on the wire. Added in 3.1.
+    /// The parameters that the request gave with `format_kind`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub params: Option<Map<Json>>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now. Defaults to `false`.
     pub paused: Option<bool>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The agreed thresholds, whose vendors' trackers the creatives must carry. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `pricing_option_id` on the wire.
+    /// Which of the product's pricing options is bought.
     pub pricing_option_id: Option<String>,
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: Option<String>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts; absent means with the buy. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Limits on delivery, beyond the product's own.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -281,20 +283,37 @@ rt::object!(Package [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(Package {
+    catalogs: catalogs -> &[Catalog],
+    committed_metrics: committed_metrics -> &[CommittedMetric],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    format_ids: format_ids -> &[FormatId],
+    format_ids_to_provide: format_ids_to_provide -> &[FormatId],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    optimization_goals: optimization_goals -> &[OptimizationGoal],
+    performance_standards: performance_standards -> &[PerformanceStandard]
+});
+rt::times!(Package {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/cancellation` in `core/package.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/cancellation` in `core/package.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/package.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `acknowledged_at` on the wire. Format `date-time`.
+    /// When the seller confirmed that billing had stopped; absent until then. An RFC 3339 timestamp.
     pub acknowledged_at: Option<String>,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it was cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,3 +347,7 @@ rt::object!(PackageCancellation [] {
     acknowledged_at: "acknowledged_at",
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(PackageCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp,
+    acknowledged_at "acknowledged_at": with_acknowledged_at_from(rt::Timestamp) acknowledged_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -12,9 +12,9 @@ use crate::core_types::package_signal_targeting::PackageSignalTargeting;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageSignalTargetingGroup {
-    /// `operator` on the wire.
+    /// `any` takes in those who match a signal, and `none` leaves them out.
     pub operator: PackageSignalTargetingGroupOperator,
-    /// `signals` on the wire. `minItems` 1.
+    /// The signals in the group. At least 1 item.
     pub signals: Vec<PackageSignalTargeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,9 +36,9 @@ rt::object!(PackageSignalTargetingGroup [] {
     signals: "signals"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/operator` in `core/package-signal-targeting-group.json`.
+/// `any` takes in those who match a signal, and `none` leaves them out.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/operator` in `core/package-signal-targeting-group.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/package-signal-targeting-group.json>
 #[derive(Clone)]
@@ -55,3 +55,4 @@ rt::text_enum!(PackageSignalTargetingGroupOperator {
     Any: "any",
     None: "none"
 });
+rt::ordered!(PackageSignalTargetingGroupOperator);

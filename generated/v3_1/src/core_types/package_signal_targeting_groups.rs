@@ -12,7 +12,7 @@ use crate::core_types::package_signal_targeting_group::PackageSignalTargetingGro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageSignalTargetingGroups {
-    /// `groups` on the wire. `minItems` 1.
+    /// The groups, all of which must hold. At least 1 item.
     pub groups: Vec<PackageSignalTargetingGroup>,
     /// The members that have no field.
     pub extra: Map<Json>,

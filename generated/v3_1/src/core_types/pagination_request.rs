@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::collection::get_collection_list_request::GetCollectionListRequestPagination;
+use crate::content_standards::get_media_buy_artifacts_request::GetMediaBuyArtifactsRequestPagination;
+use crate::property::get_property_list_request::GetPropertyListRequestPagination;
 
 /// The schema `core/pagination-request.json`.
 ///
@@ -9,9 +12,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PaginationRequest {
-    /// `cursor` on the wire.
+    /// The cursor from the last page; absent starts at the first.
     pub cursor: Option<String>,
-    /// `max_results` on the wire. `maximum` 100. `minimum` 1.
+    /// The most items on a page. At least 1, at most 100. Defaults to `50`.
     pub max_results: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -43,3 +46,6 @@ rt::object!(PaginationRequest [] {} {
     cursor: "cursor",
     max_results: "max_results"
 } required: 0 conditional: 0);
+impl From<GetCollectionListRequestPagination> for PaginationRequest { #[inline] fn from(twin: GetCollectionListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<GetMediaBuyArtifactsRequestPagination> for PaginationRequest { #[inline] fn from(twin: GetMediaBuyArtifactsRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<GetPropertyListRequestPagination> for PaginationRequest { #[inline] fn from(twin: GetPropertyListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }

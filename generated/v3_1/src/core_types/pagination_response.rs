@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PaginationResponse {
-    /// `has_more` on the wire.
+    /// Whether another page follows.
     pub has_more: bool,
-    /// `cursor` on the wire.
+    /// What to send to get the next page; absent on the last.
     pub cursor: Option<String>,
-    /// `total_count` on the wire. `minimum` 0.
+    /// How many items all pages hold, if the seller can tell. At least 0.
     pub total_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

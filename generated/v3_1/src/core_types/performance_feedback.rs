@@ -6,10 +6,19 @@ use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::duration::Duration;
 use crate::enums::feedback_source::FeedbackSource;
 use crate::enums::lift_dimension::LiftDimension;
 use crate::enums::metric_type::MetricType;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::core_types::missing_metric::MissingMetricStandard;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
+use crate::core_types::missing_metric::MissingMetricVendor;
+use crate::media_buy::package_request::PackageRequestCommittedMetric;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricVendor;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/performance-feedback.json`.
@@ -18,31 +27,31 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedback {
-    /// `feedback_id` on the wire.
+    /// Required: text.
     pub feedback_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: PerformanceFeedbackMeasurementPeriod,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `feedback_source` on the wire.
+    /// Required: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`.
     pub feedback_source: FeedbackSource,
-    /// `status` on the wire.
+    /// Required: the value `accepted`, `applied`, `queued` or `rejected`.
     pub status: PerformanceFeedbackStatus,
-    /// `submitted_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub submitted_at: String,
-    /// `applied_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub applied_at: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `metric` on the wire. Added in 3.1.
+    /// Optional: the form `Standard` or `Vendor`. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub metric: Option<PerformanceFeedbackMetric>,
-    /// `metric_type` on the wire.
+    /// Optional: one of 8 values.
     pub metric_type: Option<MetricType>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Optional: an object with `domain`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,6 +124,10 @@ rt::object!(PerformanceFeedback [] {
     package_id: "package_id",
     vendor: "vendor"
 } required: 7 conditional: 0);
+rt::times!(PerformanceFeedback {
+    submitted_at "submitted_at": with_submitted_at_from(rt::Timestamp) submitted_at_as_timestamp -> rt::Timestamp,
+    applied_at "applied_at": with_applied_at_from(rt::Timestamp) applied_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -122,9 +135,9 @@ rt::object!(PerformanceFeedback [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMeasurementPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -142,6 +155,11 @@ rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(PerformanceFeedbackMeasurementPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for PerformanceFeedbackMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/metric` in `core/performance-feedback.json`.
 ///
@@ -149,9 +167,9 @@ rt::object!(PerformanceFeedbackMeasurementPeriod [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PerformanceFeedbackMetric {
-    /// The arm `core/performance-feedback.json#/properties/metric/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(PerformanceFeedbackMetricStandard),
-    /// The arm `core/performance-feedback.json#/properties/metric/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(PerformanceFeedbackMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -198,6 +216,23 @@ rt::union!(PerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(PerformanceFeedbackMetric {
+    Standard: is_standard as_standard -> &PerformanceFeedbackMetricStandard,
+    Vendor: is_vendor as_vendor -> &PerformanceFeedbackMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl From<MissingMetric> for PerformanceFeedbackMetric { #[inline] fn from(twin: MissingMetric) -> Self { match twin { MissingMetric::Standard(arm) => Self::Standard(PerformanceFeedbackMetricStandard::from(arm)), MissingMetric::Vendor(arm) => Self::Vendor(PerformanceFeedbackMetricVendor::from(arm)), MissingMetric::Other(arm) => Self::Other(arm) } } }
+impl From<PackageRequestCommittedMetric> for PerformanceFeedbackMetric { #[inline] fn from(twin: PackageRequestCommittedMetric) -> Self { match twin { PackageRequestCommittedMetric::Standard(arm) => Self::Standard(PerformanceFeedbackMetricStandard::from(arm)), PackageRequestCommittedMetric::Vendor(arm) => Self::Vendor(PerformanceFeedbackMetricVendor::from(arm)), PackageRequestCommittedMetric::Other(arm) => Self::Other(arm) } } }
+impl PerformanceFeedbackMetric {
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `qualifier`, if this arm declares it and it is present.
+    #[inline] pub fn qualifier(&self) -> Option<&PerformanceFeedbackMetricStandardQualifier> { match self { Self::Standard(arm) => arm.qualifier.as_ref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/properties/metric/oneOf/0` in `core/performance-feedback.json`.
 ///
@@ -207,9 +242,9 @@ rt::union!(PerformanceFeedbackMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricStandard {
-    /// `metric_id` on the wire.
+    /// Required: one of 36 values.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// Optional: an object.
     pub qualifier: Option<PerformanceFeedbackMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -235,6 +270,8 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<MissingMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/0/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -242,15 +279,15 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Optional: the value `seller_attested` or `vendor_attested`.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -306,6 +343,8 @@ rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<MissingMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/1` in `core/performance-feedback.json`.
 ///
@@ -315,9 +354,9 @@ rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricVendor {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -335,6 +374,8 @@ rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
 } {} required: 2 conditional: 0);
+impl From<MissingMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: PackageRequestCommittedMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
@@ -359,3 +400,4 @@ rt::text_enum!(PerformanceFeedbackStatus {
     Queued: "queued",
     Rejected: "rejected"
 });
+rt::ordered!(PerformanceFeedbackStatus);

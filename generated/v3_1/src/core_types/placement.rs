@@ -15,31 +15,31 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Placement {
-    /// `kind` on the wire. Added in 3.1.
+    /// Whether the publisher's catalogue or the seller defines the placement. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub kind: PlacementKind,
-    /// `placement_id` on the wire.
+    /// The placement's id, as its publisher or seller defines it.
     pub placement_id: String,
-    /// `mode` on the wire. Added in 3.1.
+    /// Whether the buyer can pick the placement, or it just comes with the product. Added in 3.1. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub mode: PlacementMode,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of audio distribution that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `description` on the wire.
+    /// Where and how ads appear there.
     pub description: Option<String>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// The named formats that this placement takes. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_options` on the wire. `minItems` 1. Added in 3.1.
+    /// The format options, as narrowed for this placement. At least 1 item. Added in 3.1. Release 3.0 has `format_ids` for this. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub format_options: Option<Vec<ProductFormatDeclaration>>,
-    /// `name` on the wire.
+    /// The placement's name, for people.
     pub name: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, qualifier in some responses.
     pub publisher_domain: Option<String>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The social surfaces that it offers, such as feed or stories. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of sponsored retail placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `tags` on the wire. No item repeats.
+    /// Labels that group placements. No item twice.
     pub tags: Option<Vec<String>>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of video placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -139,8 +139,22 @@ rt::object!(Placement [] {
     tags: "tags",
     video_placement_types: "video_placement_types"
 } required: 3 conditional: 0);
+rt::lists!(Placement {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    format_ids: format_ids -> &[FormatId],
+    format_options: format_options -> &[ProductFormatDeclaration],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    tags: tags -> &[String],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(Placement {
+    tags: with_tags_from
+});
 
-/// The schema `/properties/kind` in `core/placement.json`.
+/// Whether the publisher's catalogue or the seller defines the placement.
+///
+/// Its schema is `/properties/kind` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/placement.json>
 #[derive(Clone)]
@@ -157,8 +171,11 @@ rt::text_enum!(PlacementKind {
     PublisherRef: "publisher_ref",
     SellerInline: "seller_inline"
 });
+rt::ordered!(PlacementKind);
 
-/// The schema `/properties/mode` in `core/placement.json`.
+/// Whether the buyer can pick the placement, or it just comes with the product.
+///
+/// Its schema is `/properties/mode` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/placement.json>
 #[derive(Clone)]
@@ -175,3 +192,4 @@ rt::text_enum!(PlacementMode {
     Included: "included",
     Targetable: "targetable"
 });
+rt::ordered!(PlacementMode);

@@ -4,7 +4,10 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audio_distribution_type::AudioDistributionType;
 use crate::enums::channels::Channels;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
 use crate::enums::sponsored_placement_type::SponsoredPlacementType;
 use crate::enums::video_placement_type::VideoPlacementType;
@@ -15,33 +18,33 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementDefinition {
-    /// `placement_id` on the wire.
+    /// Required: text.
     pub placement_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item one of 7 values. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `channels` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item one of 20 values. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub channels: Option<Vec<Channels>>,
-    /// `collection_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub collection_ids: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_options` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the form `FormatOptionId` or `ProductFormatDeclaration`. At least 1 item. Added in 3.1. Release 3.0 has `format_ids` for this. Loss class towards 3.0: informative in responses.
     pub format_options: Option<Vec<PlacementDefinitionFormatOption>>,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Option<Vec<String>>,
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Option<Vec<String>>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item the value `explore`, `feed`, `search`, `short_video` or `stories`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item the value `sponsored_display`, `sponsored_native` or `sponsored_search`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `tags` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice.
     pub tags: Option<Vec<String>>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item the value `accompanying_content`, `instream`, `interstitial` or `standalone`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,6 +150,24 @@ rt::object!(PlacementDefinition [] {
     tags: "tags",
     video_placement_types: "video_placement_types"
 } required: 2 conditional: 0);
+rt::lists!(PlacementDefinition {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    channels: channels -> &[Channels],
+    collection_ids: collection_ids -> &[String],
+    format_options: format_options -> &[PlacementDefinitionFormatOption],
+    property_ids: property_ids -> &[String],
+    property_tags: property_tags -> &[String],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    tags: tags -> &[String],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(PlacementDefinition {
+    collection_ids: with_collection_ids_from,
+    property_ids: with_property_ids_from,
+    property_tags: with_property_tags_from,
+    tags: with_tags_from
+});
 
 /// The schema `/properties/format_options/items` in `core/placement-definition.json`.
 ///
@@ -154,9 +175,9 @@ rt::object!(PlacementDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementDefinitionFormatOption {
-    /// The arm `core/placement-definition.json#/properties/format_options/items/anyOf/0`.
+    /// An object with `format_option_id`.
     FormatOptionId(PlacementDefinitionFormatOptionFormatOptionId),
-    /// The arm `core/placement-definition.json#/properties/format_options/items/anyOf/1`.
+    /// An object whose `format_kind` is `"image"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"html5"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"display_tag"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"image_carousel"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"video_hosted"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"video_vast"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"audio_hosted"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"audio_daast"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"sponsored_placement"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"native_in_feed"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"responsive_creative"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"agent_placement"`, with `params`, with no `capability_id`; or an object whose `format_kind` is `"custom"`, with `params`, with no `capability_id`.
     ProductFormatDeclaration(ProductFormatDeclaration),
 }
 impl From<PlacementDefinitionFormatOptionFormatOptionId>
@@ -310,6 +331,34 @@ rt::union!(PlacementDefinitionFormatOption {
     0 => FormatOptionId,
     1 => ProductFormatDeclaration
 } blank: FormatOptionId);
+rt::arms!(PlacementDefinitionFormatOption {
+    FormatOptionId: is_format_option_id as_format_option_id -> &PlacementDefinitionFormatOptionFormatOptionId,
+    ProductFormatDeclaration: is_product_format_declaration as_product_format_declaration -> &ProductFormatDeclaration
+});
+impl PlacementDefinitionFormatOption {
+    /// The arm's `applies_to_channels`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_channels(&self) -> Option<&[Channels]> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.applies_to_channels.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.applies_to_channels.as_deref(), _ => None } }
+    /// The arm's `canonical_formats_only`, if this arm declares it and it is present.
+    #[inline] pub fn canonical_formats_only(&self) -> Option<bool> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.canonical_formats_only, Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.canonical_formats_only, _ => None } }
+    /// The arm's `display_name`, if this arm declares it and it is present.
+    #[inline] pub fn display_name(&self) -> Option<&str> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.display_name.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Other(arm)) => rt::unknown_text(arm, "display_name"), _ => None } }
+    /// The arm's `experimental`, if this arm declares it and it is present.
+    #[inline] pub fn experimental(&self) -> Option<bool> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.experimental, Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.experimental, _ => None } }
+    /// The arm's `format_kind`, if this arm declares it and it is present.
+    #[inline] pub fn format_kind(&self) -> Option<&str> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(_)) => Some("agent_placement"), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(_)) => Some("audio_daast"), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(_)) => Some("audio_hosted"), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(_)) => Some("custom"), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(_)) => Some("display_tag"), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(_)) => Some("html5"), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(_)) => Some("image"), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(_)) => Some("image_carousel"), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(_)) => Some("native_in_feed"), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(_)) => Some("responsive_creative"), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(_)) => Some("sponsored_placement"), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(_)) => Some("video_hosted"), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(_)) => Some("video_vast"), Self::ProductFormatDeclaration(ProductFormatDeclaration::Other(arm)) => rt::unknown_text(arm, "format_kind"), _ => None } }
+    /// The arm's `format_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_id(&self) -> Option<&str> { match self { Self::FormatOptionId(arm) => Some(arm.format_option_id.as_str()), Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.format_option_id.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Other(arm)) => rt::unknown_text(arm, "format_option_id") } }
+    /// The arm's `format_schema`, if this arm declares it and it is present.
+    #[inline] pub fn format_schema(&self) -> Option<&PlatformExtensionRef> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.format_schema.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.format_schema.as_ref(), _ => None } }
+    /// The arm's `format_shape`, if this arm declares it and it is present.
+    #[inline] pub fn format_shape(&self) -> Option<&str> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.format_shape.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Other(arm)) => rt::unknown_text(arm, "format_shape"), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.publisher_domain.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Other(arm)) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `seller_preference`, if this arm declares it and it is present.
+    #[inline] pub fn seller_preference(&self) -> Option<&ProductFormatDeclarationSellerPreference> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.seller_preference.as_ref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.seller_preference.as_ref(), _ => None } }
+    /// The arm's `v1_format_ref`, if this arm declares it and it is present.
+    #[inline] pub fn v1_format_ref(&self) -> Option<&[FormatId]> { match self { Self::ProductFormatDeclaration(ProductFormatDeclaration::AgentPlacement(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioDaast(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::AudioHosted(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Custom(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::DisplayTag(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Html5(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::Image(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ImageCarousel(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::NativeInFeed(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::ResponsiveCreative(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::SponsoredPlacement(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoHosted(arm)) => arm.v1_format_ref.as_deref(), Self::ProductFormatDeclaration(ProductFormatDeclaration::VideoVast(arm)) => arm.v1_format_ref.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/format_options/items/anyOf/0` in `core/placement-definition.json`.
 ///
@@ -317,7 +366,7 @@ rt::union!(PlacementDefinitionFormatOption {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementDefinitionFormatOptionFormatOptionId {
-    /// `format_option_id` on the wire.
+    /// Required: text.
     pub format_option_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

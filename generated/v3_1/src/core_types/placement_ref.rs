@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementRef {
-    /// `placement_id` on the wire.
+    /// The placement's id, as its publisher or seller defines it.
     pub placement_id: String,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,27 +12,27 @@ use crate::core_types::frequency_cap::FrequencyCap;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlannedDelivery {
-    /// `audience_summary` on the wire.
+    /// Who will be targeted, for people.
     pub audience_summary: Option<String>,
-    /// `audience_targeting` on the wire. `minItems` 1.
+    /// Who will be targeted, as signals or descriptions. At least 1 item.
     pub audience_targeting: Option<Vec<AudienceSelector>>,
-    /// `channels` on the wire.
+    /// The channels that will be used.
     pub channels: Option<Vec<Channels>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the budget. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When delivery will end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `enforced_policies` on the wire.
+    /// The ids of the registry's policies that the seller enforces.
     pub enforced_policies: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire.
+    /// The frequency cap that will apply.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `geo` on the wire.
+    /// Where the seller will deliver.
     pub geo: Option<PlannedDeliveryGeo>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When delivery will start. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// The whole budget, in `currency`. At least 0.
     pub total_budget: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,16 +121,30 @@ rt::object!(PlannedDelivery [] {} {
     start_time: "start_time",
     total_budget: "total_budget"
 } required: 0 conditional: 0);
+rt::lists!(PlannedDelivery {
+    audience_targeting: audience_targeting -> &[AudienceSelector],
+    channels: channels -> &[Channels],
+    enforced_policies: enforced_policies -> &[String]
+});
+rt::text_lists!(PlannedDelivery {
+    enforced_policies: with_enforced_policies_from
+});
+rt::times!(PlannedDelivery {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/geo` in `core/planned-delivery.json`.
+/// Where the seller will deliver.
+///
+/// Its schema is `/properties/geo` in `core/planned-delivery.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/planned-delivery.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlannedDeliveryGeo {
-    /// `countries` on the wire.
+    /// The countries, in ISO 3166-1 alpha-2.
     pub countries: Option<Vec<String>>,
-    /// `regions` on the wire.
+    /// The regions, in ISO 3166-2.
     pub regions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,3 +176,11 @@ rt::object!(PlannedDeliveryGeo [] {} {
     countries: "countries",
     regions: "regions"
 } required: 0 conditional: 0);
+rt::lists!(PlannedDeliveryGeo {
+    countries: countries -> &[String],
+    regions: regions -> &[String]
+});
+rt::text_lists!(PlannedDeliveryGeo {
+    countries: with_countries_from,
+    regions: with_regions_from
+});

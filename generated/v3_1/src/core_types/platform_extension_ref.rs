@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlatformExtensionRef {
-    /// `uri` on the wire. Matches `^https://`. Format `uri`.
+    /// The HTTPS URL of the definition. A URI, matches `^https://`.
     pub uri: String,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the definition, by which a change shows. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: String,
     /// The members that have no field.
     pub extra: Map<Json>,

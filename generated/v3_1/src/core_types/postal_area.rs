@@ -13,9 +13,9 @@ use crate::enums::postal_system::PostalSystem;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PostalArea {
-    /// The arm `core/postal-area.json#/anyOf/0`.
+    /// An object with `country`.
     Country(PostalAreaCountry),
-    /// The arm `core/postal-area.json#/anyOf/1`.
+    /// An object. **Deprecated.**
     SystemValues(PostalAreaSystemValues),
 }
 impl From<PostalAreaCountry> for PostalArea {
@@ -60,6 +60,18 @@ rt::union!(PostalArea {
     0 => Country,
     1 => SystemValues
 } blank: Country);
+rt::arms!(PostalArea {
+    Country: is_country as_country -> &PostalAreaCountry,
+    SystemValues: is_system_values as_system_values -> &PostalAreaSystemValues
+});
+impl PostalArea {
+    /// The arm's `country`, if this arm declares it and it is present.
+    #[inline] pub fn country(&self) -> Option<&str> { match self { Self::Country(arm) => Some(arm.country.as_str()), _ => None } }
+    /// The arm's `system`, which every arm has.
+    #[inline] pub fn system(&self) -> &str { match self { Self::Country(arm) => arm.system.as_str(), Self::SystemValues(arm) => arm.system.as_str() } }
+    /// The arm's `values`, which every arm has.
+    #[inline] pub fn values(&self) -> &[String] { match self { Self::Country(arm) => &arm.values, Self::SystemValues(arm) => &arm.values } }
+}
 
 /// The schema `/anyOf/0` in `core/postal-area.json`.
 ///
@@ -69,11 +81,11 @@ rt::union!(PostalArea {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PostalAreaCountry {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// The ISO 3166-1 alpha-2 country of the codes. Matches `^[A-Z]{2}$`. Loss class towards 3.0: binding in mutations, advisory in reads, informative in responses.
     pub country: String,
-    /// `system` on the wire.
+    /// The country's postal scheme, such as `zip`. Loss class towards 3.0: binding in mutations, advisory in reads, informative in responses.
     pub system: PostalSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// The postal codes, in that scheme. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,6 +109,9 @@ rt::object!(PostalAreaCountry [] {
     system: "system",
     values: "values"
 } {} required: 3 conditional: 0);
+rt::text_lists!(PostalAreaCountry {
+    values: with_values_from
+});
 
 /// The schema `/anyOf/1` in `core/postal-area.json`.
 ///
@@ -106,9 +121,9 @@ rt::object!(PostalAreaCountry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PostalAreaSystemValues {
-    /// `system` on the wire.
+    /// The postal scheme with its country in its name, such as `us_zip`. Loss class towards 3.0: binding in mutations, advisory in reads, informative in responses.
     pub system: LegacyPostalSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// The postal codes, in that scheme. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,3 +144,6 @@ rt::object!(PostalAreaSystemValues [] {
     system: "system",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(PostalAreaSystemValues {
+    values: with_values_from
+});

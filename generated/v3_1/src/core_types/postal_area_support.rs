@@ -11,49 +11,49 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PostalAreaSupport {
-    /// `AT` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Austria. At least 1 item, no item twice. `AT` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub at: Option<Vec<String>>,
-    /// `AU` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Australia. At least 1 item, no item twice. `AU` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub au: Option<Vec<String>>,
-    /// `BR` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Brazil. At least 1 item, no item twice. `BR` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub br: Option<Vec<String>>,
-    /// `CA` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Canada. At least 1 item, no item twice. `CA` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub ca: Option<Vec<PostalAreaSupportCaItem>>,
-    /// `CH` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Switzerland. At least 1 item, no item twice. `CH` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub ch: Option<Vec<String>>,
-    /// `DE` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for Germany. At least 1 item, no item twice. `DE` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub de: Option<Vec<String>>,
-    /// `FR` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for France. At least 1 item, no item twice. `FR` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub fr: Option<Vec<String>>,
-    /// `GB` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for the United Kingdom. At least 1 item, no item twice. `GB` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub gb: Option<Vec<PostalAreaSupportGbItem>>,
-    /// `IN` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for India. At least 1 item, no item twice. `IN` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub in_: Option<Vec<String>>,
-    /// `US` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for the United States. At least 1 item, no item twice. `US` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub us: Option<Vec<PostalAreaSupportUsItem>>,
-    /// `ZA` on the wire. `minItems` 1. No item repeats.
+    /// The postal schemes for South Africa. At least 1 item, no item twice. `ZA` on the wire. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub za: Option<Vec<String>>,
-    /// `at_plz` on the wire. **Deprecated.**
+    /// Whether Austrian postal codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub at_plz: Option<bool>,
-    /// `au_postcode` on the wire. **Deprecated.**
+    /// Whether Australian postcodes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub au_postcode: Option<bool>,
-    /// `ca_fsa` on the wire. **Deprecated.**
+    /// Whether Canadian forward sortation areas are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub ca_fsa: Option<bool>,
-    /// `ca_full` on the wire. **Deprecated.**
+    /// Whether whole Canadian postal codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub ca_full: Option<bool>,
-    /// `ch_plz` on the wire. **Deprecated.**
+    /// Whether Swiss postal codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub ch_plz: Option<bool>,
-    /// `de_plz` on the wire. **Deprecated.**
+    /// Whether German postal codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub de_plz: Option<bool>,
-    /// `fr_code_postal` on the wire. **Deprecated.**
+    /// Whether French postal codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub fr_code_postal: Option<bool>,
-    /// `gb_full` on the wire. **Deprecated.**
+    /// Whether whole UK postcodes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub gb_full: Option<bool>,
-    /// `gb_outward` on the wire. **Deprecated.**
+    /// Whether the first halves of UK postcodes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub gb_outward: Option<bool>,
-    /// `us_zip` on the wire. **Deprecated.**
+    /// Whether five-digit US ZIP codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub us_zip: Option<bool>,
-    /// `us_zip_plus_four` on the wire. **Deprecated.**
+    /// Whether US ZIP+4 codes are supported. **Deprecated.** Loss class towards 3.0: advisory in mutations, informative in responses.
     pub us_zip_plus_four: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Vec<PostalAreaSupportEntryItem>>,
@@ -205,6 +205,29 @@ rt::object!(PostalAreaSupport [] {} {
     us_zip: "us_zip",
     us_zip_plus_four: "us_zip_plus_four"
 } required: 0 conditional: 0);
+rt::lists!(PostalAreaSupport {
+    at: at -> &[String],
+    au: au -> &[String],
+    br: br -> &[String],
+    ca: ca -> &[PostalAreaSupportCaItem],
+    ch: ch -> &[String],
+    de: de -> &[String],
+    fr: fr -> &[String],
+    gb: gb -> &[PostalAreaSupportGbItem],
+    in_: in_ -> &[String],
+    us: us -> &[PostalAreaSupportUsItem],
+    za: za -> &[String]
+});
+rt::text_lists!(PostalAreaSupport {
+    at: with_at_from,
+    au: with_au_from,
+    br: with_br_from,
+    ch: with_ch_from,
+    de: with_de_from,
+    fr: with_fr_from,
+    in_: with_in_from,
+    za: with_za_from
+});
 
 /// The schema `/properties/CA/items` in `core/postal-area-support.json`.
 ///
@@ -225,6 +248,7 @@ rt::text_enum!(PostalAreaSupportCaItem {
     Fsa: "fsa",
     Full: "full"
 });
+rt::ordered!(PostalAreaSupportCaItem);
 
 /// The schema `/additionalProperties/items` in `core/postal-area-support.json`.
 ///
@@ -245,6 +269,7 @@ rt::text_enum!(PostalAreaSupportEntryItem {
     Custom: "custom",
     PostalCode: "postal_code"
 });
+rt::ordered!(PostalAreaSupportEntryItem);
 
 /// The schema `/properties/GB/items` in `core/postal-area-support.json`.
 ///
@@ -265,6 +290,7 @@ rt::text_enum!(PostalAreaSupportGbItem {
     Full: "full",
     Outward: "outward"
 });
+rt::ordered!(PostalAreaSupportGbItem);
 
 /// The schema `/properties/US/items` in `core/postal-area-support.json`.
 ///
@@ -285,3 +311,4 @@ rt::text_enum!(PostalAreaSupportUsItem {
     Zip: "zip",
     ZipPlusFour: "zip_plus_four"
 });
+rt::ordered!(PostalAreaSupportUsItem);

@@ -2,39 +2,45 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::pricing_options::cpa_option::CpaOption;
 use crate::pricing_options::cpc_option::CpcOption;
 use crate::pricing_options::cpcv_option::CpcvOption;
 use crate::pricing_options::cpm_option::CpmOption;
 use crate::pricing_options::cpp_option::CppOption;
 use crate::pricing_options::cpv_option::CpvOption;
+use crate::enums::event_type::EventType;
 use crate::pricing_options::flat_rate_option::FlatRateOption;
+use crate::pricing_options::price_breakdown::PriceBreakdown;
+use crate::pricing_options::price_guidance::PriceGuidance;
 use crate::pricing_options::time_option::TimeOption;
 use crate::pricing_options::vcpm_option::VcpmOption;
 
-/// The schema `core/pricing-option.json`.
+/// One way to pay for a product.
+///
+/// Its schema is `core/pricing-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/pricing-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PricingOption {
-    /// The arm `core/pricing-option.json#/oneOf/6`.
+    /// Pay for each conversion. An object whose `pricing_model` is `"cpa"`.
     Cpa(CpaOption),
-    /// The arm `core/pricing-option.json#/oneOf/2`.
+    /// Pay for each click. An object whose `pricing_model` is `"cpc"`.
     Cpc(CpcOption),
-    /// The arm `core/pricing-option.json#/oneOf/3`.
+    /// Pay for each completed view. An object whose `pricing_model` is `"cpcv"`.
     Cpcv(CpcvOption),
-    /// The arm `core/pricing-option.json#/oneOf/0`.
+    /// Pay for each thousand impressions. An object whose `pricing_model` is `"cpm"`.
     Cpm(CpmOption),
-    /// The arm `core/pricing-option.json#/oneOf/5`.
+    /// Pay for each rating point. An object whose `pricing_model` is `"cpp"`.
     Cpp(CppOption),
-    /// The arm `core/pricing-option.json#/oneOf/4`.
+    /// Pay for each view that reaches a threshold. An object whose `pricing_model` is `"cpv"`.
     Cpv(CpvOption),
-    /// The arm `core/pricing-option.json#/oneOf/7`.
+    /// Pay one sum, whatever is delivered. An object whose `pricing_model` is `"flat_rate"`.
     FlatRate(FlatRateOption),
-    /// The arm `core/pricing-option.json#/oneOf/8`.
+    /// Pay for each unit of time. An object whose `pricing_model` is `"time"`.
     Time(TimeOption),
-    /// The arm `core/pricing-option.json#/oneOf/1`.
+    /// Pay for each thousand viewable impressions. An object whose `pricing_model` is `"vcpm"`.
     Vcpm(VcpmOption),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -207,3 +213,43 @@ rt::union!(PricingOption {
     7 => Time,
     8 => Vcpm
 } else Other);
+rt::arms!(PricingOption {
+    Cpa: is_cpa as_cpa -> &CpaOption,
+    Cpc: is_cpc as_cpc -> &CpcOption,
+    Cpcv: is_cpcv as_cpcv -> &CpcvOption,
+    Cpm: is_cpm as_cpm -> &CpmOption,
+    Cpp: is_cpp as_cpp -> &CppOption,
+    Cpv: is_cpv as_cpv -> &CpvOption,
+    FlatRate: is_flat_rate as_flat_rate -> &FlatRateOption,
+    Time: is_time as_time -> &TimeOption,
+    Vcpm: is_vcpm as_vcpm -> &VcpmOption,
+    Other: is_other as_other -> &Json
+});
+impl PricingOption {
+    /// The arm's `currency`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn currency(&self) -> &str { match self { Self::Cpa(arm) => arm.currency.as_str(), Self::Cpc(arm) => arm.currency.as_str(), Self::Cpcv(arm) => arm.currency.as_str(), Self::Cpm(arm) => arm.currency.as_str(), Self::Cpp(arm) => arm.currency.as_str(), Self::Cpv(arm) => arm.currency.as_str(), Self::FlatRate(arm) => arm.currency.as_str(), Self::Time(arm) => arm.currency.as_str(), Self::Vcpm(arm) => arm.currency.as_str(), Self::Other(arm) => rt::unknown_text(arm, "currency").unwrap_or_default() } }
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::Cpa(arm) => arm.custom_event_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `eligible_adjustments`, if this arm declares it and it is present.
+    #[inline] pub fn eligible_adjustments(&self) -> Option<&[AdjustmentKind]> { match self { Self::Cpa(arm) => arm.eligible_adjustments.as_deref(), Self::Cpc(arm) => arm.eligible_adjustments.as_deref(), Self::Cpcv(arm) => arm.eligible_adjustments.as_deref(), Self::Cpm(arm) => arm.eligible_adjustments.as_deref(), Self::Cpp(arm) => arm.eligible_adjustments.as_deref(), Self::Cpv(arm) => arm.eligible_adjustments.as_deref(), Self::FlatRate(arm) => arm.eligible_adjustments.as_deref(), Self::Time(arm) => arm.eligible_adjustments.as_deref(), Self::Vcpm(arm) => arm.eligible_adjustments.as_deref(), _ => None } }
+    /// The arm's `event_source_id`, if this arm declares it and it is present.
+    #[inline] pub fn event_source_id(&self) -> Option<&str> { match self { Self::Cpa(arm) => arm.event_source_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "event_source_id"), _ => None } }
+    /// The arm's `event_type`, if this arm declares it and it is present.
+    #[inline] pub fn event_type(&self) -> Option<&EventType> { match self { Self::Cpa(arm) => Some(&arm.event_type), _ => None } }
+    /// The arm's `fixed_price`, if this arm declares it and it is present.
+    #[inline] pub fn fixed_price(&self) -> Option<&Number> { match self { Self::Cpa(arm) => Some(&arm.fixed_price), Self::Cpc(arm) => arm.fixed_price.as_ref(), Self::Cpcv(arm) => arm.fixed_price.as_ref(), Self::Cpm(arm) => arm.fixed_price.as_ref(), Self::Cpp(arm) => arm.fixed_price.as_ref(), Self::Cpv(arm) => arm.fixed_price.as_ref(), Self::FlatRate(arm) => arm.fixed_price.as_ref(), Self::Time(arm) => arm.fixed_price.as_ref(), Self::Vcpm(arm) => arm.fixed_price.as_ref(), _ => None } }
+    /// The arm's `floor_price`, if this arm declares it and it is present.
+    #[inline] pub fn floor_price(&self) -> Option<&Number> { match self { Self::Cpc(arm) => arm.floor_price.as_ref(), Self::Cpcv(arm) => arm.floor_price.as_ref(), Self::Cpm(arm) => arm.floor_price.as_ref(), Self::Cpp(arm) => arm.floor_price.as_ref(), Self::Cpv(arm) => arm.floor_price.as_ref(), Self::FlatRate(arm) => arm.floor_price.as_ref(), Self::Time(arm) => arm.floor_price.as_ref(), Self::Vcpm(arm) => arm.floor_price.as_ref(), _ => None } }
+    /// The arm's `max_bid`, if this arm declares it and it is present.
+    #[inline] pub fn max_bid(&self) -> Option<bool> { match self { Self::Cpc(arm) => arm.max_bid, Self::Cpcv(arm) => arm.max_bid, Self::Cpm(arm) => arm.max_bid, Self::Cpv(arm) => arm.max_bid, Self::Vcpm(arm) => arm.max_bid, _ => None } }
+    /// The arm's `min_spend_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn min_spend_per_package(&self) -> Option<&Number> { match self { Self::Cpa(arm) => arm.min_spend_per_package.as_ref(), Self::Cpc(arm) => arm.min_spend_per_package.as_ref(), Self::Cpcv(arm) => arm.min_spend_per_package.as_ref(), Self::Cpm(arm) => arm.min_spend_per_package.as_ref(), Self::Cpp(arm) => arm.min_spend_per_package.as_ref(), Self::Cpv(arm) => arm.min_spend_per_package.as_ref(), Self::FlatRate(arm) => arm.min_spend_per_package.as_ref(), Self::Time(arm) => arm.min_spend_per_package.as_ref(), Self::Vcpm(arm) => arm.min_spend_per_package.as_ref(), _ => None } }
+    /// The arm's `price_breakdown`, if this arm declares it and it is present.
+    #[inline] pub fn price_breakdown(&self) -> Option<&PriceBreakdown> { match self { Self::Cpa(arm) => arm.price_breakdown.as_ref(), Self::Cpc(arm) => arm.price_breakdown.as_ref(), Self::Cpcv(arm) => arm.price_breakdown.as_ref(), Self::Cpm(arm) => arm.price_breakdown.as_ref(), Self::Cpp(arm) => arm.price_breakdown.as_ref(), Self::Cpv(arm) => arm.price_breakdown.as_ref(), Self::FlatRate(arm) => arm.price_breakdown.as_ref(), Self::Time(arm) => arm.price_breakdown.as_ref(), Self::Vcpm(arm) => arm.price_breakdown.as_ref(), _ => None } }
+    /// The arm's `price_guidance`, if this arm declares it and it is present.
+    #[inline] pub fn price_guidance(&self) -> Option<&PriceGuidance> { match self { Self::Cpc(arm) => arm.price_guidance.as_ref(), Self::Cpcv(arm) => arm.price_guidance.as_ref(), Self::Cpm(arm) => arm.price_guidance.as_ref(), Self::Cpp(arm) => arm.price_guidance.as_ref(), Self::Cpv(arm) => arm.price_guidance.as_ref(), Self::FlatRate(arm) => arm.price_guidance.as_ref(), Self::Time(arm) => arm.price_guidance.as_ref(), Self::Vcpm(arm) => arm.price_guidance.as_ref(), _ => None } }
+    /// The arm's `pricing_model`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pricing_model(&self) -> &str { match self { Self::Cpa(_) => "cpa", Self::Cpc(_) => "cpc", Self::Cpcv(_) => "cpcv", Self::Cpm(_) => "cpm", Self::Cpp(_) => "cpp", Self::Cpv(_) => "cpv", Self::FlatRate(_) => "flat_rate", Self::Time(_) => "time", Self::Vcpm(_) => "vcpm", Self::Other(arm) => rt::unknown_text(arm, "pricing_model").unwrap_or_default() } }
+    /// The arm's `pricing_option_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pricing_option_id(&self) -> &str { match self { Self::Cpa(arm) => arm.pricing_option_id.as_str(), Self::Cpc(arm) => arm.pricing_option_id.as_str(), Self::Cpcv(arm) => arm.pricing_option_id.as_str(), Self::Cpm(arm) => arm.pricing_option_id.as_str(), Self::Cpp(arm) => arm.pricing_option_id.as_str(), Self::Cpv(arm) => arm.pricing_option_id.as_str(), Self::FlatRate(arm) => arm.pricing_option_id.as_str(), Self::Time(arm) => arm.pricing_option_id.as_str(), Self::Vcpm(arm) => arm.pricing_option_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "pricing_option_id").unwrap_or_default() } }
+}

@@ -15,15 +15,15 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAllowedAction {
-    /// `action` on the wire.
+    /// The change that the buyer may make.
     pub action: MediaBuyValidAction,
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which the seller may handle the action. At least 1 item, no item twice.
     pub modes: Vec<MediaBuyActionMode>,
-    /// `allowed_statuses` on the wire. `minItems` 1. No item repeats.
+    /// The states of a buy in which it is allowed; absent means any before the buy is over. At least 1 item, no item twice.
     pub allowed_statuses: Option<Vec<MediaBuyStatus>>,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire.
+    /// An opaque pointer to the commercial terms.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -66,3 +66,6 @@ rt::object!(ProductAllowedAction [] {
     sla: "sla",
     terms_ref: "terms_ref"
 } required: 2 conditional: 0);
+rt::lists!(ProductAllowedAction {
+    allowed_statuses: allowed_statuses -> &[MediaBuyStatus]
+});

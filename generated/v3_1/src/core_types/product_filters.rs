@@ -5,10 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audio_distribution_type::AudioDistributionType;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::catchment::CatchmentGeometry;
+use crate::core_types::catchment::CatchmentGeometryType;
+use crate::core_types::catchment::CatchmentRadius;
+use crate::core_types::catchment::CatchmentTravelTime;
 use crate::enums::channels::Channels;
 use crate::enums::delivery_type::DeliveryType;
 use crate::enums::distance_unit::DistanceUnit;
 use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
 use crate::core_types::format_id::FormatId;
 use crate::enums::geo_level::GeoLevel;
 use crate::enums::match_type::MatchType;
@@ -19,9 +24,17 @@ use crate::core_types::postal_area::PostalArea;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemBinary;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemCategorical;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemNumeric;
+use crate::core_types::product_signal_targeting_option::ProductSignalTargetingOptionAllowedTargetingMode;
 use crate::enums::response_type::ResponseType;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
+use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRuleTargetingMode;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
 use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
+use crate::core_types::targeting::TargetingGeoProximityItemRadius;
+use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::travel_time_unit::TravelTimeUnit;
 use crate::enums::video_placement_type::VideoPlacementType;
@@ -32,65 +45,65 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFilters {
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of audio distribution. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `budget_range` on the wire.
+    /// Only products that suit a budget in this range.
     pub budget_range: Option<ProductFiltersBudgetRange>,
-    /// `channels` on the wire. `minItems` 1.
+    /// Only products in these channels. At least 1 item.
     pub channels: Option<Vec<Channels>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-1 alpha-2 countries; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delivery_type` on the wire.
+    /// Only guaranteed, or only non-guaranteed, products.
     pub delivery_type: Option<DeliveryType>,
-    /// `end_date` on the wire. Format `date`.
+    /// The flight's last day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `exclusivity` on the wire.
+    /// Only products that are this exclusive.
     pub exclusivity: Option<Exclusivity>,
-    /// `ext` on the wire. Added in 3.1.
+    /// Vendors' own filters, each under its vendor's key. Added in 3.1.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// Only products that take these named formats. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `geo_proximity` on the wire. `minItems` 1.
+    /// Only products with inventory near these points; it targets nothing. At least 1 item.
     pub geo_proximity: Option<Vec<ProductFiltersGeoProximityItem>>,
-    /// `is_fixed_price` on the wire.
+    /// True keeps products with a fixed price, and false those with an auction.
     pub is_fixed_price: Option<bool>,
-    /// `keywords` on the wire. `minItems` 1.
+    /// Only products that can target these keywords. At least 1 item.
     pub keywords: Option<Vec<ProductFiltersKeyword>>,
-    /// `metros` on the wire. `minItems` 1.
+    /// Only products that cover these metro areas; it targets nothing. At least 1 item.
     pub metros: Option<Vec<ProductFiltersMetro>>,
-    /// `min_exposures` on the wire. `minimum` 1.
+    /// The fewest exposures that make a measurement valid. At least 1.
     pub min_exposures: Option<Integer>,
-    /// `postal_areas` on the wire. `minItems` 1.
+    /// Only products that cover these postal areas; it targets nothing. At least 1 item.
     pub postal_areas: Option<Vec<PostalArea>>,
-    /// `pricing_currencies` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only prices in these ISO 4217 currencies. At least 1 item, no item twice. Each item: matches `^[A-Z]{3}$`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub pricing_currencies: Option<Vec<String>>,
-    /// `regions` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-2 regions; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]+$`.
     pub regions: Option<Vec<String>>,
-    /// `required_axe_integrations` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products on these agentic exchanges; use `trusted_match` instead. At least 1 item. Each item: a URI. **Deprecated.**
     pub required_axe_integrations: Option<Vec<String>>,
-    /// `required_features` on the wire.
+    /// The features that the seller must have.
     pub required_features: Option<MediaBuyFeatures>,
-    /// `required_geo_targeting` on the wire. `minItems` 1.
+    /// Only sellers that can target these levels of geography. At least 1 item.
     pub required_geo_targeting: Option<Vec<ProductFiltersRequiredGeoTargetingItem>>,
-    /// `required_metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products that report all of these metrics. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub required_metrics: Option<Vec<AvailableMetric>>,
-    /// `required_performance_standards` on the wire. `minItems` 1.
+    /// Only products that can meet these thresholds. At least 1 item.
     pub required_performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `required_vendor_metrics` on the wire. `minItems` 1. Added in 3.1.
+    /// Only products that report these vendors' metrics. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub required_vendor_metrics: Option<Vec<ProductFiltersRequiredVendorMetric>>,
-    /// `signal_targeting` on the wire. `minItems` 1.
+    /// Only products on which these signals can be targeted. At least 1 item.
     pub signal_targeting: Option<Vec<ProductFiltersSignalTargetingItem>>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products on these social surfaces. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of sponsored placement. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `standard_formats_only` on the wire.
+    /// True keeps only products that take IAB standard formats.
     pub standard_formats_only: Option<bool>,
-    /// `start_date` on the wire. Format `date`.
+    /// The flight's first day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
-    /// `trusted_match` on the wire.
+    /// Only products with this support for Trusted Match.
     pub trusted_match: Option<ProductFiltersTrustedMatch>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of video placement. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -332,18 +345,51 @@ rt::object!(ProductFilters [] {} {
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductFilters {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    channels: channels -> &[Channels],
+    countries: countries -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    geo_proximity: geo_proximity -> &[ProductFiltersGeoProximityItem],
+    keywords: keywords -> &[ProductFiltersKeyword],
+    metros: metros -> &[ProductFiltersMetro],
+    postal_areas: postal_areas -> &[PostalArea],
+    pricing_currencies: pricing_currencies -> &[String],
+    regions: regions -> &[String],
+    required_axe_integrations: required_axe_integrations -> &[String],
+    required_geo_targeting: required_geo_targeting -> &[ProductFiltersRequiredGeoTargetingItem],
+    required_metrics: required_metrics -> &[AvailableMetric],
+    required_performance_standards: required_performance_standards -> &[PerformanceStandard],
+    required_vendor_metrics: required_vendor_metrics -> &[ProductFiltersRequiredVendorMetric],
+    signal_targeting: signal_targeting -> &[ProductFiltersSignalTargetingItem],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(ProductFilters {
+    countries: with_countries_from,
+    pricing_currencies: with_pricing_currencies_from,
+    regions: with_regions_from,
+    required_axe_integrations: with_required_axe_integrations_from
+});
+rt::times!(ProductFilters {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/budget_range` in `core/product-filters.json`.
+/// Only products that suit a budget in this range.
+///
+/// Its schema is `/properties/budget_range` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersBudgetRange {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `max` on the wire. `minimum` 0.
+    /// The largest budget, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The smallest budget, in `currency`. At least 0.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -379,19 +425,19 @@ rt::object!(ProductFiltersBudgetRange [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItem {
-    /// `geometry` on the wire.
+    /// The area as a GeoJSON shape.
     pub geometry: Option<ProductFiltersGeoProximityItemGeometry>,
-    /// `label` on the wire.
+    /// The area's name, for people.
     pub label: Option<String>,
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// The latitude, in WGS 84 degrees. At least -90, at most 90.
     pub lat: Option<Number>,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// The longitude, in WGS 84 degrees. At least -180, at most 180.
     pub lng: Option<Number>,
-    /// `radius` on the wire.
+    /// The area within this distance of the point.
     pub radius: Option<ProductFiltersGeoProximityItemRadius>,
-    /// `transport_mode` on the wire.
+    /// How people travel; needed with `travel_time`.
     pub transport_mode: Option<TransportMode>,
-    /// `travel_time` on the wire.
+    /// The area within this travel time of the point.
     pub travel_time: Option<ProductFiltersGeoProximityItemTravelTime>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -463,15 +509,17 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     travel_time: "travel_time"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
+/// The area as a GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemGeometry {
-    /// `type` on the wire.
+    /// The kind of GeoJSON shape. `type` on the wire.
     pub type_: ProductFiltersGeoProximityItemGeometryType,
-    /// `coordinates` on the wire.
+    /// The shape's GeoJSON coordinates.
     pub coordinates: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -492,8 +540,12 @@ rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
 } {} required: 2 conditional: 0);
+impl From<CatchmentGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: CatchmentGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
+/// The kind of GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
@@ -510,16 +562,21 @@ rt::text_enum!(ProductFiltersGeoProximityItemGeometryType {
     MultiPolygon: "MultiPolygon",
     Polygon: "Polygon"
 });
+rt::ordered!(ProductFiltersGeoProximityItemGeometryType);
+impl From<CatchmentGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: CatchmentGeometryType) -> Self { Self::from(twin.as_str()) } }
+impl From<TargetingGeoProximityItemGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
+/// The area within this distance of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemRadius {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The distance, in `unit`. Above 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the distance.
     pub unit: DistanceUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -537,16 +594,20 @@ rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: CatchmentRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
+/// The area within this travel time of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemTravelTime {
-    /// `value` on the wire. `minimum` 1.
+    /// The longest journey, in `unit`. At least 1.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the travel time.
     pub unit: TravelTimeUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -564,6 +625,8 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: CatchmentTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -571,9 +634,9 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersKeyword {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword. Defaults to `"broad"`.
     pub match_type: Option<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -603,9 +666,9 @@ rt::object!(ProductFiltersKeyword [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersMetro {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `code` on the wire.
+    /// The metro area's code in that scheme.
     pub code: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -630,11 +693,11 @@ rt::object!(ProductFiltersMetro [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersRequiredGeoTargetingItem {
-    /// `level` on the wire.
+    /// The level of geography.
     pub level: GeoLevel,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`. Added in 3.1.
+    /// The ISO 3166-1 alpha-2 country of a postal code in a country's own scheme. Matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub country: Option<String>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions.
     pub system: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -670,9 +733,9 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersRequiredVendorMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric; absent means any. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: Option<String>,
-    /// `vendor` on the wire.
+    /// The metric's vendor; absent means any.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -711,11 +774,11 @@ rt::object!(ProductFiltersRequiredVendorMetric [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersSignalTargetingItem {
-    /// The arm `core/signal-targeting.json#/oneOf/0`.
+    /// An object whose `value_type` is `"binary"`.
     Binary(ProductFiltersSignalTargetingItemBinary),
-    /// The arm `core/signal-targeting.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(ProductFiltersSignalTargetingItemCategorical),
-    /// The arm `core/signal-targeting.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(ProductFiltersSignalTargetingItemNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -783,8 +846,34 @@ rt::union!(ProductFiltersSignalTargetingItem {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(ProductFiltersSignalTargetingItem {
+    Binary: is_binary as_binary -> &ProductFiltersSignalTargetingItemBinary,
+    Categorical: is_categorical as_categorical -> &ProductFiltersSignalTargetingItemCategorical,
+    Numeric: is_numeric as_numeric -> &ProductFiltersSignalTargetingItemNumeric,
+    Other: is_other as_other -> &Json
+});
+impl ProductFiltersSignalTargetingItem {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `targeting_mode`, if this arm declares it and it is present.
+    #[inline] pub fn targeting_mode(&self) -> Option<&ProductFiltersSignalTargetingItemTargetingMode> { match self { Self::Binary(arm) => arm.targeting_mode.as_ref(), Self::Categorical(arm) => arm.targeting_mode.as_ref(), Self::Numeric(arm) => arm.targeting_mode.as_ref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
-/// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
+/// Whether the signal must be usable to include or to exclude.
+///
+/// Its schema is `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
@@ -801,16 +890,22 @@ rt::text_enum!(ProductFiltersSignalTargetingItemTargetingMode {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(ProductFiltersSignalTargetingItemTargetingMode);
+impl From<FeatureRequirementIfNotCovered> for ProductFiltersSignalTargetingItemTargetingMode { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductSignalTargetingOptionAllowedTargetingMode> for ProductFiltersSignalTargetingItemTargetingMode { #[inline] fn from(twin: ProductSignalTargetingOptionAllowedTargetingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalSelectionGroupRuleTargetingMode> for ProductFiltersSignalTargetingItemTargetingMode { #[inline] fn from(twin: SignalSelectionGroupRuleTargetingMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/trusted_match` in `core/product-filters.json`.
+/// Only products with this support for Trusted Match.
+///
+/// Its schema is `/properties/trusted_match` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatch {
-    /// `providers` on the wire. `minItems` 1.
+    /// Only products with any of these providers. At least 1 item.
     pub providers: Option<Vec<ProductFiltersTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// Only products that take any of these kinds of response. At least 1 item.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -845,6 +940,10 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductFiltersTrustedMatch {
+    providers: providers -> &[ProductFiltersTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -852,11 +951,11 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// True demands that the provider matches on context.
     pub context_match: Option<bool>,
-    /// `identity_match` on the wire.
+    /// True demands that the provider matches on identity.
     pub identity_match: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -26,31 +26,31 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,6 +148,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement ["format_kind" = Te
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -157,31 +167,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAgentPlacement ["format_kind" = Te
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,6 +289,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioDaast ["format_kind" = Text("
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatAudioDaast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatAudioDaast {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -288,31 +308,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioDaast ["format_kind" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -410,6 +430,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioHosted ["format_kind" = Text(
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatAudioHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatAudioHosted {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -419,31 +449,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatAudioHosted ["format_kind" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatCustom {
-    /// `params` on the wire.
+    /// The custom format's parameters, which follow its `format_schema`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -541,6 +571,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatCustom ["format_kind" = Text("cust
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatCustom {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatCustom {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -550,31 +590,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatCustom ["format_kind" = Text("cust
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -672,6 +712,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatDisplayTag ["format_kind" = Text("
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatDisplayTag {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatDisplayTag {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -681,31 +731,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatDisplayTag ["format_kind" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -803,6 +853,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatHtml5 ["format_kind" = Text("html5
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatHtml5 {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatHtml5 {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -812,31 +872,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatHtml5 ["format_kind" = Text("html5
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -934,6 +994,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImage ["format_kind" = Text("image
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatImage {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatImage {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -943,31 +1013,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImage ["format_kind" = Text("image
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1065,6 +1135,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImageCarousel ["format_kind" = Tex
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatImageCarousel {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatImageCarousel {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -1074,31 +1154,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatImageCarousel ["format_kind" = Tex
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1196,6 +1276,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed ["format_kind" = Text
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -1205,31 +1295,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatNativeInFeed ["format_kind" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1327,6 +1417,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative ["format_kind" 
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -1336,31 +1436,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative ["format_kind" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1458,6 +1558,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement ["format_kind" 
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -1467,31 +1577,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement ["format_kind" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1589,6 +1699,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoHosted ["format_kind" = Text(
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatVideoHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatVideoHosted {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -1598,31 +1718,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoHosted ["format_kind" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsFormatVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1720,6 +1840,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoVast ["format_kind" = Text("v
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsFormatVideoVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsFormatVideoVast {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `core/product-format-declaration.json`.
 ///
@@ -1729,31 +1859,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsFormatVideoVast ["format_kind" = Text("v
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFormatDeclaration {
-    /// The arm `core/product-format-declaration.json#/oneOf/11`.
+    /// An object whose `format_kind` is `"agent_placement"`.
     AgentPlacement(ProductFormatDeclarationAgentPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/7`.
+    /// An object whose `format_kind` is `"audio_daast"`.
     AudioDaast(ProductFormatDeclarationAudioDaast),
-    /// The arm `core/product-format-declaration.json#/oneOf/6`.
+    /// An object whose `format_kind` is `"audio_hosted"`.
     AudioHosted(ProductFormatDeclarationAudioHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/12`.
+    /// An object whose `format_kind` is `"custom"`.
     Custom(ProductFormatDeclarationCustom),
-    /// The arm `core/product-format-declaration.json#/oneOf/2`.
+    /// An object whose `format_kind` is `"display_tag"`.
     DisplayTag(ProductFormatDeclarationDisplayTag),
-    /// The arm `core/product-format-declaration.json#/oneOf/1`.
+    /// An object whose `format_kind` is `"html5"`.
     Html5(ProductFormatDeclarationHtml5),
-    /// The arm `core/product-format-declaration.json#/oneOf/0`.
+    /// An object whose `format_kind` is `"image"`.
     Image(ProductFormatDeclarationImage),
-    /// The arm `core/product-format-declaration.json#/oneOf/3`.
+    /// An object whose `format_kind` is `"image_carousel"`.
     ImageCarousel(ProductFormatDeclarationImageCarousel),
-    /// The arm `core/product-format-declaration.json#/oneOf/9`.
+    /// An object whose `format_kind` is `"native_in_feed"`.
     NativeInFeed(ProductFormatDeclarationNativeInFeed),
-    /// The arm `core/product-format-declaration.json#/oneOf/10`.
+    /// An object whose `format_kind` is `"responsive_creative"`.
     ResponsiveCreative(ProductFormatDeclarationResponsiveCreative),
-    /// The arm `core/product-format-declaration.json#/oneOf/8`.
+    /// An object whose `format_kind` is `"sponsored_placement"`.
     SponsoredPlacement(ProductFormatDeclarationSponsoredPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/4`.
+    /// An object whose `format_kind` is `"video_hosted"`.
     VideoHosted(ProductFormatDeclarationVideoHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/5`.
+    /// An object whose `format_kind` is `"video_vast"`.
     VideoVast(ProductFormatDeclarationVideoVast),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1998,6 +2128,46 @@ rt::union!(ProductFormatDeclaration {
     11 => VideoHosted,
     12 => VideoVast
 } else Other);
+rt::arms!(ProductFormatDeclaration {
+    AgentPlacement: is_agent_placement as_agent_placement -> &ProductFormatDeclarationAgentPlacement,
+    AudioDaast: is_audio_daast as_audio_daast -> &ProductFormatDeclarationAudioDaast,
+    AudioHosted: is_audio_hosted as_audio_hosted -> &ProductFormatDeclarationAudioHosted,
+    Custom: is_custom as_custom -> &ProductFormatDeclarationCustom,
+    DisplayTag: is_display_tag as_display_tag -> &ProductFormatDeclarationDisplayTag,
+    Html5: is_html5 as_html5 -> &ProductFormatDeclarationHtml5,
+    Image: is_image as_image -> &ProductFormatDeclarationImage,
+    ImageCarousel: is_image_carousel as_image_carousel -> &ProductFormatDeclarationImageCarousel,
+    NativeInFeed: is_native_in_feed as_native_in_feed -> &ProductFormatDeclarationNativeInFeed,
+    ResponsiveCreative: is_responsive_creative as_responsive_creative -> &ProductFormatDeclarationResponsiveCreative,
+    SponsoredPlacement: is_sponsored_placement as_sponsored_placement -> &ProductFormatDeclarationSponsoredPlacement,
+    VideoHosted: is_video_hosted as_video_hosted -> &ProductFormatDeclarationVideoHosted,
+    VideoVast: is_video_vast as_video_vast -> &ProductFormatDeclarationVideoVast,
+    Other: is_other as_other -> &Json
+});
+impl ProductFormatDeclaration {
+    /// The arm's `applies_to_channels`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_channels(&self) -> Option<&[Channels]> { match self { Self::AgentPlacement(arm) => arm.applies_to_channels.as_deref(), Self::AudioDaast(arm) => arm.applies_to_channels.as_deref(), Self::AudioHosted(arm) => arm.applies_to_channels.as_deref(), Self::Custom(arm) => arm.applies_to_channels.as_deref(), Self::DisplayTag(arm) => arm.applies_to_channels.as_deref(), Self::Html5(arm) => arm.applies_to_channels.as_deref(), Self::Image(arm) => arm.applies_to_channels.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_channels.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_channels.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_channels.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_channels.as_deref(), Self::VideoHosted(arm) => arm.applies_to_channels.as_deref(), Self::VideoVast(arm) => arm.applies_to_channels.as_deref(), _ => None } }
+    /// The arm's `canonical_formats_only`, if this arm declares it and it is present.
+    #[inline] pub fn canonical_formats_only(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.canonical_formats_only, Self::AudioDaast(arm) => arm.canonical_formats_only, Self::AudioHosted(arm) => arm.canonical_formats_only, Self::Custom(arm) => arm.canonical_formats_only, Self::DisplayTag(arm) => arm.canonical_formats_only, Self::Html5(arm) => arm.canonical_formats_only, Self::Image(arm) => arm.canonical_formats_only, Self::ImageCarousel(arm) => arm.canonical_formats_only, Self::NativeInFeed(arm) => arm.canonical_formats_only, Self::ResponsiveCreative(arm) => arm.canonical_formats_only, Self::SponsoredPlacement(arm) => arm.canonical_formats_only, Self::VideoHosted(arm) => arm.canonical_formats_only, Self::VideoVast(arm) => arm.canonical_formats_only, _ => None } }
+    /// The arm's `display_name`, if this arm declares it and it is present.
+    #[inline] pub fn display_name(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.display_name.as_deref(), Self::AudioDaast(arm) => arm.display_name.as_deref(), Self::AudioHosted(arm) => arm.display_name.as_deref(), Self::Custom(arm) => arm.display_name.as_deref(), Self::DisplayTag(arm) => arm.display_name.as_deref(), Self::Html5(arm) => arm.display_name.as_deref(), Self::Image(arm) => arm.display_name.as_deref(), Self::ImageCarousel(arm) => arm.display_name.as_deref(), Self::NativeInFeed(arm) => arm.display_name.as_deref(), Self::ResponsiveCreative(arm) => arm.display_name.as_deref(), Self::SponsoredPlacement(arm) => arm.display_name.as_deref(), Self::VideoHosted(arm) => arm.display_name.as_deref(), Self::VideoVast(arm) => arm.display_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "display_name") } }
+    /// The arm's `experimental`, if this arm declares it and it is present.
+    #[inline] pub fn experimental(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.experimental, Self::AudioDaast(arm) => arm.experimental, Self::AudioHosted(arm) => arm.experimental, Self::Custom(arm) => arm.experimental, Self::DisplayTag(arm) => arm.experimental, Self::Html5(arm) => arm.experimental, Self::Image(arm) => arm.experimental, Self::ImageCarousel(arm) => arm.experimental, Self::NativeInFeed(arm) => arm.experimental, Self::ResponsiveCreative(arm) => arm.experimental, Self::SponsoredPlacement(arm) => arm.experimental, Self::VideoHosted(arm) => arm.experimental, Self::VideoVast(arm) => arm.experimental, _ => None } }
+    /// The arm's `format_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_kind(&self) -> &str { match self { Self::AgentPlacement(_) => "agent_placement", Self::AudioDaast(_) => "audio_daast", Self::AudioHosted(_) => "audio_hosted", Self::Custom(_) => "custom", Self::DisplayTag(_) => "display_tag", Self::Html5(_) => "html5", Self::Image(_) => "image", Self::ImageCarousel(_) => "image_carousel", Self::NativeInFeed(_) => "native_in_feed", Self::ResponsiveCreative(_) => "responsive_creative", Self::SponsoredPlacement(_) => "sponsored_placement", Self::VideoHosted(_) => "video_hosted", Self::VideoVast(_) => "video_vast", Self::Other(arm) => rt::unknown_text(arm, "format_kind").unwrap_or_default() } }
+    /// The arm's `format_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_id(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_option_id.as_deref(), Self::AudioDaast(arm) => arm.format_option_id.as_deref(), Self::AudioHosted(arm) => arm.format_option_id.as_deref(), Self::Custom(arm) => arm.format_option_id.as_deref(), Self::DisplayTag(arm) => arm.format_option_id.as_deref(), Self::Html5(arm) => arm.format_option_id.as_deref(), Self::Image(arm) => arm.format_option_id.as_deref(), Self::ImageCarousel(arm) => arm.format_option_id.as_deref(), Self::NativeInFeed(arm) => arm.format_option_id.as_deref(), Self::ResponsiveCreative(arm) => arm.format_option_id.as_deref(), Self::SponsoredPlacement(arm) => arm.format_option_id.as_deref(), Self::VideoHosted(arm) => arm.format_option_id.as_deref(), Self::VideoVast(arm) => arm.format_option_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_option_id") } }
+    /// The arm's `format_schema`, if this arm declares it and it is present.
+    #[inline] pub fn format_schema(&self) -> Option<&PlatformExtensionRef> { match self { Self::AgentPlacement(arm) => arm.format_schema.as_ref(), Self::AudioDaast(arm) => arm.format_schema.as_ref(), Self::AudioHosted(arm) => arm.format_schema.as_ref(), Self::Custom(arm) => arm.format_schema.as_ref(), Self::DisplayTag(arm) => arm.format_schema.as_ref(), Self::Html5(arm) => arm.format_schema.as_ref(), Self::Image(arm) => arm.format_schema.as_ref(), Self::ImageCarousel(arm) => arm.format_schema.as_ref(), Self::NativeInFeed(arm) => arm.format_schema.as_ref(), Self::ResponsiveCreative(arm) => arm.format_schema.as_ref(), Self::SponsoredPlacement(arm) => arm.format_schema.as_ref(), Self::VideoHosted(arm) => arm.format_schema.as_ref(), Self::VideoVast(arm) => arm.format_schema.as_ref(), _ => None } }
+    /// The arm's `format_shape`, if this arm declares it and it is present.
+    #[inline] pub fn format_shape(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_shape.as_deref(), Self::AudioDaast(arm) => arm.format_shape.as_deref(), Self::AudioHosted(arm) => arm.format_shape.as_deref(), Self::Custom(arm) => arm.format_shape.as_deref(), Self::DisplayTag(arm) => arm.format_shape.as_deref(), Self::Html5(arm) => arm.format_shape.as_deref(), Self::Image(arm) => arm.format_shape.as_deref(), Self::ImageCarousel(arm) => arm.format_shape.as_deref(), Self::NativeInFeed(arm) => arm.format_shape.as_deref(), Self::ResponsiveCreative(arm) => arm.format_shape.as_deref(), Self::SponsoredPlacement(arm) => arm.format_shape.as_deref(), Self::VideoHosted(arm) => arm.format_shape.as_deref(), Self::VideoVast(arm) => arm.format_shape.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_shape") } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.publisher_domain.as_deref(), Self::AudioDaast(arm) => arm.publisher_domain.as_deref(), Self::AudioHosted(arm) => arm.publisher_domain.as_deref(), Self::Custom(arm) => arm.publisher_domain.as_deref(), Self::DisplayTag(arm) => arm.publisher_domain.as_deref(), Self::Html5(arm) => arm.publisher_domain.as_deref(), Self::Image(arm) => arm.publisher_domain.as_deref(), Self::ImageCarousel(arm) => arm.publisher_domain.as_deref(), Self::NativeInFeed(arm) => arm.publisher_domain.as_deref(), Self::ResponsiveCreative(arm) => arm.publisher_domain.as_deref(), Self::SponsoredPlacement(arm) => arm.publisher_domain.as_deref(), Self::VideoHosted(arm) => arm.publisher_domain.as_deref(), Self::VideoVast(arm) => arm.publisher_domain.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain") } }
+    /// The arm's `seller_preference`, if this arm declares it and it is present.
+    #[inline] pub fn seller_preference(&self) -> Option<&ProductFormatDeclarationSellerPreference> { match self { Self::AgentPlacement(arm) => arm.seller_preference.as_ref(), Self::AudioDaast(arm) => arm.seller_preference.as_ref(), Self::AudioHosted(arm) => arm.seller_preference.as_ref(), Self::Custom(arm) => arm.seller_preference.as_ref(), Self::DisplayTag(arm) => arm.seller_preference.as_ref(), Self::Html5(arm) => arm.seller_preference.as_ref(), Self::Image(arm) => arm.seller_preference.as_ref(), Self::ImageCarousel(arm) => arm.seller_preference.as_ref(), Self::NativeInFeed(arm) => arm.seller_preference.as_ref(), Self::ResponsiveCreative(arm) => arm.seller_preference.as_ref(), Self::SponsoredPlacement(arm) => arm.seller_preference.as_ref(), Self::VideoHosted(arm) => arm.seller_preference.as_ref(), Self::VideoVast(arm) => arm.seller_preference.as_ref(), _ => None } }
+    /// The arm's `v1_format_ref`, if this arm declares it and it is present.
+    #[inline] pub fn v1_format_ref(&self) -> Option<&[FormatId]> { match self { Self::AgentPlacement(arm) => arm.v1_format_ref.as_deref(), Self::AudioDaast(arm) => arm.v1_format_ref.as_deref(), Self::AudioHosted(arm) => arm.v1_format_ref.as_deref(), Self::Custom(arm) => arm.v1_format_ref.as_deref(), Self::DisplayTag(arm) => arm.v1_format_ref.as_deref(), Self::Html5(arm) => arm.v1_format_ref.as_deref(), Self::Image(arm) => arm.v1_format_ref.as_deref(), Self::ImageCarousel(arm) => arm.v1_format_ref.as_deref(), Self::NativeInFeed(arm) => arm.v1_format_ref.as_deref(), Self::ResponsiveCreative(arm) => arm.v1_format_ref.as_deref(), Self::SponsoredPlacement(arm) => arm.v1_format_ref.as_deref(), Self::VideoHosted(arm) => arm.v1_format_ref.as_deref(), Self::VideoVast(arm) => arm.v1_format_ref.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -2007,27 +2177,27 @@ rt::union!(ProductFormatDeclaration {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2107,6 +2277,10 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAgentPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -2116,27 +2290,27 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2216,6 +2390,10 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAudioDaast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -2225,27 +2403,27 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2325,6 +2503,10 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAudioHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -2334,27 +2516,27 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationCustom {
-    /// `params` on the wire.
+    /// The custom format's parameters, which follow its `format_schema`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2434,6 +2616,10 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationCustom {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -2443,27 +2629,27 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2543,6 +2729,10 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationDisplayTag {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -2552,27 +2742,27 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2652,6 +2842,10 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationHtml5 {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -2661,27 +2855,27 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2761,6 +2955,10 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationImage {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -2770,27 +2968,27 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2870,6 +3068,10 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationImageCarousel {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -2879,27 +3081,27 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2979,6 +3181,10 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationNativeInFeed {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -2988,27 +3194,27 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3088,10 +3294,14 @@ rt::object!(ProductFormatDeclarationResponsiveCreative ["format_kind" = Text("re
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationResponsiveCreative {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
-/// The schema `/properties/seller_preference` in `core/product-format-declaration.json`.
+/// How much the seller favours this option, as a hint; absent means accepted.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/seller_preference` in `core/product-format-declaration.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/product-format-declaration.json>
 #[derive(Clone)]
@@ -3111,6 +3321,7 @@ rt::text_enum!(ProductFormatDeclarationSellerPreference {
     Discouraged: "discouraged",
     Preferred: "preferred"
 });
+rt::ordered!(ProductFormatDeclarationSellerPreference);
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -3120,27 +3331,27 @@ rt::text_enum!(ProductFormatDeclarationSellerPreference {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3220,6 +3431,10 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationSponsoredPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -3229,27 +3444,27 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3329,6 +3544,10 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationVideoHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -3338,27 +3557,27 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3438,3 +3657,7 @@ rt::object!(ProductFormatDeclarationVideoVast ["format_kind" = Text("video_vast"
     seller_preference: "seller_preference",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationVideoVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});

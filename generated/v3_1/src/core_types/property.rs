@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::channels::Channels;
+use crate::core_types::identifier::Identifier;
 use crate::enums::identifier_types::IdentifierTypes;
 use crate::enums::property_type::PropertyType;
 
@@ -12,19 +13,19 @@ use crate::enums::property_type::PropertyType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Property {
-    /// `property_type` on the wire.
+    /// Required: one of 10 values.
     pub property_type: PropertyType,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Vec<PropertyIdentifier>,
-    /// `property_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub property_id: Option<String>,
-    /// `publisher_domain` on the wire.
+    /// Optional: text.
     pub publisher_domain: Option<String>,
-    /// `supported_channels` on the wire. No item repeats.
+    /// Optional: a list, each item one of 20 values. No item twice.
     pub supported_channels: Option<Vec<Channels>>,
-    /// `tags` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: matches `^[a-z0-9_]+$`.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,6 +74,13 @@ rt::object!(Property [] {
     supported_channels: "supported_channels",
     tags: "tags"
 } required: 3 conditional: 0);
+rt::lists!(Property {
+    supported_channels: supported_channels -> &[Channels],
+    tags: tags -> &[String]
+});
+rt::text_lists!(Property {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/identifiers/items` in `core/property.json`.
 ///
@@ -80,9 +88,9 @@ rt::object!(Property [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyIdentifier {
-    /// `type` on the wire.
+    /// Required: one of 21 values. `type` on the wire.
     pub type_: IdentifierTypes,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,3 +108,4 @@ rt::object!(PropertyIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<Identifier> for PropertyIdentifier { #[inline] fn from(twin: Identifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

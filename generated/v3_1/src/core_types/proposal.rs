@@ -7,33 +7,35 @@ use crate::core_types::insertion_order::InsertionOrder;
 use crate::core_types::product_allocation::ProductAllocation;
 use crate::enums::proposal_status::ProposalStatus;
 
-/// The schema `core/proposal.json`.
+/// A media plan that a seller suggests.
+///
+/// Its schema is `core/proposal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/proposal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Proposal {
-    /// `proposal_id` on the wire. `maxLength` 255.
+    /// The id by which the proposal is taken up. At most 255 characters.
     pub proposal_id: String,
-    /// `name` on the wire. `maxLength` 500.
+    /// The proposal's name, for people. At most 500 characters.
     pub name: String,
-    /// `allocations` on the wire. `minItems` 1.
+    /// The plan's products, with their shares of the budget. At least 1 item.
     pub allocations: Vec<ProductAllocation>,
-    /// `brief_alignment` on the wire. `maxLength` 2000.
+    /// How it answers the brief. At most 2000 characters.
     pub brief_alignment: Option<String>,
-    /// `description` on the wire. `maxLength` 2000.
+    /// The plan and its aims, for people. At most 2000 characters.
     pub description: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When it can no longer be bought. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What the whole plan is expected to deliver.
     pub forecast: Option<DeliveryForecast>,
-    /// `insertion_order` on the wire.
+    /// The order to sign, where the seller wants one.
     pub insertion_order: Option<InsertionOrder>,
-    /// `proposal_status` on the wire.
+    /// A draft must be finalised first and a committed one is firm; absent means ready to buy.
     pub proposal_status: Option<ProposalStatus>,
-    /// `total_budget_guidance` on the wire.
+    /// The budget that the seller advises.
     pub total_budget_guidance: Option<ProposalTotalBudgetGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -109,20 +111,25 @@ rt::object!(Proposal [] {
     proposal_status: "proposal_status",
     total_budget_guidance: "total_budget_guidance"
 } required: 3 conditional: 0);
+rt::times!(Proposal {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/total_budget_guidance` in `core/proposal.json`.
+/// The budget that the seller advises.
+///
+/// Its schema is `/properties/total_budget_guidance` in `core/proposal.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/proposal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalTotalBudgetGuidance {
-    /// `currency` on the wire.
+    /// The ISO 4217 currency of the amounts beside it.
     pub currency: Option<String>,
-    /// `max` on the wire. `minimum` 0.
+    /// The most that is worth spending, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The least that is advised, in `currency`. At least 0.
     pub min: Option<Number>,
-    /// `recommended` on the wire. `minimum` 0.
+    /// The best budget, in `currency`. At least 0.
     pub recommended: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,13 +12,13 @@ use crate::core_types::registry_event::RegistryEvent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryFeedResponse {
-    /// `events` on the wire.
+    /// Required: a list, each item one of 20 forms.
     pub events: Vec<RegistryEvent>,
-    /// `cursor` on the wire.
+    /// Required: null, or text.
     pub cursor: Nullable<String>,
-    /// `has_more` on the wire.
+    /// Required: true or false.
     pub has_more: bool,
-    /// `freshness` on the wire.
+    /// Required: an object with `generated_at`, `latest_event_created_at`, `lag_seconds` and `retention_days`.
     pub freshness: RegistryFeedResponseFreshness,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -54,13 +54,13 @@ rt::object!(RegistryFeedResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryFeedResponseFreshness {
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub generated_at: String,
-    /// `latest_event_created_at` on the wire. Format `date-time`.
+    /// Required: null, or text. An RFC 3339 timestamp.
     pub latest_event_created_at: Nullable<String>,
-    /// `lag_seconds` on the wire. `minimum` 0.
+    /// Required: null, or a whole number. At least 0.
     pub lag_seconds: Nullable<Integer>,
-    /// `retention_days` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub retention_days: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,3 +87,7 @@ rt::object!(RegistryFeedResponseFreshness [] {
     lag_seconds: "lag_seconds",
     retention_days: "retention_days"
 } {} required: 4 conditional: 0);
+rt::times!(RegistryFeedResponseFreshness {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> rt::Timestamp,
+    latest_event_created_at "latest_event_created_at": with_latest_event_created_at_from(rt::Timestamp) latest_event_created_at_as_timestamp -> Option<rt::Timestamp>
+});

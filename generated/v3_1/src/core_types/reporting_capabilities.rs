@@ -15,37 +15,37 @@ use crate::enums::reporting_frequency::ReportingFrequency;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCapabilities {
-    /// `available_reporting_frequencies` on the wire. `minItems` 1. No item repeats.
+    /// How often reports can be had. At least 1 item, no item twice.
     pub available_reporting_frequencies: Vec<ReportingFrequency>,
-    /// `expected_delay_minutes` on the wire. `minimum` 0.
+    /// Minutes until delivery shows in reports. At least 0.
     pub expected_delay_minutes: Integer,
-    /// `timezone` on the wire.
+    /// The time zone that bounds the product's reporting periods.
     pub timezone: String,
-    /// `supports_webhooks` on the wire.
+    /// Whether reports can come by webhook.
     pub supports_webhooks: bool,
-    /// `available_metrics` on the wire. No item repeats.
+    /// The metrics that it reports. No item twice.
     pub available_metrics: Vec<AvailableMetric>,
-    /// `date_range_support` on the wire.
+    /// Whether reports can cover chosen dates, or only the whole flight. Defaults to `"date_range"`.
     pub date_range_support: ReportingCapabilitiesDateRangeSupport,
-    /// `measurement_windows` on the wire. `minItems` 1. No item repeats.
+    /// The stages through which figures mature before they are final. At least 1 item, no item twice.
     pub measurement_windows: Option<Vec<MeasurementWindow>>,
-    /// `supports_audience_breakdown` on the wire.
+    /// Whether delivery can be split by audience.
     pub supports_audience_breakdown: Option<bool>,
-    /// `supports_creative_breakdown` on the wire.
+    /// Whether delivery can be split by creative.
     pub supports_creative_breakdown: Option<bool>,
-    /// `supports_device_platform_breakdown` on the wire.
+    /// Whether delivery can be split by operating system.
     pub supports_device_platform_breakdown: Option<bool>,
-    /// `supports_device_type_breakdown` on the wire.
+    /// Whether delivery can be split by kind of device.
     pub supports_device_type_breakdown: Option<bool>,
-    /// `supports_geo_breakdown` on the wire.
+    /// The levels of geography that delivery can be split by.
     pub supports_geo_breakdown: Option<GeoBreakdownSupport>,
-    /// `supports_keyword_breakdown` on the wire.
+    /// Whether delivery can be split by keyword.
     pub supports_keyword_breakdown: Option<bool>,
-    /// `supports_placement_breakdown` on the wire.
+    /// Whether delivery can be split by placement.
     pub supports_placement_breakdown: Option<bool>,
-    /// `vendor_metrics` on the wire. Added in 3.1.
+    /// The vendors' metrics that it reports. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub vendor_metrics: Option<Vec<ReportingCapabilitiesVendorMetric>>,
-    /// `windowed_pull_granularities` on the wire. No item repeats. Added in 3.1.
+    /// The steps in which a report can be sliced; absent or empty means totals only. No item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub windowed_pull_granularities: Option<Vec<ReportingFrequency>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -157,8 +157,15 @@ rt::object!(ReportingCapabilities [] {
     vendor_metrics: "vendor_metrics",
     windowed_pull_granularities: "windowed_pull_granularities"
 } required: 6 conditional: 0);
+rt::lists!(ReportingCapabilities {
+    measurement_windows: measurement_windows -> &[MeasurementWindow],
+    vendor_metrics: vendor_metrics -> &[ReportingCapabilitiesVendorMetric],
+    windowed_pull_granularities: windowed_pull_granularities -> &[ReportingFrequency]
+});
 
-/// The schema `/properties/date_range_support` in `core/reporting-capabilities.json`.
+/// Whether reports can cover chosen dates, or only the whole flight.
+///
+/// Its schema is `/properties/date_range_support` in `core/reporting-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/reporting-capabilities.json>
 #[derive(Clone)]
@@ -175,6 +182,7 @@ rt::text_enum!(ReportingCapabilitiesDateRangeSupport {
     DateRange: "date_range",
     LifetimeOnly: "lifetime_only"
 });
+rt::ordered!(ReportingCapabilitiesDateRangeSupport);
 
 /// The schema `/properties/vendor_metrics/items` in `core/reporting-capabilities.json`.
 ///
@@ -182,9 +190,9 @@ rt::text_enum!(ReportingCapabilitiesDateRangeSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCapabilitiesVendorMetric {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

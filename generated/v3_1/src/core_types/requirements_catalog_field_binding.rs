@@ -11,11 +11,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AssetPoolBinding {
-    /// `asset_id` on the wire.
+    /// The format's asset that is filled.
     pub asset_id: String,
-    /// `asset_group_id` on the wire.
+    /// The item's asset pool that fills it.
     pub asset_group_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,11 +47,11 @@ rt::object!(AssetPoolBinding ["kind" = Text("asset_pool")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogFieldBinding {
-    /// The arm `core/requirements/catalog-field-binding.json#/oneOf/1`.
+    /// An object whose `kind` is `"asset_pool"`.
     AssetPool(AssetPoolBinding),
-    /// The arm `core/requirements/catalog-field-binding.json#/oneOf/2`.
+    /// An object whose `catalog_item` is `true` and whose `kind` is `"catalog_group"`.
     CatalogGroup(CatalogFieldBindingCatalogGroup),
-    /// The arm `core/requirements/catalog-field-binding.json#/oneOf/0`.
+    /// An object whose `kind` is `"scalar"`.
     Scalar(ScalarBinding),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -116,6 +116,30 @@ rt::union!(CatalogFieldBinding {
     1 => CatalogGroup,
     2 => Scalar
 } else Other);
+rt::arms!(CatalogFieldBinding {
+    AssetPool: is_asset_pool as_asset_pool -> &AssetPoolBinding,
+    CatalogGroup: is_catalog_group as_catalog_group -> &CatalogFieldBindingCatalogGroup,
+    Scalar: is_scalar as_scalar -> &ScalarBinding,
+    Other: is_other as_other -> &Json
+});
+impl CatalogFieldBinding {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::AssetPool(arm) => Some(arm.asset_group_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id"), _ => None } }
+    /// The arm's `asset_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_id(&self) -> Option<&str> { match self { Self::AssetPool(arm) => Some(arm.asset_id.as_str()), Self::Scalar(arm) => Some(arm.asset_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_id"), _ => None } }
+    /// The arm's `catalog_field`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_field(&self) -> Option<&str> { match self { Self::Scalar(arm) => Some(arm.catalog_field.as_str()), Self::Other(arm) => rt::unknown_text(arm, "catalog_field"), _ => None } }
+    /// The arm's `catalog_item`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_item(&self) -> Option<bool> { match self { Self::CatalogGroup(_) => Some(true), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::AssetPool(arm) => arm.ext.as_ref(), Self::CatalogGroup(arm) => arm.ext.as_ref(), Self::Scalar(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `format_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_group_id(&self) -> Option<&str> { match self { Self::CatalogGroup(arm) => Some(arm.format_group_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "format_group_id"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::AssetPool(_) => "asset_pool", Self::CatalogGroup(_) => "catalog_group", Self::Scalar(_) => "scalar", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `per_item_bindings`, if this arm declares it and it is present.
+    #[inline] pub fn per_item_bindings(&self) -> Option<&[CatalogFieldBindingCatalogGroupPerItemBinding]> { match self { Self::CatalogGroup(arm) => arm.per_item_bindings.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `core/requirements/catalog-field-binding.json`.
 ///
@@ -125,11 +149,11 @@ rt::union!(CatalogFieldBinding {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogFieldBindingCatalogGroup {
-    /// `format_group_id` on the wire.
+    /// The format's repeatable group that is filled.
     pub format_group_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `per_item_bindings` on the wire. `minItems` 1.
+    /// How each repetition is filled from its item. At least 1 item.
     pub per_item_bindings: Option<Vec<CatalogFieldBindingCatalogGroupPerItemBinding>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,6 +185,9 @@ rt::object!(CatalogFieldBindingCatalogGroup ["catalog_item" = Flag(true), "kind"
     ext: "ext",
     per_item_bindings: "per_item_bindings"
 } required: 1 conditional: 0);
+rt::lists!(CatalogFieldBindingCatalogGroup {
+    per_item_bindings: per_item_bindings -> &[CatalogFieldBindingCatalogGroupPerItemBinding]
+});
 
 /// The schema `/oneOf/2/properties/per_item_bindings/items` in `core/requirements/catalog-field-binding.json`.
 ///
@@ -168,9 +195,9 @@ rt::object!(CatalogFieldBindingCatalogGroup ["catalog_item" = Flag(true), "kind"
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CatalogFieldBindingCatalogGroupPerItemBinding {
-    /// The arm `core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/1`.
+    /// An object whose `kind` is `"asset_pool"`.
     AssetPool(AssetPoolBinding),
-    /// The arm `core/requirements/catalog-field-binding.json#/oneOf/2/properties/per_item_bindings/items/oneOf/0`.
+    /// An object whose `kind` is `"scalar"`.
     Scalar(ScalarBinding),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -217,6 +244,23 @@ rt::union!(CatalogFieldBindingCatalogGroupPerItemBinding {
     0 => AssetPool,
     1 => Scalar
 } else Other);
+rt::arms!(CatalogFieldBindingCatalogGroupPerItemBinding {
+    AssetPool: is_asset_pool as_asset_pool -> &AssetPoolBinding,
+    Scalar: is_scalar as_scalar -> &ScalarBinding,
+    Other: is_other as_other -> &Json
+});
+impl CatalogFieldBindingCatalogGroupPerItemBinding {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::AssetPool(arm) => Some(arm.asset_group_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id"), _ => None } }
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::AssetPool(arm) => arm.asset_id.as_str(), Self::Scalar(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `catalog_field`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_field(&self) -> Option<&str> { match self { Self::Scalar(arm) => Some(arm.catalog_field.as_str()), Self::Other(arm) => rt::unknown_text(arm, "catalog_field"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::AssetPool(arm) => arm.ext.as_ref(), Self::Scalar(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::AssetPool(_) => "asset_pool", Self::Scalar(_) => "scalar", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+}
 
 /// The schema `/definitions/ScalarBinding` in `core/requirements/catalog-field-binding.json`.
 ///
@@ -226,11 +270,11 @@ rt::union!(CatalogFieldBindingCatalogGroupPerItemBinding {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ScalarBinding {
-    /// `asset_id` on the wire.
+    /// The format's asset that is filled.
     pub asset_id: String,
-    /// `catalog_field` on the wire.
+    /// The item's field that fills it, with dots for nesting.
     pub catalog_field: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,21 +13,21 @@ use crate::core_types::requirements_offering_asset_constraint::OfferingAssetCons
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogRequirements {
-    /// `catalog_type` on the wire.
+    /// The kind of catalogue that is needed.
     pub catalog_type: CatalogType,
-    /// `feed_formats` on the wire. `minItems` 1. No item repeats.
+    /// The feed formats that are taken; absent means any. At least 1 item, no item twice.
     pub feed_formats: Option<Vec<FeedFormat>>,
-    /// `field_bindings` on the wire. `minItems` 1. No item repeats.
+    /// Which of an item's fields fills which slot. At least 1 item, no item twice.
     pub field_bindings: Option<Vec<CatalogFieldBinding>>,
-    /// `max_items` on the wire. `minimum` 1.
+    /// The most items that it shows; the rest are ignored. At least 1.
     pub max_items: Option<Integer>,
-    /// `min_items` on the wire. `minimum` 1.
+    /// The fewest items that the format needs. At least 1.
     pub min_items: Option<Integer>,
-    /// `offering_asset_constraints` on the wire. `minItems` 1. No item repeats.
+    /// The assets that each item must bring. At least 1 item, no item twice.
     pub offering_asset_constraints: Option<Vec<OfferingAssetConstraint>>,
-    /// `required` on the wire.
+    /// Whether a creative must name such a catalogue. Defaults to `true`.
     pub required: Option<bool>,
-    /// `required_fields` on the wire. `minItems` 1. No item repeats.
+    /// The fields that every item must fill. At least 1 item, no item twice.
     pub required_fields: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,3 +92,12 @@ rt::object!(CatalogRequirements [] {
     required: "required",
     required_fields: "required_fields"
 } required: 1 conditional: 0);
+rt::lists!(CatalogRequirements {
+    feed_formats: feed_formats -> &[FeedFormat],
+    field_bindings: field_bindings -> &[CatalogFieldBinding],
+    offering_asset_constraints: offering_asset_constraints -> &[OfferingAssetConstraint],
+    required_fields: required_fields -> &[String]
+});
+rt::text_lists!(CatalogRequirements {
+    required_fields: with_required_fields_from
+});

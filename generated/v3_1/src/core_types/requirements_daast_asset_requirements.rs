@@ -9,7 +9,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastAssetRequirements {
-    /// `daast_version` on the wire. Only `"1.0"` is valid.
+    /// The one DAAST version that is taken. Only `"1.0"` is valid.
     pub daast_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,35 +10,35 @@ use crate::enums::dimension_unit::DimensionUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImageAssetRequirements {
-    /// `animation_allowed` on the wire.
+    /// Whether the image may be animated.
     pub animation_allowed: Option<bool>,
-    /// `aspect_ratio` on the wire. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
+    /// The ratio of width to height that must hold. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `bleed` on the wire.
+    /// The margin to print beyond the trim, in the image's `unit`.
     pub bleed: Option<ImageAssetRequirementsBleed>,
-    /// `color_space` on the wire.
+    /// The colour space that is demanded.
     pub color_space: Option<ImageAssetRequirementsColorSpace>,
-    /// `formats` on the wire.
+    /// The file types that are taken.
     pub formats: Option<Vec<ImageAssetRequirementsFormat>>,
-    /// `max_animation_duration_ms` on the wire. `minimum` 0.
+    /// The longest animation, in milliseconds. At least 0.
     pub max_animation_duration_ms: Option<Integer>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `max_height` on the wire. `exclusiveMinimum` 0.
+    /// The greatest height, in `unit` or else pixels. Above 0.
     pub max_height: Option<Number>,
-    /// `max_weight_grams` on the wire. `exclusiveMinimum` 0.
+    /// The most that the printed piece may weigh, in grams. Above 0.
     pub max_weight_grams: Option<Integer>,
-    /// `max_width` on the wire. `exclusiveMinimum` 0.
+    /// The greatest width, in `unit` or else pixels. Above 0.
     pub max_width: Option<Number>,
-    /// `min_dpi` on the wire. `minimum` 1.
+    /// The least resolution, in dots an inch. At least 1.
     pub min_dpi: Option<Integer>,
-    /// `min_height` on the wire. `exclusiveMinimum` 0.
+    /// The least height, in `unit` or else pixels. Above 0.
     pub min_height: Option<Number>,
-    /// `min_width` on the wire. `exclusiveMinimum` 0.
+    /// The least width, in `unit` or else pixels. Above 0.
     pub min_width: Option<Number>,
-    /// `transparency_required` on the wire.
+    /// Whether the image must support transparency.
     pub transparency_required: Option<bool>,
-    /// `unit` on the wire.
+    /// The unit of the sizes; absent means pixels.
     pub unit: Option<DimensionUnit>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,16 +154,21 @@ rt::object!(ImageAssetRequirements [] {} {
     transparency_required: "transparency_required",
     unit: "unit"
 } required: 0 conditional: 0);
+rt::lists!(ImageAssetRequirements {
+    formats: formats -> &[ImageAssetRequirementsFormat]
+});
 
-/// The schema `/properties/bleed` in `core/requirements/image-asset-requirements.json`.
+/// The margin to print beyond the trim, in the image's `unit`.
+///
+/// Its schema is `/properties/bleed` in `core/requirements/image-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/image-asset-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ImageAssetRequirementsBleed {
-    /// The arm `core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/1`.
+    /// An object with `bottom`, `left`, `right` and `top`.
     Top(ImageAssetRequirementsBleedTop),
-    /// The arm `core/requirements/image-asset-requirements.json#/properties/bleed/oneOf/0`.
+    /// An object with `uniform`.
     Uniform(ImageAssetRequirementsBleedUniform),
 }
 impl From<ImageAssetRequirementsBleedTop> for ImageAssetRequirementsBleed {
@@ -208,6 +213,22 @@ rt::union!(ImageAssetRequirementsBleed {
     0 => Top,
     1 => Uniform
 } blank: Top);
+rt::arms!(ImageAssetRequirementsBleed {
+    Top: is_top as_top -> &ImageAssetRequirementsBleedTop,
+    Uniform: is_uniform as_uniform -> &ImageAssetRequirementsBleedUniform
+});
+impl ImageAssetRequirementsBleed {
+    /// The arm's `bottom`, if this arm declares it and it is present.
+    #[inline] pub fn bottom(&self) -> Option<&Number> { match self { Self::Top(arm) => Some(&arm.bottom), _ => None } }
+    /// The arm's `left`, if this arm declares it and it is present.
+    #[inline] pub fn left(&self) -> Option<&Number> { match self { Self::Top(arm) => Some(&arm.left), _ => None } }
+    /// The arm's `right`, if this arm declares it and it is present.
+    #[inline] pub fn right(&self) -> Option<&Number> { match self { Self::Top(arm) => Some(&arm.right), _ => None } }
+    /// The arm's `top`, if this arm declares it and it is present.
+    #[inline] pub fn top(&self) -> Option<&Number> { match self { Self::Top(arm) => Some(&arm.top), _ => None } }
+    /// The arm's `uniform`, if this arm declares it and it is present.
+    #[inline] pub fn uniform(&self) -> Option<&Number> { match self { Self::Uniform(arm) => Some(&arm.uniform), _ => None } }
+}
 
 /// The schema `/properties/bleed/oneOf/1` in `core/requirements/image-asset-requirements.json`.
 ///
@@ -215,13 +236,13 @@ rt::union!(ImageAssetRequirementsBleed {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImageAssetRequirementsBleedTop {
-    /// `top` on the wire. `minimum` 0.
+    /// The bleed at the top. At least 0.
     pub top: Number,
-    /// `right` on the wire. `minimum` 0.
+    /// The bleed on the right. At least 0.
     pub right: Number,
-    /// `bottom` on the wire. `minimum` 0.
+    /// The bleed at the bottom. At least 0.
     pub bottom: Number,
-    /// `left` on the wire. `minimum` 0.
+    /// The bleed on the left. At least 0.
     pub left: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -255,7 +276,7 @@ rt::object!(ImageAssetRequirementsBleedTop [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImageAssetRequirementsBleedUniform {
-    /// `uniform` on the wire. `minimum` 0.
+    /// The bleed on every side. At least 0.
     pub uniform: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,7 +293,9 @@ rt::object!(ImageAssetRequirementsBleedUniform [] {
     uniform: "uniform"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/color_space` in `core/requirements/image-asset-requirements.json`.
+/// The colour space that is demanded.
+///
+/// Its schema is `/properties/color_space` in `core/requirements/image-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/image-asset-requirements.json>
 #[derive(Clone)]
@@ -292,6 +315,7 @@ rt::text_enum!(ImageAssetRequirementsColorSpace {
     Grayscale: "grayscale",
     Rgb: "rgb"
 });
+rt::ordered!(ImageAssetRequirementsColorSpace);
 
 /// The schema `/properties/formats/items` in `core/requirements/image-asset-requirements.json`.
 ///
@@ -334,3 +358,4 @@ rt::text_enum!(ImageAssetRequirementsFormat {
     Tiff: "tiff",
     Webp: "webp"
 });
+rt::ordered!(ImageAssetRequirementsFormat);

@@ -9,7 +9,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MarkdownAssetRequirements {
-    /// `max_length` on the wire. `minimum` 1.
+    /// The most characters allowed. At least 1.
     pub max_length: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

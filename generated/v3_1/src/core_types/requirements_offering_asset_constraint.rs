@@ -11,19 +11,19 @@ use crate::core_types::requirements_asset_requirements::AssetRequirements;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OfferingAssetConstraint {
-    /// `asset_group_id` on the wire.
+    /// The asset group that is limited.
     pub asset_group_id: String,
-    /// `asset_type` on the wire.
+    /// The kind of asset in the group. Loss class towards 3.0: informative in responses.
     pub asset_type: AssetContentType,
-    /// `asset_requirements` on the wire.
+    /// The technical limits on each asset in the group.
     pub asset_requirements: Option<AssetRequirements>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_count` on the wire. `minimum` 1.
+    /// The most assets in the group. At least 1.
     pub max_count: Option<Integer>,
-    /// `min_count` on the wire. `minimum` 1.
+    /// The fewest assets in the group. At least 1.
     pub min_count: Option<Integer>,
-    /// `required` on the wire.
+    /// Whether every offering must have the group. Defaults to `true`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_video_vast::CanonicalFormatVideoVastVastVersion;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/requirements/vast-asset-requirements.json`.
 ///
@@ -9,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastAssetRequirements {
-    /// `vast_version` on the wire.
+    /// The one VAST version that is taken.
     pub vast_version: Option<VastAssetRequirementsVastVersion>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -39,7 +41,9 @@ rt::object!(VastAssetRequirements [] {} {
     vast_version: "vast_version"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/vast_version` in `core/requirements/vast-asset-requirements.json`.
+/// The one VAST version that is taken.
+///
+/// Its schema is `/properties/vast_version` in `core/requirements/vast-asset-requirements.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/requirements/vast-asset-requirements.json>
 #[derive(Clone)]
@@ -65,3 +69,6 @@ rt::text_enum!(VastAssetRequirementsVastVersion {
     V4_1: "4.1",
     V4_2: "4.2"
 });
+rt::ordered!(VastAssetRequirementsVastVersion);
+impl From<CanonicalFormatVideoVastVastVersion> for VastAssetRequirementsVastVersion { #[inline] fn from(twin: CanonicalFormatVideoVastVastVersion) -> Self { Self::from(twin.as_str()) } }
+impl From<VastVersion> for VastAssetRequirementsVastVersion { #[inline] fn from(twin: VastVersion) -> Self { Self::from(twin.as_str()) } }

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedVideoCodec;
 use crate::enums::frame_rate_type::FrameRateType;
 use crate::enums::gop_type::GopType;
 use crate::enums::moov_atom_position::MoovAtomPosition;
@@ -14,57 +15,57 @@ use crate::enums::scan_type::ScanType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VideoAssetRequirements {
-    /// `aspect_ratio` on the wire. Matches `^\d+:\d+$`.
+    /// The ratio of width to height that must hold. Matches `^\d+:\d+$`.
     pub aspect_ratio: Option<String>,
-    /// `audio_channels` on the wire.
+    /// The layouts of audio channels that are taken.
     pub audio_channels: Option<Vec<AudioChannelLayout>>,
-    /// `audio_codecs` on the wire.
+    /// The audio codecs that are taken.
     pub audio_codecs: Option<Vec<VideoAssetRequirementsAudioCodec>>,
-    /// `audio_required` on the wire.
+    /// Whether the video must have sound.
     pub audio_required: Option<bool>,
-    /// `audio_sample_rates` on the wire.
+    /// The audio sample rates that are taken, in hertz. Each item: at least 1.
     pub audio_sample_rates: Option<Vec<Integer>>,
-    /// `codecs` on the wire.
+    /// The codecs that are taken.
     pub codecs: Option<Vec<VideoAssetRequirementsCodec>>,
-    /// `containers` on the wire.
+    /// The containers that are taken.
     pub containers: Option<Vec<VideoAssetRequirementsContainer>>,
-    /// `frame_rate_type` on the wire.
+    /// Whether the frame rate must be constant or variable.
     pub frame_rate_type: Option<FrameRateType>,
-    /// `frame_rates` on the wire.
+    /// The frame rates that are taken, in frames a second. Each item: at least 1.
     pub frame_rates: Option<Vec<Number>>,
-    /// `gop_type` on the wire.
+    /// The structure that a group of pictures must have.
     pub gop_type: Option<GopType>,
-    /// `loudness_lufs` on the wire.
+    /// The loudness to aim at, in LUFS.
     pub loudness_lufs: Option<Number>,
-    /// `loudness_tolerance_db` on the wire. `minimum` 0.
+    /// How far loudness may stray from that, in decibels. At least 0.
     pub loudness_tolerance_db: Option<Number>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_duration_ms` on the wire. `minimum` 1.
+    /// The longest length, in milliseconds. At least 1.
     pub max_duration_ms: Option<Integer>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `max_gop_interval_seconds` on the wire. `minimum` 0.
+    /// The most seconds between keyframes. At least 0.
     pub max_gop_interval_seconds: Option<Number>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// The shortest length, in milliseconds. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `min_gop_interval_seconds` on the wire. `minimum` 0.
+    /// The fewest seconds between keyframes. At least 0.
     pub min_gop_interval_seconds: Option<Number>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `moov_atom_position` on the wire.
+    /// Where the MP4 index must lie.
     pub moov_atom_position: Option<MoovAtomPosition>,
-    /// `scan_type` on the wire.
+    /// Whether the scan must be progressive or interlaced.
     pub scan_type: Option<ScanType>,
-    /// `true_peak_dbfs` on the wire.
+    /// The highest true peak, in dBFS.
     pub true_peak_dbfs: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -255,6 +256,14 @@ rt::object!(VideoAssetRequirements [] {} {
     scan_type: "scan_type",
     true_peak_dbfs: "true_peak_dbfs"
 } required: 0 conditional: 0);
+rt::lists!(VideoAssetRequirements {
+    audio_channels: audio_channels -> &[AudioChannelLayout],
+    audio_codecs: audio_codecs -> &[VideoAssetRequirementsAudioCodec],
+    audio_sample_rates: audio_sample_rates -> &[Integer],
+    codecs: codecs -> &[VideoAssetRequirementsCodec],
+    containers: containers -> &[VideoAssetRequirementsContainer],
+    frame_rates: frame_rates -> &[Number]
+});
 
 /// The schema `/properties/audio_codecs/items` in `core/requirements/video-asset-requirements.json`.
 ///
@@ -291,6 +300,7 @@ rt::text_enum!(VideoAssetRequirementsAudioCodec {
     Pcm: "pcm",
     Vorbis: "vorbis"
 });
+rt::ordered!(VideoAssetRequirementsAudioCodec);
 
 /// The schema `/properties/codecs/items` in `core/requirements/video-asset-requirements.json`.
 ///
@@ -321,6 +331,8 @@ rt::text_enum!(VideoAssetRequirementsCodec {
     Vp8: "vp8",
     Vp9: "vp9"
 });
+rt::ordered!(VideoAssetRequirementsCodec);
+impl From<CanonicalFormatVideoHostedVideoCodec> for VideoAssetRequirementsCodec { #[inline] fn from(twin: CanonicalFormatVideoHostedVideoCodec) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/containers/items` in `core/requirements/video-asset-requirements.json`.
 ///
@@ -348,3 +360,4 @@ rt::text_enum!(VideoAssetRequirementsContainer {
     Mp4: "mp4",
     Webm: "webm"
 });
+rt::ordered!(VideoAssetRequirementsContainer);

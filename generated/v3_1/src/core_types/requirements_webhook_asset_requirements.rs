@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::http_method::HttpMethod;
 
 /// The schema `core/requirements/webhook-asset-requirements.json`.
 ///
@@ -9,7 +10,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookAssetRequirements {
-    /// `methods` on the wire.
+    /// The HTTP methods that are taken.
     pub methods: Option<Vec<WebhookAssetRequirementsMethod>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -38,6 +39,9 @@ impl Default for WebhookAssetRequirements {
 rt::object!(WebhookAssetRequirements [] {} {
     methods: "methods"
 } required: 0 conditional: 0);
+rt::lists!(WebhookAssetRequirements {
+    methods: methods -> &[WebhookAssetRequirementsMethod]
+});
 
 /// The schema `/properties/methods/items` in `core/requirements/webhook-asset-requirements.json`.
 ///
@@ -56,3 +60,5 @@ rt::text_enum!(WebhookAssetRequirementsMethod {
     Get: "GET",
     Post: "POST"
 });
+rt::ordered!(WebhookAssetRequirementsMethod);
+impl From<HttpMethod> for WebhookAssetRequirementsMethod { #[inline] fn from(twin: HttpMethod) -> Self { Self::from(twin.as_str()) } }

@@ -11,11 +11,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ResponsePayloadJwsEnvelope {
-    /// `protected` on the wire. Matches `^[A-Za-z0-9_-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+$`.
     pub protected: String,
-    /// `payload` on the wire.
+    /// Required: an object with `task`, `brand_domain`, `agent_url`, `request_hash`, `iat`, `exp` and `response`.
     pub payload: ResponsePayloadJwsEnvelopeResponsePayload,
-    /// `signature` on the wire. Matches `^[A-Za-z0-9_-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+$`.
     pub signature: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -48,19 +48,19 @@ rt::object!(ResponsePayloadJwsEnvelope [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ResponsePayloadJwsEnvelopeResponsePayload {
-    /// `task` on the wire.
+    /// Required: the value `verify_brand_claim` or `verify_brand_claims`.
     pub task: ResponsePayloadJwsEnvelopeResponsePayloadTask,
-    /// `brand_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub brand_domain: String,
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `request_hash` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
+    /// Required: text. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
     pub request_hash: String,
-    /// `iat` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub iat: Integer,
-    /// `exp` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub exp: Integer,
-    /// `response` on the wire.
+    /// Required: a map, each value any JSON value.
     pub response: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,3 +116,4 @@ rt::text_enum!(ResponsePayloadJwsEnvelopeResponsePayloadTask {
     VerifyBrandClaim: "verify_brand_claim",
     VerifyBrandClaims: "verify_brand_claims"
 });
+rt::ordered!(ResponsePayloadJwsEnvelopeResponsePayloadTask);

@@ -2,8 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonBrandAgent;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
+use crate::core_types::transformer::TransformerVoiceSynthesisRefItemBrandAgent;
 
 /// The schema `core/rights-constraint.json`.
 ///
@@ -11,29 +13,29 @@ use crate::enums::right_use::RightUse;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsConstraint {
-    /// `rights_id` on the wire.
+    /// The id of the grant of rights.
     pub rights_id: String,
-    /// `rights_agent` on the wire.
+    /// The agent that made the grant.
     pub rights_agent: RightsConstraintRightsAgent,
-    /// `uses` on the wire. `minItems` 1.
+    /// The uses that are granted. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `approval_status` on the wire.
+    /// The holder's approval when the manifest was made, which may since have changed.
     pub approval_status: Option<RightsConstraintApprovalStatus>,
-    /// `countries` on the wire.
+    /// The ISO 3166-1 alpha-2 countries that it may serve in; absent sets no limit. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `excluded_countries` on the wire.
+    /// The ISO 3166-1 alpha-2 countries that it must not serve in. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// The most impressions over the whole grant, all creatives together. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `right_type` on the wire.
+    /// What the rights are in, such as music.
     pub right_type: Option<RightType>,
-    /// `valid_from` on the wire. Format `date-time`.
+    /// When the rights begin. An RFC 3339 timestamp.
     pub valid_from: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// When the rights end, and the creative should stop. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
-    /// `verification_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub verification_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,8 +117,22 @@ rt::object!(RightsConstraint [] {
     valid_until: "valid_until",
     verification_url: "verification_url"
 } required: 3 conditional: 0);
+rt::lists!(RightsConstraint {
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String]
+});
+rt::text_lists!(RightsConstraint {
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from
+});
+rt::times!(RightsConstraint {
+    valid_from "valid_from": with_valid_from_from(rt::Timestamp) valid_from_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/approval_status` in `core/rights-constraint.json`.
+/// The holder's approval when the manifest was made, which may since have changed.
+///
+/// Its schema is `/properties/approval_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/rights-constraint.json>
 #[derive(Clone)]
@@ -136,16 +152,19 @@ rt::text_enum!(RightsConstraintApprovalStatus {
     Pending: "pending",
     Rejected: "rejected"
 });
+rt::ordered!(RightsConstraintApprovalStatus);
 
-/// The schema `/properties/rights_agent` in `core/rights-constraint.json`.
+/// The agent that made the grant.
+///
+/// Its schema is `/properties/rights_agent` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/rights-constraint.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsConstraintRightsAgent {
-    /// `url` on the wire. Format `uri`.
+    /// The rights agent's MCP endpoint. A URI.
     pub url: String,
-    /// `id` on the wire.
+    /// The rights agent's id.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,3 +182,5 @@ rt::object!(RightsConstraintRightsAgent [] {
     url: "url",
     id: "id"
 } {} required: 2 conditional: 0);
+impl From<BrandJsonBrandAgent> for RightsConstraintRightsAgent { #[inline] fn from(twin: BrandJsonBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
+impl From<TransformerVoiceSynthesisRefItemBrandAgent> for RightsConstraintRightsAgent { #[inline] fn from(twin: TransformerVoiceSynthesisRefItemBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }

@@ -4,6 +4,26 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::consent_basis::ConsentBasis;
 use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentArt9Basis;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSource;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSubjectRights;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSubjectRightsChannel;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentDataSubjectRightsChannelRight;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentLookbackWindow;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentMethodology;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModeling;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModelingAiActRiskClass;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModelingMethod;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModelingSeedSource;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentModelingSeedSourceType;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentOnboarder;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentOnboarderMatchKey;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentRefreshCadence;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomy;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomyParentMatchBehavior;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomyValue;
+use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomyValueMapping;
 use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
 use crate::enums::signal_value_type::SignalValueType;
 
@@ -13,67 +33,67 @@ use crate::enums::signal_value_type::SignalValueType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinition {
-    /// `id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// Required: text. Matches `^[a-zA-Z0-9_-]+$`.
     pub id: String,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `value_type` on the wire.
+    /// Required: the value `binary`, `categorical` or `numeric`.
     pub value_type: SignalValueType,
-    /// `allowed_values` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub allowed_values: Option<Vec<String>>,
-    /// `art9_basis` on the wire. Added in 3.1.
+    /// Optional: the value `explicit_consent`, `manifestly_made_public`, `substantial_public_interest` or `vital_interests`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub art9_basis: Option<SignalDefinitionArt9Basis>,
-    /// `audience_expansion` on the wire. Added in 3.1.
+    /// Optional: true or false. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub audience_expansion: Option<bool>,
-    /// `audience_scope` on the wire. Added in 3.1.
+    /// Optional: the value `cross_domain_owned`, `cross_domain_unowned`, `offline` or `single_domain`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub audience_scope: Option<SignalDefinitionAudienceScope>,
-    /// `consent_basis` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the value `consent`, `contract`, `legal_obligation` or `legitimate_interest`. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub consent_basis: Option<Vec<ConsentBasis>>,
-    /// `countries` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub countries: Option<Vec<String>>,
-    /// `criteria_url` on the wire. Format `uri`. Added in 3.1.
+    /// Optional: text. A URI. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub criteria_url: Option<String>,
-    /// `data_sources` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item one of 17 values. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub data_sources: Option<Vec<SignalDefinitionDataSource>>,
-    /// `data_subject_rights` on the wire. Added in 3.1.
+    /// Optional: an object with `channels`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub data_subject_rights: Option<SignalDefinitionDataSubjectRights>,
-    /// `description` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub description: Option<String>,
-    /// `device_expansion` on the wire. Added in 3.1.
+    /// Optional: true or false. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub device_expansion: Option<bool>,
-    /// `dts_compliant_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub dts_compliant_version: Option<String>,
-    /// `id_types` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the value `cookie`, `mobile_id`, `platform_id` or `user_enabled_id`. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub id_types: Option<Vec<SignalDefinitionIdType>>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `lookback_window` on the wire. Added in 3.1.
+    /// Optional: one of 8 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub lookback_window: Option<SignalDefinitionLookbackWindow>,
-    /// `methodology` on the wire. Added in 3.1.
+    /// Optional: the value `declared`, `derived`, `inferred`, `modeled` or `observed`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub methodology: Option<SignalDefinitionMethodology>,
-    /// `modeling` on the wire. Added in 3.1.
+    /// Optional: an object with `method`, `seed_source`, `training_data_jurisdictions` and `ai_act_risk_class`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub modeling: Option<SignalDefinitionModeling>,
-    /// `onboarder` on the wire. Added in 3.1.
+    /// Optional: an object with `match_keys`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub onboarder: Option<SignalDefinitionOnboarder>,
-    /// `originating_domain` on the wire. Format `hostname`. Added in 3.1.
+    /// Optional: text. A host name. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub originating_domain: Option<String>,
-    /// `policy_categories` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub policy_categories: Option<Vec<String>>,
-    /// `range` on the wire.
+    /// Optional: an object with `min` and `max`.
     pub range: Option<SignalDefinitionRange>,
-    /// `refresh_cadence` on the wire. Added in 3.1.
+    /// Optional: one of 8 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub refresh_cadence: Option<SignalDefinitionRefreshCadence>,
-    /// `resolution_method` on the wire. Added in 3.1.
+    /// Optional: one of 6 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub resolution_method: Option<SignalDefinitionResolutionMethod>,
-    /// `restricted_attributes` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `segmentation_criteria` on the wire. `maxLength` 500. Added in 3.1.
+    /// Optional: text. At most 500 characters. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub segmentation_criteria: Option<String>,
-    /// `subject_type` on the wire. Added in 3.1.
+    /// Optional: the value `business`, `contextual`, `household`, `individual` or `none`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub subject_type: Option<SignalDefinitionSubjectType>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[a-z0-9_-]+$`.
     pub tags: Option<Vec<String>>,
-    /// `taxonomy` on the wire. Added in 3.1.
+    /// Optional: an object with `ref` and `values`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub taxonomy: Option<SignalDefinitionTaxonomy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -302,6 +322,25 @@ rt::object!(SignalDefinition [] {
     tags: "tags",
     taxonomy: "taxonomy"
 } required: 3 conditional: 0);
+rt::lists!(SignalDefinition {
+    allowed_values: allowed_values -> &[String],
+    consent_basis: consent_basis -> &[ConsentBasis],
+    countries: countries -> &[String],
+    data_sources: data_sources -> &[SignalDefinitionDataSource],
+    id_types: id_types -> &[SignalDefinitionIdType],
+    policy_categories: policy_categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute],
+    tags: tags -> &[String]
+});
+rt::text_lists!(SignalDefinition {
+    allowed_values: with_allowed_values_from,
+    countries: with_countries_from,
+    policy_categories: with_policy_categories_from,
+    tags: with_tags_from
+});
+rt::times!(SignalDefinition {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/art9_basis` in `core/signal-definition.json`.
 ///
@@ -326,6 +365,8 @@ rt::text_enum!(SignalDefinitionArt9Basis {
     SubstantialPublicInterest: "substantial_public_interest",
     VitalInterests: "vital_interests"
 });
+rt::ordered!(SignalDefinitionArt9Basis);
+impl From<SignalDefinitionEnrichmentArt9Basis> for SignalDefinitionArt9Basis { #[inline] fn from(twin: SignalDefinitionEnrichmentArt9Basis) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audience_scope` in `core/signal-definition.json`.
 ///
@@ -350,6 +391,7 @@ rt::text_enum!(SignalDefinitionAudienceScope {
     Offline: "offline",
     SingleDomain: "single_domain"
 });
+rt::ordered!(SignalDefinitionAudienceScope);
 
 /// The schema `/properties/data_sources/items` in `core/signal-definition.json`.
 ///
@@ -413,6 +455,8 @@ rt::text_enum!(SignalDefinitionDataSource {
     TvOttOrStbDevice: "tv_ott_or_stb_device",
     WebUsage: "web_usage"
 });
+rt::ordered!(SignalDefinitionDataSource);
+impl From<SignalDefinitionEnrichmentDataSource> for SignalDefinitionDataSource { #[inline] fn from(twin: SignalDefinitionEnrichmentDataSource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/data_subject_rights` in `core/signal-definition.json`.
 ///
@@ -420,13 +464,13 @@ rt::text_enum!(SignalDefinitionDataSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionDataSubjectRights {
-    /// `channels` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `rights`. At least 1 item.
     pub channels: Vec<SignalDefinitionDataSubjectRightsChannel>,
-    /// `ccpa_opt_out_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub ccpa_opt_out_url: Option<String>,
-    /// `response_sla_days` on the wire. `maximum` 90. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 90.
     pub response_sla_days: Option<Integer>,
-    /// `upstream_source_domain` on the wire. `maxLength` 253. Format `hostname`.
+    /// Optional: text. A host name, at most 253 characters.
     pub upstream_source_domain: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -463,6 +507,7 @@ rt::object!(SignalDefinitionDataSubjectRights [] {
     response_sla_days: "response_sla_days",
     upstream_source_domain: "upstream_source_domain"
 } required: 1 conditional: 0);
+impl From<SignalDefinitionEnrichmentDataSubjectRights> for SignalDefinitionDataSubjectRights { #[inline] fn from(twin: SignalDefinitionEnrichmentDataSubjectRights) -> Self { Self { channels: twin.channels.into_iter().map(|value| SignalDefinitionDataSubjectRightsChannel::from(value)).collect(), ccpa_opt_out_url: twin.ccpa_opt_out_url, response_sla_days: twin.response_sla_days, upstream_source_domain: twin.upstream_source_domain, extra: twin.extra } } }
 
 /// The schema `/properties/data_subject_rights/properties/channels/items` in `core/signal-definition.json`.
 ///
@@ -470,15 +515,15 @@ rt::object!(SignalDefinitionDataSubjectRights [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionDataSubjectRightsChannel {
-    /// `rights` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `access`, `erasure`, `objection`, `portability` or `rectification`. At least 1 item, no item twice.
     pub rights: Vec<SignalDefinitionDataSubjectRightsChannelRight>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// Optional: a list, each item text.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -521,6 +566,15 @@ rt::object!(SignalDefinitionDataSubjectRightsChannel [] {
     languages: "languages",
     url: "url"
 } required: 1 conditional: 0);
+rt::lists!(SignalDefinitionDataSubjectRightsChannel {
+    countries: countries -> &[String],
+    languages: languages -> &[String]
+});
+rt::text_lists!(SignalDefinitionDataSubjectRightsChannel {
+    countries: with_countries_from,
+    languages: with_languages_from
+});
+impl From<SignalDefinitionEnrichmentDataSubjectRightsChannel> for SignalDefinitionDataSubjectRightsChannel { #[inline] fn from(twin: SignalDefinitionEnrichmentDataSubjectRightsChannel) -> Self { Self { rights: twin.rights.into_iter().map(|value| SignalDefinitionDataSubjectRightsChannelRight::from(value)).collect(), countries: twin.countries, email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }
 
 /// The schema `/properties/data_subject_rights/properties/channels/items/properties/rights/items` in `core/signal-definition.json`.
 ///
@@ -548,6 +602,8 @@ rt::text_enum!(SignalDefinitionDataSubjectRightsChannelRight {
     Portability: "portability",
     Rectification: "rectification"
 });
+rt::ordered!(SignalDefinitionDataSubjectRightsChannelRight);
+impl From<SignalDefinitionEnrichmentDataSubjectRightsChannelRight> for SignalDefinitionDataSubjectRightsChannelRight { #[inline] fn from(twin: SignalDefinitionEnrichmentDataSubjectRightsChannelRight) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/id_types/items` in `core/signal-definition.json`.
 ///
@@ -572,6 +628,7 @@ rt::text_enum!(SignalDefinitionIdType {
     PlatformId: "platform_id",
     UserEnabledId: "user_enabled_id"
 });
+rt::ordered!(SignalDefinitionIdType);
 
 /// The schema `/properties/lookback_window` in `core/signal-definition.json`.
 ///
@@ -608,6 +665,10 @@ rt::text_enum!(SignalDefinitionLookbackWindow {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(SignalDefinitionLookbackWindow);
+impl From<SignalDefinitionEnrichmentLookbackWindow> for SignalDefinitionLookbackWindow { #[inline] fn from(twin: SignalDefinitionEnrichmentLookbackWindow) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionEnrichmentRefreshCadence> for SignalDefinitionLookbackWindow { #[inline] fn from(twin: SignalDefinitionEnrichmentRefreshCadence) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionRefreshCadence> for SignalDefinitionLookbackWindow { #[inline] fn from(twin: SignalDefinitionRefreshCadence) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/methodology` in `core/signal-definition.json`.
 ///
@@ -635,6 +696,8 @@ rt::text_enum!(SignalDefinitionMethodology {
     Modeled: "modeled",
     Observed: "observed"
 });
+rt::ordered!(SignalDefinitionMethodology);
+impl From<SignalDefinitionEnrichmentMethodology> for SignalDefinitionMethodology { #[inline] fn from(twin: SignalDefinitionEnrichmentMethodology) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling` in `core/signal-definition.json`.
 ///
@@ -642,15 +705,15 @@ rt::text_enum!(SignalDefinitionMethodology {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionModeling {
-    /// `method` on the wire.
+    /// Required: the value `embedding`, `lookalike`, `rules` or `supervised`.
     pub method: SignalDefinitionModelingMethod,
-    /// `seed_source` on the wire.
+    /// Required: an object with `type` and `provider_signed`.
     pub seed_source: SignalDefinitionModelingSeedSource,
-    /// `training_data_jurisdictions` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub training_data_jurisdictions: Vec<String>,
-    /// `ai_act_risk_class` on the wire.
+    /// Required: the value `high_risk`, `limited` or `minimal`.
     pub ai_act_risk_class: SignalDefinitionModelingAiActRiskClass,
-    /// `disclosure` on the wire.
+    /// Optional: an object with `required`.
     pub disclosure: Option<SignalModelingDisclosure>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -687,6 +750,10 @@ rt::object!(SignalDefinitionModeling [] {
 } {
     disclosure: "disclosure"
 } required: 4 conditional: 0);
+rt::text_lists!(SignalDefinitionModeling {
+    training_data_jurisdictions: with_training_data_jurisdictions_from
+});
+impl From<SignalDefinitionEnrichmentModeling> for SignalDefinitionModeling { #[inline] fn from(twin: SignalDefinitionEnrichmentModeling) -> Self { Self { method: SignalDefinitionModelingMethod::from(twin.method), seed_source: SignalDefinitionModelingSeedSource::from(twin.seed_source), training_data_jurisdictions: twin.training_data_jurisdictions, ai_act_risk_class: SignalDefinitionModelingAiActRiskClass::from(twin.ai_act_risk_class), disclosure: twin.disclosure, extra: twin.extra } } }
 
 /// The schema `/properties/modeling/properties/ai_act_risk_class` in `core/signal-definition.json`.
 ///
@@ -708,6 +775,8 @@ rt::text_enum!(SignalDefinitionModelingAiActRiskClass {
     Limited: "limited",
     Minimal: "minimal"
 });
+rt::ordered!(SignalDefinitionModelingAiActRiskClass);
+impl From<SignalDefinitionEnrichmentModelingAiActRiskClass> for SignalDefinitionModelingAiActRiskClass { #[inline] fn from(twin: SignalDefinitionEnrichmentModelingAiActRiskClass) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling/properties/method` in `core/signal-definition.json`.
 ///
@@ -732,6 +801,8 @@ rt::text_enum!(SignalDefinitionModelingMethod {
     Rules: "rules",
     Supervised: "supervised"
 });
+rt::ordered!(SignalDefinitionModelingMethod);
+impl From<SignalDefinitionEnrichmentModelingMethod> for SignalDefinitionModelingMethod { #[inline] fn from(twin: SignalDefinitionEnrichmentModelingMethod) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling/properties/seed_source` in `core/signal-definition.json`.
 ///
@@ -739,9 +810,9 @@ rt::text_enum!(SignalDefinitionModelingMethod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionModelingSeedSource {
-    /// `type` on the wire.
+    /// Required: the value `behavioral`, `declared_survey`, `first_party_crm`, `panel` or `transactional`. `type` on the wire.
     pub type_: SignalDefinitionModelingSeedSourceType,
-    /// `provider_signed` on the wire.
+    /// Required: true or false.
     pub provider_signed: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -762,6 +833,7 @@ rt::object!(SignalDefinitionModelingSeedSource [] {
     type_: "type",
     provider_signed: "provider_signed"
 } {} required: 2 conditional: 0);
+impl From<SignalDefinitionEnrichmentModelingSeedSource> for SignalDefinitionModelingSeedSource { #[inline] fn from(twin: SignalDefinitionEnrichmentModelingSeedSource) -> Self { Self { type_: SignalDefinitionModelingSeedSourceType::from(twin.type_), provider_signed: twin.provider_signed, extra: twin.extra } } }
 
 /// The schema `/properties/modeling/properties/seed_source/properties/type` in `core/signal-definition.json`.
 ///
@@ -789,6 +861,8 @@ rt::text_enum!(SignalDefinitionModelingSeedSourceType {
     Panel: "panel",
     Transactional: "transactional"
 });
+rt::ordered!(SignalDefinitionModelingSeedSourceType);
+impl From<SignalDefinitionEnrichmentModelingSeedSourceType> for SignalDefinitionModelingSeedSourceType { #[inline] fn from(twin: SignalDefinitionEnrichmentModelingSeedSourceType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/onboarder` in `core/signal-definition.json`.
 ///
@@ -796,13 +870,13 @@ rt::text_enum!(SignalDefinitionModelingSeedSourceType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionOnboarder {
-    /// `match_keys` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 10 values. At least 1 item.
     pub match_keys: Vec<SignalDefinitionOnboarderMatchKey>,
-    /// `pre_onboarding_audience_expansion` on the wire.
+    /// Optional: true or false.
     pub pre_onboarding_audience_expansion: Option<bool>,
-    /// `pre_onboarding_device_expansion` on the wire.
+    /// Optional: true or false.
     pub pre_onboarding_device_expansion: Option<bool>,
-    /// `pre_onboarding_precision_level` on the wire.
+    /// Optional: the value `business`, `geography`, `household` or `individual`.
     pub pre_onboarding_precision_level: Option<
         SignalDefinitionOnboarderPreOnboardingPrecisionLevel,
     >,
@@ -848,6 +922,7 @@ rt::object!(SignalDefinitionOnboarder [] {
     pre_onboarding_device_expansion: "pre_onboarding_device_expansion",
     pre_onboarding_precision_level: "pre_onboarding_precision_level"
 } required: 1 conditional: 0);
+impl From<SignalDefinitionEnrichmentOnboarder> for SignalDefinitionOnboarder { #[inline] fn from(twin: SignalDefinitionEnrichmentOnboarder) -> Self { Self { match_keys: twin.match_keys.into_iter().map(|value| SignalDefinitionOnboarderMatchKey::from(value)).collect(), pre_onboarding_audience_expansion: twin.pre_onboarding_audience_expansion, pre_onboarding_device_expansion: twin.pre_onboarding_device_expansion, pre_onboarding_precision_level: twin.pre_onboarding_precision_level.map(|value| SignalDefinitionOnboarderPreOnboardingPrecisionLevel::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/onboarder/properties/match_keys/items` in `core/signal-definition.json`.
 ///
@@ -890,6 +965,8 @@ rt::text_enum!(SignalDefinitionOnboarderMatchKey {
     Phone: "phone",
     Postal: "postal"
 });
+rt::ordered!(SignalDefinitionOnboarderMatchKey);
+impl From<SignalDefinitionEnrichmentOnboarderMatchKey> for SignalDefinitionOnboarderMatchKey { #[inline] fn from(twin: SignalDefinitionEnrichmentOnboarderMatchKey) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/onboarder/properties/pre_onboarding_precision_level` in `core/signal-definition.json`.
 ///
@@ -914,6 +991,8 @@ rt::text_enum!(SignalDefinitionOnboarderPreOnboardingPrecisionLevel {
     Household: "household",
     Individual: "individual"
 });
+rt::ordered!(SignalDefinitionOnboarderPreOnboardingPrecisionLevel);
+impl From<SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel> for SignalDefinitionOnboarderPreOnboardingPrecisionLevel { #[inline] fn from(twin: SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/range` in `core/signal-definition.json`.
 ///
@@ -921,11 +1000,11 @@ rt::text_enum!(SignalDefinitionOnboarderPreOnboardingPrecisionLevel {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
-    /// `unit` on the wire.
+    /// Optional: text.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -986,6 +1065,10 @@ rt::text_enum!(SignalDefinitionRefreshCadence {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(SignalDefinitionRefreshCadence);
+impl From<SignalDefinitionEnrichmentLookbackWindow> for SignalDefinitionRefreshCadence { #[inline] fn from(twin: SignalDefinitionEnrichmentLookbackWindow) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionEnrichmentRefreshCadence> for SignalDefinitionRefreshCadence { #[inline] fn from(twin: SignalDefinitionEnrichmentRefreshCadence) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionLookbackWindow> for SignalDefinitionRefreshCadence { #[inline] fn from(twin: SignalDefinitionLookbackWindow) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/resolution_method` in `core/signal-definition.json`.
 ///
@@ -1016,6 +1099,7 @@ rt::text_enum!(SignalDefinitionResolutionMethod {
     Mixed: "mixed",
     ProbabilisticDevice: "probabilistic_device"
 });
+rt::ordered!(SignalDefinitionResolutionMethod);
 
 /// The schema `/properties/subject_type` in `core/signal-definition.json`.
 ///
@@ -1043,6 +1127,7 @@ rt::text_enum!(SignalDefinitionSubjectType {
     Individual: "individual",
     None: "none"
 });
+rt::ordered!(SignalDefinitionSubjectType);
 
 /// The schema `/properties/taxonomy` in `core/signal-definition.json`.
 ///
@@ -1050,19 +1135,19 @@ rt::text_enum!(SignalDefinitionSubjectType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionTaxonomy {
-    /// `ref` on the wire. Format `uri`.
+    /// Required: text. A URI. `ref` on the wire.
     pub ref_: String,
-    /// `values` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `id`. At least 1 item.
     pub values: Vec<SignalDefinitionTaxonomyValue>,
-    /// `etag` on the wire.
+    /// Optional: text.
     pub etag: Option<String>,
-    /// `parent_match_behavior` on the wire.
+    /// Optional: the value `descendants_supported`, `exact_only` or `unknown`.
     pub parent_match_behavior: Option<SignalDefinitionTaxonomyParentMatchBehavior>,
-    /// `segtax` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub segtax: Option<Integer>,
-    /// `value_mappings` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `value` and `taxonomy_value_id`. At least 1 item.
     pub value_mappings: Option<Vec<SignalDefinitionTaxonomyValueMapping>>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1120,6 +1205,10 @@ rt::object!(SignalDefinitionTaxonomy [] {
     value_mappings: "value_mappings",
     version: "version"
 } required: 2 conditional: 0);
+rt::lists!(SignalDefinitionTaxonomy {
+    value_mappings: value_mappings -> &[SignalDefinitionTaxonomyValueMapping]
+});
+impl From<SignalDefinitionEnrichmentTaxonomy> for SignalDefinitionTaxonomy { #[inline] fn from(twin: SignalDefinitionEnrichmentTaxonomy) -> Self { Self { ref_: twin.ref_, values: twin.values.into_iter().map(|value| SignalDefinitionTaxonomyValue::from(value)).collect(), etag: twin.etag, parent_match_behavior: twin.parent_match_behavior.map(|value| SignalDefinitionTaxonomyParentMatchBehavior::from(value)), segtax: twin.segtax, value_mappings: twin.value_mappings.map(|value| value.into_iter().map(|value| SignalDefinitionTaxonomyValueMapping::from(value)).collect()), version: twin.version, extra: twin.extra } } }
 
 /// The schema `/properties/taxonomy/properties/parent_match_behavior` in `core/signal-definition.json`.
 ///
@@ -1141,6 +1230,8 @@ rt::text_enum!(SignalDefinitionTaxonomyParentMatchBehavior {
     ExactOnly: "exact_only",
     Unknown: "unknown"
 });
+rt::ordered!(SignalDefinitionTaxonomyParentMatchBehavior);
+impl From<SignalDefinitionEnrichmentTaxonomyParentMatchBehavior> for SignalDefinitionTaxonomyParentMatchBehavior { #[inline] fn from(twin: SignalDefinitionEnrichmentTaxonomyParentMatchBehavior) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/taxonomy/properties/values/items` in `core/signal-definition.json`.
 ///
@@ -1148,11 +1239,11 @@ rt::text_enum!(SignalDefinitionTaxonomyParentMatchBehavior {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionTaxonomyValue {
-    /// `id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub id: String,
-    /// `modifiers` on the wire.
+    /// Optional: a list, each item text.
     pub modifiers: Option<Vec<String>>,
-    /// `path` on the wire.
+    /// Optional: text.
     pub path: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1181,6 +1272,13 @@ rt::object!(SignalDefinitionTaxonomyValue [] {
     modifiers: "modifiers",
     path: "path"
 } required: 1 conditional: 0);
+rt::lists!(SignalDefinitionTaxonomyValue {
+    modifiers: modifiers -> &[String]
+});
+rt::text_lists!(SignalDefinitionTaxonomyValue {
+    modifiers: with_modifiers_from
+});
+impl From<SignalDefinitionEnrichmentTaxonomyValue> for SignalDefinitionTaxonomyValue { #[inline] fn from(twin: SignalDefinitionEnrichmentTaxonomyValue) -> Self { Self { id: twin.id, modifiers: twin.modifiers, path: twin.path, extra: twin.extra } } }
 
 /// The schema `/properties/taxonomy/properties/value_mappings/items` in `core/signal-definition.json`.
 ///
@@ -1188,13 +1286,13 @@ rt::object!(SignalDefinitionTaxonomyValue [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionTaxonomyValueMapping {
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
-    /// `taxonomy_value_id` on the wire.
+    /// Required: text.
     pub taxonomy_value_id: String,
-    /// `modifiers` on the wire.
+    /// Optional: a list, each item text.
     pub modifiers: Option<Vec<String>>,
-    /// `path` on the wire.
+    /// Optional: text.
     pub path: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1225,3 +1323,10 @@ rt::object!(SignalDefinitionTaxonomyValueMapping [] {
     modifiers: "modifiers",
     path: "path"
 } required: 2 conditional: 0);
+rt::lists!(SignalDefinitionTaxonomyValueMapping {
+    modifiers: modifiers -> &[String]
+});
+rt::text_lists!(SignalDefinitionTaxonomyValueMapping {
+    modifiers: with_modifiers_from
+});
+impl From<SignalDefinitionEnrichmentTaxonomyValueMapping> for SignalDefinitionTaxonomyValueMapping { #[inline] fn from(twin: SignalDefinitionEnrichmentTaxonomyValueMapping) -> Self { Self { value: twin.value, taxonomy_value_id: twin.taxonomy_value_id, modifiers: twin.modifiers, path: twin.path, extra: twin.extra } } }

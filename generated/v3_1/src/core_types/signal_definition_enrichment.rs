@@ -4,6 +4,26 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::consent_basis::ConsentBasis;
 use crate::enums::restricted_attribute::RestrictedAttribute;
+use crate::core_types::signal_definition::SignalDefinitionArt9Basis;
+use crate::core_types::signal_definition::SignalDefinitionDataSource;
+use crate::core_types::signal_definition::SignalDefinitionDataSubjectRights;
+use crate::core_types::signal_definition::SignalDefinitionDataSubjectRightsChannel;
+use crate::core_types::signal_definition::SignalDefinitionDataSubjectRightsChannelRight;
+use crate::core_types::signal_definition::SignalDefinitionLookbackWindow;
+use crate::core_types::signal_definition::SignalDefinitionMethodology;
+use crate::core_types::signal_definition::SignalDefinitionModeling;
+use crate::core_types::signal_definition::SignalDefinitionModelingAiActRiskClass;
+use crate::core_types::signal_definition::SignalDefinitionModelingMethod;
+use crate::core_types::signal_definition::SignalDefinitionModelingSeedSource;
+use crate::core_types::signal_definition::SignalDefinitionModelingSeedSourceType;
+use crate::core_types::signal_definition::SignalDefinitionOnboarder;
+use crate::core_types::signal_definition::SignalDefinitionOnboarderMatchKey;
+use crate::core_types::signal_definition::SignalDefinitionOnboarderPreOnboardingPrecisionLevel;
+use crate::core_types::signal_definition::SignalDefinitionRefreshCadence;
+use crate::core_types::signal_definition::SignalDefinitionTaxonomy;
+use crate::core_types::signal_definition::SignalDefinitionTaxonomyParentMatchBehavior;
+use crate::core_types::signal_definition::SignalDefinitionTaxonomyValue;
+use crate::core_types::signal_definition::SignalDefinitionTaxonomyValueMapping;
 use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
 
 /// The schema `core/signal-definition-enrichment.json`.
@@ -14,43 +34,43 @@ use crate::core_types::signal_modeling_disclosure::SignalModelingDisclosure;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichment {
-    /// `art9_basis` on the wire.
+    /// Optional: the value `explicit_consent`, `manifestly_made_public`, `substantial_public_interest` or `vital_interests`. Loss class towards 3.0: informative in responses.
     pub art9_basis: Option<SignalDefinitionEnrichmentArt9Basis>,
-    /// `audience_expansion` on the wire.
+    /// Optional: true or false. Loss class towards 3.0: informative in responses.
     pub audience_expansion: Option<bool>,
-    /// `consent_basis` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `consent`, `contract`, `legal_obligation` or `legitimate_interest`. At least 1 item. Loss class towards 3.0: informative in responses.
     pub consent_basis: Option<Vec<ConsentBasis>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`. Loss class towards 3.0: informative in responses.
     pub countries: Option<Vec<String>>,
-    /// `criteria_url` on the wire. Format `uri`.
+    /// Optional: text. A URI. Loss class towards 3.0: informative in responses.
     pub criteria_url: Option<String>,
-    /// `data_sources` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 17 values. At least 1 item. Loss class towards 3.0: informative in responses.
     pub data_sources: Option<Vec<SignalDefinitionEnrichmentDataSource>>,
-    /// `data_subject_rights` on the wire.
+    /// Optional: an object with `channels`. Loss class towards 3.0: informative in responses.
     pub data_subject_rights: Option<SignalDefinitionEnrichmentDataSubjectRights>,
-    /// `device_expansion` on the wire.
+    /// Optional: true or false. Loss class towards 3.0: informative in responses.
     pub device_expansion: Option<bool>,
-    /// `dts_compliant_version` on the wire.
+    /// Optional: text. Loss class towards 3.0: informative in responses.
     pub dts_compliant_version: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `lookback_window` on the wire.
+    /// Optional: one of 8 values. Loss class towards 3.0: informative in responses.
     pub lookback_window: Option<SignalDefinitionEnrichmentLookbackWindow>,
-    /// `methodology` on the wire.
+    /// Optional: the value `declared`, `derived`, `inferred`, `modeled` or `observed`. Loss class towards 3.0: informative in responses.
     pub methodology: Option<SignalDefinitionEnrichmentMethodology>,
-    /// `modeling` on the wire.
+    /// Optional: an object with `method`, `seed_source`, `training_data_jurisdictions` and `ai_act_risk_class`. Loss class towards 3.0: informative in responses.
     pub modeling: Option<SignalDefinitionEnrichmentModeling>,
-    /// `onboarder` on the wire.
+    /// Optional: an object with `match_keys`. Loss class towards 3.0: informative in responses.
     pub onboarder: Option<SignalDefinitionEnrichmentOnboarder>,
-    /// `policy_categories` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Loss class towards 3.0: informative in responses.
     pub policy_categories: Option<Vec<String>>,
-    /// `refresh_cadence` on the wire.
+    /// Optional: one of 8 values. Loss class towards 3.0: informative in responses.
     pub refresh_cadence: Option<SignalDefinitionEnrichmentRefreshCadence>,
-    /// `restricted_attributes` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item. Loss class towards 3.0: informative in responses.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `segmentation_criteria` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters. Loss class towards 3.0: informative in responses.
     pub segmentation_criteria: Option<String>,
-    /// `taxonomy` on the wire.
+    /// Optional: an object with `ref` and `values`. Loss class towards 3.0: informative in responses.
     pub taxonomy: Option<SignalDefinitionEnrichmentTaxonomy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -214,6 +234,20 @@ rt::object!(SignalDefinitionEnrichment [] {} {
     segmentation_criteria: "segmentation_criteria",
     taxonomy: "taxonomy"
 } required: 0 conditional: 0);
+rt::lists!(SignalDefinitionEnrichment {
+    consent_basis: consent_basis -> &[ConsentBasis],
+    countries: countries -> &[String],
+    data_sources: data_sources -> &[SignalDefinitionEnrichmentDataSource],
+    policy_categories: policy_categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(SignalDefinitionEnrichment {
+    countries: with_countries_from,
+    policy_categories: with_policy_categories_from
+});
+rt::times!(SignalDefinitionEnrichment {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/art9_basis` in `core/signal-definition-enrichment.json`.
 ///
@@ -240,6 +274,8 @@ rt::text_enum!(SignalDefinitionEnrichmentArt9Basis {
     SubstantialPublicInterest: "substantial_public_interest",
     VitalInterests: "vital_interests"
 });
+rt::ordered!(SignalDefinitionEnrichmentArt9Basis);
+impl From<SignalDefinitionArt9Basis> for SignalDefinitionEnrichmentArt9Basis { #[inline] fn from(twin: SignalDefinitionArt9Basis) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/data_sources/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -305,6 +341,8 @@ rt::text_enum!(SignalDefinitionEnrichmentDataSource {
     TvOttOrStbDevice: "tv_ott_or_stb_device",
     WebUsage: "web_usage"
 });
+rt::ordered!(SignalDefinitionEnrichmentDataSource);
+impl From<SignalDefinitionDataSource> for SignalDefinitionEnrichmentDataSource { #[inline] fn from(twin: SignalDefinitionDataSource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/data_subject_rights` in `core/signal-definition-enrichment.json`.
 ///
@@ -314,13 +352,13 @@ rt::text_enum!(SignalDefinitionEnrichmentDataSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentDataSubjectRights {
-    /// `channels` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `rights`. At least 1 item.
     pub channels: Vec<SignalDefinitionEnrichmentDataSubjectRightsChannel>,
-    /// `ccpa_opt_out_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub ccpa_opt_out_url: Option<String>,
-    /// `response_sla_days` on the wire. `maximum` 90. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 90.
     pub response_sla_days: Option<Integer>,
-    /// `upstream_source_domain` on the wire. `maxLength` 253. Format `hostname`.
+    /// Optional: text. A host name, at most 253 characters.
     pub upstream_source_domain: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -357,6 +395,7 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRights [] {
     response_sla_days: "response_sla_days",
     upstream_source_domain: "upstream_source_domain"
 } required: 1 conditional: 0);
+impl From<SignalDefinitionDataSubjectRights> for SignalDefinitionEnrichmentDataSubjectRights { #[inline] fn from(twin: SignalDefinitionDataSubjectRights) -> Self { Self { channels: twin.channels.into_iter().map(|value| SignalDefinitionEnrichmentDataSubjectRightsChannel::from(value)).collect(), ccpa_opt_out_url: twin.ccpa_opt_out_url, response_sla_days: twin.response_sla_days, upstream_source_domain: twin.upstream_source_domain, extra: twin.extra } } }
 
 /// The schema `/properties/data_subject_rights/properties/channels/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -366,15 +405,15 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRights [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentDataSubjectRightsChannel {
-    /// `rights` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `access`, `erasure`, `objection`, `portability` or `rectification`. At least 1 item, no item twice.
     pub rights: Vec<SignalDefinitionEnrichmentDataSubjectRightsChannelRight>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// Optional: a list, each item text.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -417,6 +456,15 @@ rt::object!(SignalDefinitionEnrichmentDataSubjectRightsChannel [] {
     languages: "languages",
     url: "url"
 } required: 1 conditional: 0);
+rt::lists!(SignalDefinitionEnrichmentDataSubjectRightsChannel {
+    countries: countries -> &[String],
+    languages: languages -> &[String]
+});
+rt::text_lists!(SignalDefinitionEnrichmentDataSubjectRightsChannel {
+    countries: with_countries_from,
+    languages: with_languages_from
+});
+impl From<SignalDefinitionDataSubjectRightsChannel> for SignalDefinitionEnrichmentDataSubjectRightsChannel { #[inline] fn from(twin: SignalDefinitionDataSubjectRightsChannel) -> Self { Self { rights: twin.rights.into_iter().map(|value| SignalDefinitionEnrichmentDataSubjectRightsChannelRight::from(value)).collect(), countries: twin.countries, email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }
 
 /// The schema `/properties/data_subject_rights/properties/channels/items/properties/rights/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -446,6 +494,8 @@ rt::text_enum!(SignalDefinitionEnrichmentDataSubjectRightsChannelRight {
     Portability: "portability",
     Rectification: "rectification"
 });
+rt::ordered!(SignalDefinitionEnrichmentDataSubjectRightsChannelRight);
+impl From<SignalDefinitionDataSubjectRightsChannelRight> for SignalDefinitionEnrichmentDataSubjectRightsChannelRight { #[inline] fn from(twin: SignalDefinitionDataSubjectRightsChannelRight) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/lookback_window` in `core/signal-definition-enrichment.json`.
 ///
@@ -484,6 +534,10 @@ rt::text_enum!(SignalDefinitionEnrichmentLookbackWindow {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(SignalDefinitionEnrichmentLookbackWindow);
+impl From<SignalDefinitionEnrichmentRefreshCadence> for SignalDefinitionEnrichmentLookbackWindow { #[inline] fn from(twin: SignalDefinitionEnrichmentRefreshCadence) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionLookbackWindow> for SignalDefinitionEnrichmentLookbackWindow { #[inline] fn from(twin: SignalDefinitionLookbackWindow) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionRefreshCadence> for SignalDefinitionEnrichmentLookbackWindow { #[inline] fn from(twin: SignalDefinitionRefreshCadence) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/methodology` in `core/signal-definition-enrichment.json`.
 ///
@@ -513,6 +567,8 @@ rt::text_enum!(SignalDefinitionEnrichmentMethodology {
     Modeled: "modeled",
     Observed: "observed"
 });
+rt::ordered!(SignalDefinitionEnrichmentMethodology);
+impl From<SignalDefinitionMethodology> for SignalDefinitionEnrichmentMethodology { #[inline] fn from(twin: SignalDefinitionMethodology) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling` in `core/signal-definition-enrichment.json`.
 ///
@@ -522,15 +578,15 @@ rt::text_enum!(SignalDefinitionEnrichmentMethodology {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentModeling {
-    /// `method` on the wire.
+    /// Required: the value `embedding`, `lookalike`, `rules` or `supervised`.
     pub method: SignalDefinitionEnrichmentModelingMethod,
-    /// `seed_source` on the wire.
+    /// Required: an object with `type` and `provider_signed`.
     pub seed_source: SignalDefinitionEnrichmentModelingSeedSource,
-    /// `training_data_jurisdictions` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub training_data_jurisdictions: Vec<String>,
-    /// `ai_act_risk_class` on the wire.
+    /// Required: the value `high_risk`, `limited` or `minimal`.
     pub ai_act_risk_class: SignalDefinitionEnrichmentModelingAiActRiskClass,
-    /// `disclosure` on the wire.
+    /// Optional: an object with `required`.
     pub disclosure: Option<SignalModelingDisclosure>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -567,6 +623,10 @@ rt::object!(SignalDefinitionEnrichmentModeling [] {
 } {
     disclosure: "disclosure"
 } required: 4 conditional: 0);
+rt::text_lists!(SignalDefinitionEnrichmentModeling {
+    training_data_jurisdictions: with_training_data_jurisdictions_from
+});
+impl From<SignalDefinitionModeling> for SignalDefinitionEnrichmentModeling { #[inline] fn from(twin: SignalDefinitionModeling) -> Self { Self { method: SignalDefinitionEnrichmentModelingMethod::from(twin.method), seed_source: SignalDefinitionEnrichmentModelingSeedSource::from(twin.seed_source), training_data_jurisdictions: twin.training_data_jurisdictions, ai_act_risk_class: SignalDefinitionEnrichmentModelingAiActRiskClass::from(twin.ai_act_risk_class), disclosure: twin.disclosure, extra: twin.extra } } }
 
 /// The schema `/properties/modeling/properties/ai_act_risk_class` in `core/signal-definition-enrichment.json`.
 ///
@@ -590,6 +650,8 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingAiActRiskClass {
     Limited: "limited",
     Minimal: "minimal"
 });
+rt::ordered!(SignalDefinitionEnrichmentModelingAiActRiskClass);
+impl From<SignalDefinitionModelingAiActRiskClass> for SignalDefinitionEnrichmentModelingAiActRiskClass { #[inline] fn from(twin: SignalDefinitionModelingAiActRiskClass) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling/properties/method` in `core/signal-definition-enrichment.json`.
 ///
@@ -616,6 +678,8 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingMethod {
     Rules: "rules",
     Supervised: "supervised"
 });
+rt::ordered!(SignalDefinitionEnrichmentModelingMethod);
+impl From<SignalDefinitionModelingMethod> for SignalDefinitionEnrichmentModelingMethod { #[inline] fn from(twin: SignalDefinitionModelingMethod) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/modeling/properties/seed_source` in `core/signal-definition-enrichment.json`.
 ///
@@ -625,9 +689,9 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingMethod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentModelingSeedSource {
-    /// `type` on the wire.
+    /// Required: the value `behavioral`, `declared_survey`, `first_party_crm`, `panel` or `transactional`. `type` on the wire.
     pub type_: SignalDefinitionEnrichmentModelingSeedSourceType,
-    /// `provider_signed` on the wire.
+    /// Required: true or false.
     pub provider_signed: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -648,6 +712,7 @@ rt::object!(SignalDefinitionEnrichmentModelingSeedSource [] {
     type_: "type",
     provider_signed: "provider_signed"
 } {} required: 2 conditional: 0);
+impl From<SignalDefinitionModelingSeedSource> for SignalDefinitionEnrichmentModelingSeedSource { #[inline] fn from(twin: SignalDefinitionModelingSeedSource) -> Self { Self { type_: SignalDefinitionEnrichmentModelingSeedSourceType::from(twin.type_), provider_signed: twin.provider_signed, extra: twin.extra } } }
 
 /// The schema `/properties/modeling/properties/seed_source/properties/type` in `core/signal-definition-enrichment.json`.
 ///
@@ -677,6 +742,8 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingSeedSourceType {
     Panel: "panel",
     Transactional: "transactional"
 });
+rt::ordered!(SignalDefinitionEnrichmentModelingSeedSourceType);
+impl From<SignalDefinitionModelingSeedSourceType> for SignalDefinitionEnrichmentModelingSeedSourceType { #[inline] fn from(twin: SignalDefinitionModelingSeedSourceType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/onboarder` in `core/signal-definition-enrichment.json`.
 ///
@@ -686,13 +753,13 @@ rt::text_enum!(SignalDefinitionEnrichmentModelingSeedSourceType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentOnboarder {
-    /// `match_keys` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 10 values. At least 1 item.
     pub match_keys: Vec<SignalDefinitionEnrichmentOnboarderMatchKey>,
-    /// `pre_onboarding_audience_expansion` on the wire.
+    /// Optional: true or false.
     pub pre_onboarding_audience_expansion: Option<bool>,
-    /// `pre_onboarding_device_expansion` on the wire.
+    /// Optional: true or false.
     pub pre_onboarding_device_expansion: Option<bool>,
-    /// `pre_onboarding_precision_level` on the wire.
+    /// Optional: the value `business`, `geography`, `household` or `individual`.
     pub pre_onboarding_precision_level: Option<
         SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel,
     >,
@@ -740,6 +807,7 @@ rt::object!(SignalDefinitionEnrichmentOnboarder [] {
     pre_onboarding_device_expansion: "pre_onboarding_device_expansion",
     pre_onboarding_precision_level: "pre_onboarding_precision_level"
 } required: 1 conditional: 0);
+impl From<SignalDefinitionOnboarder> for SignalDefinitionEnrichmentOnboarder { #[inline] fn from(twin: SignalDefinitionOnboarder) -> Self { Self { match_keys: twin.match_keys.into_iter().map(|value| SignalDefinitionEnrichmentOnboarderMatchKey::from(value)).collect(), pre_onboarding_audience_expansion: twin.pre_onboarding_audience_expansion, pre_onboarding_device_expansion: twin.pre_onboarding_device_expansion, pre_onboarding_precision_level: twin.pre_onboarding_precision_level.map(|value| SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/onboarder/properties/match_keys/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -784,6 +852,8 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderMatchKey {
     Phone: "phone",
     Postal: "postal"
 });
+rt::ordered!(SignalDefinitionEnrichmentOnboarderMatchKey);
+impl From<SignalDefinitionOnboarderMatchKey> for SignalDefinitionEnrichmentOnboarderMatchKey { #[inline] fn from(twin: SignalDefinitionOnboarderMatchKey) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/onboarder/properties/pre_onboarding_precision_level` in `core/signal-definition-enrichment.json`.
 ///
@@ -810,6 +880,8 @@ rt::text_enum!(SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel {
     Household: "household",
     Individual: "individual"
 });
+rt::ordered!(SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel);
+impl From<SignalDefinitionOnboarderPreOnboardingPrecisionLevel> for SignalDefinitionEnrichmentOnboarderPreOnboardingPrecisionLevel { #[inline] fn from(twin: SignalDefinitionOnboarderPreOnboardingPrecisionLevel) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/refresh_cadence` in `core/signal-definition-enrichment.json`.
 ///
@@ -848,6 +920,10 @@ rt::text_enum!(SignalDefinitionEnrichmentRefreshCadence {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(SignalDefinitionEnrichmentRefreshCadence);
+impl From<SignalDefinitionEnrichmentLookbackWindow> for SignalDefinitionEnrichmentRefreshCadence { #[inline] fn from(twin: SignalDefinitionEnrichmentLookbackWindow) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionLookbackWindow> for SignalDefinitionEnrichmentRefreshCadence { #[inline] fn from(twin: SignalDefinitionLookbackWindow) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalDefinitionRefreshCadence> for SignalDefinitionEnrichmentRefreshCadence { #[inline] fn from(twin: SignalDefinitionRefreshCadence) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/taxonomy` in `core/signal-definition-enrichment.json`.
 ///
@@ -857,21 +933,21 @@ rt::text_enum!(SignalDefinitionEnrichmentRefreshCadence {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentTaxonomy {
-    /// `ref` on the wire. Format `uri`.
+    /// Required: text. A URI. `ref` on the wire.
     pub ref_: String,
-    /// `values` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `id`. At least 1 item.
     pub values: Vec<SignalDefinitionEnrichmentTaxonomyValue>,
-    /// `etag` on the wire.
+    /// Optional: text.
     pub etag: Option<String>,
-    /// `parent_match_behavior` on the wire.
+    /// Optional: the value `descendants_supported`, `exact_only` or `unknown`.
     pub parent_match_behavior: Option<
         SignalDefinitionEnrichmentTaxonomyParentMatchBehavior,
     >,
-    /// `segtax` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub segtax: Option<Integer>,
-    /// `value_mappings` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `value` and `taxonomy_value_id`. At least 1 item.
     pub value_mappings: Option<Vec<SignalDefinitionEnrichmentTaxonomyValueMapping>>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -929,6 +1005,10 @@ rt::object!(SignalDefinitionEnrichmentTaxonomy [] {
     value_mappings: "value_mappings",
     version: "version"
 } required: 2 conditional: 0);
+rt::lists!(SignalDefinitionEnrichmentTaxonomy {
+    value_mappings: value_mappings -> &[SignalDefinitionEnrichmentTaxonomyValueMapping]
+});
+impl From<SignalDefinitionTaxonomy> for SignalDefinitionEnrichmentTaxonomy { #[inline] fn from(twin: SignalDefinitionTaxonomy) -> Self { Self { ref_: twin.ref_, values: twin.values.into_iter().map(|value| SignalDefinitionEnrichmentTaxonomyValue::from(value)).collect(), etag: twin.etag, parent_match_behavior: twin.parent_match_behavior.map(|value| SignalDefinitionEnrichmentTaxonomyParentMatchBehavior::from(value)), segtax: twin.segtax, value_mappings: twin.value_mappings.map(|value| value.into_iter().map(|value| SignalDefinitionEnrichmentTaxonomyValueMapping::from(value)).collect()), version: twin.version, extra: twin.extra } } }
 
 /// The schema `/properties/taxonomy/properties/parent_match_behavior` in `core/signal-definition-enrichment.json`.
 ///
@@ -952,6 +1032,8 @@ rt::text_enum!(SignalDefinitionEnrichmentTaxonomyParentMatchBehavior {
     ExactOnly: "exact_only",
     Unknown: "unknown"
 });
+rt::ordered!(SignalDefinitionEnrichmentTaxonomyParentMatchBehavior);
+impl From<SignalDefinitionTaxonomyParentMatchBehavior> for SignalDefinitionEnrichmentTaxonomyParentMatchBehavior { #[inline] fn from(twin: SignalDefinitionTaxonomyParentMatchBehavior) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/taxonomy/properties/values/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -961,11 +1043,11 @@ rt::text_enum!(SignalDefinitionEnrichmentTaxonomyParentMatchBehavior {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentTaxonomyValue {
-    /// `id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub id: String,
-    /// `modifiers` on the wire.
+    /// Optional: a list, each item text.
     pub modifiers: Option<Vec<String>>,
-    /// `path` on the wire.
+    /// Optional: text.
     pub path: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -994,6 +1076,13 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValue [] {
     modifiers: "modifiers",
     path: "path"
 } required: 1 conditional: 0);
+rt::lists!(SignalDefinitionEnrichmentTaxonomyValue {
+    modifiers: modifiers -> &[String]
+});
+rt::text_lists!(SignalDefinitionEnrichmentTaxonomyValue {
+    modifiers: with_modifiers_from
+});
+impl From<SignalDefinitionTaxonomyValue> for SignalDefinitionEnrichmentTaxonomyValue { #[inline] fn from(twin: SignalDefinitionTaxonomyValue) -> Self { Self { id: twin.id, modifiers: twin.modifiers, path: twin.path, extra: twin.extra } } }
 
 /// The schema `/properties/taxonomy/properties/value_mappings/items` in `core/signal-definition-enrichment.json`.
 ///
@@ -1003,13 +1092,13 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValue [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalDefinitionEnrichmentTaxonomyValueMapping {
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
-    /// `taxonomy_value_id` on the wire.
+    /// Required: text.
     pub taxonomy_value_id: String,
-    /// `modifiers` on the wire.
+    /// Optional: a list, each item text.
     pub modifiers: Option<Vec<String>>,
-    /// `path` on the wire.
+    /// Optional: text.
     pub path: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1040,3 +1129,10 @@ rt::object!(SignalDefinitionEnrichmentTaxonomyValueMapping [] {
     modifiers: "modifiers",
     path: "path"
 } required: 2 conditional: 0);
+rt::lists!(SignalDefinitionEnrichmentTaxonomyValueMapping {
+    modifiers: modifiers -> &[String]
+});
+rt::text_lists!(SignalDefinitionEnrichmentTaxonomyValueMapping {
+    modifiers: with_modifiers_from
+});
+impl From<SignalDefinitionTaxonomyValueMapping> for SignalDefinitionEnrichmentTaxonomyValueMapping { #[inline] fn from(twin: SignalDefinitionTaxonomyValueMapping) -> Self { Self { value: twin.value, taxonomy_value_id: twin.taxonomy_value_id, modifiers: twin.modifiers, path: twin.path, extra: twin.extra } } }

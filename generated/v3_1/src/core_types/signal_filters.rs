@@ -10,17 +10,17 @@ use crate::enums::signal_catalog_type::SignalCatalogType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalFilters {
-    /// `catalog_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `custom`, `marketplace` or `owned`. At least 1 item.
     pub catalog_types: Option<Vec<SignalCatalogType>>,
-    /// `data_providers` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub data_providers: Option<Vec<String>>,
-    /// `ext` on the wire. Added in 3.1.
+    /// Optional: a map, each value any JSON value. Added in 3.1.
     pub ext: Option<Map<Json>>,
-    /// `max_cpm` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub max_cpm: Option<Number>,
-    /// `max_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub max_percent: Option<Number>,
-    /// `min_coverage_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub min_coverage_percentage: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,3 +79,10 @@ rt::object!(SignalFilters [] {} {
     max_percent: "max_percent",
     min_coverage_percentage: "min_coverage_percentage"
 } required: 0 conditional: 0);
+rt::lists!(SignalFilters {
+    catalog_types: catalog_types -> &[SignalCatalogType],
+    data_providers: data_providers -> &[String]
+});
+rt::text_lists!(SignalFilters {
+    data_providers: with_data_providers_from
+});

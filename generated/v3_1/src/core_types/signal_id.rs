@@ -12,9 +12,9 @@ use crate::core_types::catalog::Catalog;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalId {
-    /// The arm `core/signal-id.json#/oneOf/1`.
+    /// An object whose `source` is `"agent"`.
     Agent(SignalIdAgent),
-    /// The arm `core/signal-id.json#/oneOf/0`.
+    /// An object whose `source` is `"catalog"`.
     Catalog(SignalIdCatalog),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,21 @@ rt::union!(SignalId {
     0 => Agent,
     1 => Catalog
 } else Other);
+rt::arms!(SignalId {
+    Agent: is_agent as_agent -> &SignalIdAgent,
+    Catalog: is_catalog as_catalog -> &SignalIdCatalog,
+    Other: is_other as_other -> &Json
+});
+impl SignalId {
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `data_provider_domain`, if this arm declares it and it is present.
+    #[inline] pub fn data_provider_domain(&self) -> Option<&str> { match self { Self::Catalog(arm) => Some(arm.data_provider_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "data_provider_domain"), _ => None } }
+    /// The arm's `id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn id(&self) -> &str { match self { Self::Agent(arm) => arm.id.as_str(), Self::Catalog(arm) => arm.id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "id").unwrap_or_default() } }
+    /// The arm's `source`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn source(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Catalog(_) => "catalog", Self::Other(arm) => rt::unknown_text(arm, "source").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/signal-id.json`.
 ///
@@ -70,9 +85,9 @@ rt::union!(SignalId {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalIdAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The URL of the signal's source. A URI.
     pub agent_url: String,
-    /// `id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The source's id for the signal. Matches `^[a-zA-Z0-9_-]+$`.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -99,9 +114,9 @@ rt::object!(SignalIdAgent ["source" = Text("agent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalIdCatalog {
-    /// `data_provider_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain whose `adagents.json` defines the signal. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domain: String,
-    /// `id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The data provider's id for the signal. Matches `^[a-zA-Z0-9_-]+$`.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,11 +11,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalModelingDisclosure {
-    /// `required` on the wire.
+    /// Required: true or false.
     pub required: bool,
-    /// `jurisdictions` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `country` and `regulation`. At least 1 item.
     pub jurisdictions: Option<Vec<SignalModelingDisclosureJurisdiction>>,
-    /// `notes` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,6 +47,9 @@ rt::object!(SignalModelingDisclosure [] {
     jurisdictions: "jurisdictions",
     notes: "notes"
 } required: 1 conditional: 0);
+rt::lists!(SignalModelingDisclosure {
+    jurisdictions: jurisdictions -> &[SignalModelingDisclosureJurisdiction]
+});
 
 /// The schema `/properties/jurisdictions/items` in `core/signal-modeling-disclosure.json`.
 ///
@@ -56,17 +59,17 @@ rt::object!(SignalModelingDisclosure [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalModelingDisclosureJurisdiction {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Required: text. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `regulation` on the wire.
+    /// Required: text.
     pub regulation: String,
-    /// `audience` on the wire.
+    /// Optional: the value `buyer`, `data_subject`, `public` or `regulator`.
     pub audience: Option<SignalModelingDisclosureJurisdictionAudience>,
-    /// `disclosure_text` on the wire.
+    /// Optional: text.
     pub disclosure_text: Option<String>,
-    /// `disclosure_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub disclosure_url: Option<String>,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -138,3 +141,4 @@ rt::text_enum!(SignalModelingDisclosureJurisdictionAudience {
     Public: "public",
     Regulator: "regulator"
 });
+rt::ordered!(SignalModelingDisclosureJurisdictionAudience);

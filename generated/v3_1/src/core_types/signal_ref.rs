@@ -13,11 +13,11 @@ use crate::enums::signal_source::SignalSource;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalRef {
-    /// The arm `core/signal-ref.json#/oneOf/1`.
+    /// An object whose `scope` is `"data_provider"`.
     DataProvider(SignalRefDataProvider),
-    /// The arm `core/signal-ref.json#/oneOf/0`.
+    /// An object whose `scope` is `"product"`.
     Product(SignalRefProduct),
-    /// The arm `core/signal-ref.json#/oneOf/2`.
+    /// An object whose `scope` is `"signal_source"`.
     SignalSource(SignalRefSignalSource),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -82,6 +82,22 @@ rt::union!(SignalRef {
     1 => Product,
     2 => SignalSource
 } else Other);
+rt::arms!(SignalRef {
+    DataProvider: is_data_provider as_data_provider -> &SignalRefDataProvider,
+    Product: is_product as_product -> &SignalRefProduct,
+    SignalSource: is_signal_source as_signal_source -> &SignalRefSignalSource,
+    Other: is_other as_other -> &Json
+});
+impl SignalRef {
+    /// The arm's `data_provider_domain`, if this arm declares it and it is present.
+    #[inline] pub fn data_provider_domain(&self) -> Option<&str> { match self { Self::DataProvider(arm) => Some(arm.data_provider_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "data_provider_domain"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::DataProvider(_) => "data_provider", Self::Product(_) => "product", Self::SignalSource(_) => "signal_source", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `signal_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn signal_id(&self) -> &str { match self { Self::DataProvider(arm) => arm.signal_id.as_str(), Self::Product(arm) => arm.signal_id.as_str(), Self::SignalSource(arm) => arm.signal_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "signal_id").unwrap_or_default() } }
+    /// The arm's `signal_source_url`, if this arm declares it and it is present.
+    #[inline] pub fn signal_source_url(&self) -> Option<&str> { match self { Self::SignalSource(arm) => Some(arm.signal_source_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "signal_source_url"), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/signal-ref.json`.
 ///
@@ -91,9 +107,9 @@ rt::union!(SignalRef {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalRefDataProvider {
-    /// `data_provider_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain whose `adagents.json` defines the signal. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domain: String,
-    /// `signal_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The data provider's id for the signal. Matches `^[a-zA-Z0-9_-]+$`.
     pub signal_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -123,7 +139,7 @@ rt::object!(SignalRefDataProvider ["scope" = Text("data_provider")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalRefProduct {
-    /// `signal_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The signal's id within the product. Matches `^[a-zA-Z0-9_-]+$`.
     pub signal_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,9 +164,9 @@ rt::object!(SignalRefProduct ["scope" = Text("product")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalRefSignalSource {
-    /// `signal_source_url` on the wire. Format `uri`.
+    /// The URL of the signal's source. A URI.
     pub signal_source_url: String,
-    /// `signal_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The source's id for the signal. Matches `^[a-zA-Z0-9_-]+$`.
     pub signal_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

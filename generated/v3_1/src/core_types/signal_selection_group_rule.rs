@@ -2,6 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
+use crate::core_types::product_filters::ProductFiltersSignalTargetingItemTargetingMode;
+use crate::core_types::product_signal_targeting_option::ProductSignalTargetingOptionAllowedTargetingMode;
+use crate::core_types::signal_targeting_rules::SignalTargetingRulesSelectionMode;
 
 /// The schema `core/signal-selection-group-rule.json`.
 ///
@@ -11,15 +15,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalSelectionGroupRule {
-    /// `selection_group` on the wire.
+    /// The group that the rule is for.
     pub selection_group: String,
-    /// `max_selected_signals` on the wire. `minimum` 1.
+    /// The most signals to pick from the group. At least 1.
     pub max_selected_signals: Option<Integer>,
-    /// `min_selected_signals` on the wire. `minimum` 0.
+    /// The fewest signals to pick; absent means 1 when picking is required. At least 0.
     pub min_selected_signals: Option<Integer>,
-    /// `selection_mode` on the wire.
+    /// Whether picking signals is optional, required, or fixed by the seller.
     pub selection_mode: Option<SignalSelectionGroupRuleSelectionMode>,
-    /// `targeting_mode` on the wire.
+    /// Whether the group's signals include or exclude; absent leaves it to each.
     pub targeting_mode: Option<SignalSelectionGroupRuleTargetingMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -67,9 +71,9 @@ rt::object!(SignalSelectionGroupRule [] {
     targeting_mode: "targeting_mode"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/selection_mode` in `core/signal-selection-group-rule.json`.
+/// Whether picking signals is optional, required, or fixed by the seller.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/selection_mode` in `core/signal-selection-group-rule.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-selection-group-rule.json>
 #[derive(Clone)]
@@ -89,10 +93,12 @@ rt::text_enum!(SignalSelectionGroupRuleSelectionMode {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(SignalSelectionGroupRuleSelectionMode);
+impl From<SignalTargetingRulesSelectionMode> for SignalSelectionGroupRuleSelectionMode { #[inline] fn from(twin: SignalTargetingRulesSelectionMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/targeting_mode` in `core/signal-selection-group-rule.json`.
+/// Whether the group's signals include or exclude; absent leaves it to each.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/targeting_mode` in `core/signal-selection-group-rule.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/core/signal-selection-group-rule.json>
 #[derive(Clone)]
@@ -109,3 +115,7 @@ rt::text_enum!(SignalSelectionGroupRuleTargetingMode {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(SignalSelectionGroupRuleTargetingMode);
+impl From<FeatureRequirementIfNotCovered> for SignalSelectionGroupRuleTargetingMode { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductFiltersSignalTargetingItemTargetingMode> for SignalSelectionGroupRuleTargetingMode { #[inline] fn from(twin: ProductFiltersSignalTargetingItemTargetingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductSignalTargetingOptionAllowedTargetingMode> for SignalSelectionGroupRuleTargetingMode { #[inline] fn from(twin: ProductSignalTargetingOptionAllowedTargetingMode) -> Self { Self::from(twin.as_str()) } }

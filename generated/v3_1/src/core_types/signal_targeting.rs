@@ -14,13 +14,13 @@ use crate::core_types::signal_ref::SignalRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestSignalConditionBinary {
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
-    /// `signal_agent_segment_id` on the wire.
+    /// Optional: text.
     pub signal_agent_segment_id: Option<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,13 +64,13 @@ rt::object!(BuildCreativeRequestSignalConditionBinary ["value_type" = Text("bina
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestSignalConditionCategorical {
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// Optional: text.
     pub signal_agent_segment_id: Option<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,6 +105,9 @@ rt::object!(BuildCreativeRequestSignalConditionCategorical ["value_type" = Text(
     signal_id: "signal_id",
     signal_ref: "signal_ref"
 } required: 1 conditional: 0);
+rt::text_lists!(BuildCreativeRequestSignalConditionCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -114,15 +117,15 @@ rt::object!(BuildCreativeRequestSignalConditionCategorical ["value_type" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestSignalConditionNumeric {
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
-    /// `signal_agent_segment_id` on the wire.
+    /// Optional: text.
     pub signal_agent_segment_id: Option<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -181,13 +184,13 @@ rt::object!(BuildCreativeRequestSignalConditionNumeric ["value_type" = Text("num
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersSignalTargetingItemBinary {
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
-    /// `targeting_mode` on the wire.
+    /// Whether the signal must be usable to include or to exclude. Defaults to `"include"`. Loss class towards 3.0: binding in some reads.
     pub targeting_mode: Option<ProductFiltersSignalTargetingItemTargetingMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -234,13 +237,13 @@ rt::object!(ProductFiltersSignalTargetingItemBinary ["value_type" = Text("binary
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersSignalTargetingItemCategorical {
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
-    /// `targeting_mode` on the wire.
+    /// Whether the signal must be usable to include or to exclude. Defaults to `"include"`. Loss class towards 3.0: binding in some reads.
     pub targeting_mode: Option<ProductFiltersSignalTargetingItemTargetingMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -278,6 +281,9 @@ rt::object!(ProductFiltersSignalTargetingItemCategorical ["value_type" = Text("c
     signal_ref: "signal_ref",
     targeting_mode: "targeting_mode"
 } required: 1 conditional: 0);
+rt::text_lists!(ProductFiltersSignalTargetingItemCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -287,15 +293,15 @@ rt::object!(ProductFiltersSignalTargetingItemCategorical ["value_type" = Text("c
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersSignalTargetingItemNumeric {
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.** `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
-    /// `targeting_mode` on the wire.
+    /// Whether the signal must be usable to include or to exclude. Defaults to `"include"`. Loss class towards 3.0: binding in some reads.
     pub targeting_mode: Option<ProductFiltersSignalTargetingItemTargetingMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -355,11 +361,11 @@ rt::object!(ProductFiltersSignalTargetingItemNumeric ["value_type" = Text("numer
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalTargeting {
-    /// The arm `core/signal-targeting.json#/oneOf/0`.
+    /// An object whose `value_type` is `"binary"`.
     Binary(SignalTargetingBinary),
-    /// The arm `core/signal-targeting.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(SignalTargetingCategorical),
-    /// The arm `core/signal-targeting.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(SignalTargetingNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -424,6 +430,28 @@ rt::union!(SignalTargeting {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(SignalTargeting {
+    Binary: is_binary as_binary -> &SignalTargetingBinary,
+    Categorical: is_categorical as_categorical -> &SignalTargetingCategorical,
+    Numeric: is_numeric as_numeric -> &SignalTargetingNumeric,
+    Other: is_other as_other -> &Json
+});
+impl SignalTargeting {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/signal-targeting.json`.
 ///
@@ -433,11 +461,11 @@ rt::union!(SignalTargeting {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingBinary {
-    /// `value` on the wire.
+    /// True takes in those who match the signal, and false leaves them out.
     pub value: bool,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -475,11 +503,11 @@ rt::object!(SignalTargetingBinary ["value_type" = Text("binary")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingCategorical {
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -508,6 +536,9 @@ rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
     signal_id: "signal_id",
     signal_ref: "signal_ref"
 } required: 1 conditional: 0);
+rt::text_lists!(SignalTargetingCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting.json`.
 ///
@@ -517,13 +548,13 @@ rt::object!(SignalTargetingCategorical ["value_type" = Text("categorical")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingNumeric {
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// The signal that is targeted. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: advisory in reads.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,13 +13,13 @@ use crate::core_types::signal_ref::SignalRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageSignalTargetingBinary {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
-    /// `activation_key` on the wire.
+    /// The key from activating the signal, where the seller asks for it.
     pub activation_key: Option<ActivationKey>,
-    /// `pricing_option_id` on the wire.
+    /// The signal's chosen price; absent only if it costs nothing extra.
     pub pricing_option_id: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// The seller's handle for the segment, where `signal_ref` is not enough.
     pub signal_agent_segment_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -63,15 +63,15 @@ rt::object!(PackageSignalTargetingBinary ["value" = Flag(true), "value_type" = T
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageSignalTargetingCategorical {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
-    /// `activation_key` on the wire.
+    /// The key from activating the signal, where the seller asks for it.
     pub activation_key: Option<ActivationKey>,
-    /// `pricing_option_id` on the wire.
+    /// The signal's chosen price; absent only if it costs nothing extra.
     pub pricing_option_id: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// The seller's handle for the segment, where `signal_ref` is not enough.
     pub signal_agent_segment_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,6 +111,9 @@ rt::object!(PackageSignalTargetingCategorical ["value_type" = Text("categorical"
     pricing_option_id: "pricing_option_id",
     signal_agent_segment_id: "signal_agent_segment_id"
 } required: 2 conditional: 0);
+rt::text_lists!(PackageSignalTargetingCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting-expression.json`.
 ///
@@ -120,17 +123,17 @@ rt::object!(PackageSignalTargetingCategorical ["value_type" = Text("categorical"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageSignalTargetingNumeric {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
-    /// `activation_key` on the wire.
+    /// The key from activating the signal, where the seller asks for it.
     pub activation_key: Option<ActivationKey>,
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
-    /// `pricing_option_id` on the wire.
+    /// The signal's chosen price; absent only if it costs nothing extra.
     pub pricing_option_id: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// The seller's handle for the segment, where `signal_ref` is not enough.
     pub signal_agent_segment_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -186,11 +189,11 @@ rt::object!(PackageSignalTargetingNumeric ["value_type" = Text("numeric")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalTargetingExpression {
-    /// The arm `core/signal-targeting-expression.json#/oneOf/0`.
+    /// An object whose `value` is `true` and whose `value_type` is `"binary"`.
     Binary(SignalTargetingExpressionBinary),
-    /// The arm `core/signal-targeting-expression.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(SignalTargetingExpressionCategorical),
-    /// The arm `core/signal-targeting-expression.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(SignalTargetingExpressionNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -255,6 +258,26 @@ rt::union!(SignalTargetingExpression {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(SignalTargetingExpression {
+    Binary: is_binary as_binary -> &SignalTargetingExpressionBinary,
+    Categorical: is_categorical as_categorical -> &SignalTargetingExpressionCategorical,
+    Numeric: is_numeric as_numeric -> &SignalTargetingExpressionNumeric,
+    Other: is_other as_other -> &Json
+});
+impl SignalTargetingExpression {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => Some(&arm.signal_ref), Self::Categorical(arm) => Some(&arm.signal_ref), Self::Numeric(arm) => Some(&arm.signal_ref), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(_) => Some(true), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/signal-targeting-expression.json`.
 ///
@@ -264,7 +287,7 @@ rt::union!(SignalTargetingExpression {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingExpressionBinary {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -289,9 +312,9 @@ rt::object!(SignalTargetingExpressionBinary ["value" = Flag(true), "value_type" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingExpressionCategorical {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
-    /// `values` on the wire. `minItems` 1.
+    /// Takes in those with any one of these values. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -312,6 +335,9 @@ rt::object!(SignalTargetingExpressionCategorical ["value_type" = Text("categoric
     signal_ref: "signal_ref",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(SignalTargetingExpressionCategorical {
+    values: with_values_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-targeting-expression.json`.
 ///
@@ -321,11 +347,11 @@ rt::object!(SignalTargetingExpressionCategorical ["value_type" = Text("categoric
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingExpressionNumeric {
-    /// `signal_ref` on the wire.
+    /// The signal that is targeted.
     pub signal_ref: SignalRef,
-    /// `max_value` on the wire.
+    /// The highest value that matches, included; absent means no ceiling.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// The lowest value that matches, included; absent means no floor.
     pub min_value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SlaWindow {
-    /// `completion_max` on the wire. Matches `^P(?!$)(\d+Y)?(\d+M)?(\d+D)?(T(\d+H)?(\d+M)?(\d+S)?)?$`.
+    /// The longest wait until the seller is done, as an ISO 8601 duration. Matches `^P(?!$)(\d+Y)?(\d+M)?(\d+D)?(T(\d+H)?(\d+M)?(\d+S)?)?$`.
     pub completion_max: Option<String>,
-    /// `response_max` on the wire. Matches `^P(?!$)(\d+Y)?(\d+M)?(\d+D)?(T(\d+H)?(\d+M)?(\d+S)?)?$`.
+    /// The longest wait until the seller acknowledges, as an ISO 8601 duration. Matches `^P(?!$)(\d+Y)?(\d+M)?(\d+D)?(T(\d+H)?(\d+M)?(\d+S)?)?$`.
     pub response_max: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,11 +10,11 @@ use crate::enums::talent_role::TalentRole;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Talent {
-    /// `role` on the wire.
+    /// What the person does in the show.
     pub role: TalentRole,
-    /// `name` on the wire.
+    /// The person's name in the credits.
     pub name: String,
-    /// `brand_url` on the wire. Format `uri`.
+    /// The person's entry in a `brand.json`. A URI.
     pub brand_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

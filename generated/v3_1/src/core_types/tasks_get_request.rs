@@ -10,21 +10,21 @@ use crate::core_types::account_ref::AccountRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetRequest {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `account` on the wire. Added in 3.1.
+    /// Optional: the form `AccountId` or `Brand`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_history` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_history: Option<bool>,
-    /// `include_result` on the wire. Added in 3.1.
+    /// Optional: true or false. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub include_result: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,6 +4,9 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::adcp_protocol::AdcpProtocol;
+use crate::protocol::list_tasks_request::ListTasksRequestFilters;
+use crate::protocol::list_tasks_request::ListTasksRequestSort;
+use crate::protocol::list_tasks_request::ListTasksRequestSortField;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::task_status::TaskStatus;
@@ -15,23 +18,23 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequest {
-    /// `account` on the wire. Added in 3.1.
+    /// Optional: the form `AccountId` or `Brand`. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<TasksListRequestFilters>,
-    /// `include_history` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_history: Option<bool>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `sort` on the wire.
+    /// Optional: an object.
     pub sort: Option<TasksListRequestSort>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,31 +115,31 @@ rt::object!(TasksListRequest [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequestFilters {
-    /// `context_contains` on the wire.
+    /// Optional: text.
     pub context_contains: Option<String>,
-    /// `created_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_after: Option<String>,
-    /// `created_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_before: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `protocol` on the wire.
+    /// Optional: one of 7 values. Loss class towards 3.0: informative in responses.
     pub protocol: Option<AdcpProtocol>,
-    /// `protocols` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 7 values. At least 1 item.
     pub protocols: Option<Vec<AdcpProtocol>>,
-    /// `status` on the wire.
+    /// Optional: one of 9 values.
     pub status: Option<TaskStatus>,
-    /// `statuses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 9 values. At least 1 item.
     pub statuses: Option<Vec<TaskStatus>>,
-    /// `task_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item, at most 100 items.
     pub task_ids: Option<Vec<String>>,
-    /// `task_type` on the wire.
+    /// Optional: one of 24 values. Loss class towards 3.0: informative in responses.
     pub task_type: Option<TaskType>,
-    /// `task_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 24 values. At least 1 item.
     pub task_types: Option<Vec<TaskType>>,
-    /// `updated_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_after: Option<String>,
-    /// `updated_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_before: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -234,6 +237,22 @@ rt::object!(TasksListRequestFilters [] {} {
     updated_after: "updated_after",
     updated_before: "updated_before"
 } required: 0 conditional: 0);
+rt::lists!(TasksListRequestFilters {
+    protocols: protocols -> &[AdcpProtocol],
+    statuses: statuses -> &[TaskStatus],
+    task_ids: task_ids -> &[String],
+    task_types: task_types -> &[TaskType]
+});
+rt::text_lists!(TasksListRequestFilters {
+    task_ids: with_task_ids_from
+});
+rt::times!(TasksListRequestFilters {
+    created_after "created_after": with_created_after_from(rt::Timestamp) created_after_as_timestamp -> Option<rt::Timestamp>,
+    created_before "created_before": with_created_before_from(rt::Timestamp) created_before_as_timestamp -> Option<rt::Timestamp>,
+    updated_after "updated_after": with_updated_after_from(rt::Timestamp) updated_after_as_timestamp -> Option<rt::Timestamp>,
+    updated_before "updated_before": with_updated_before_from(rt::Timestamp) updated_before_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<ListTasksRequestFilters> for TasksListRequestFilters { #[inline] fn from(twin: ListTasksRequestFilters) -> Self { Self { context_contains: twin.context_contains, created_after: twin.created_after, created_before: twin.created_before, has_webhook: twin.has_webhook, protocol: twin.protocol, protocols: twin.protocols, status: twin.status, statuses: twin.statuses, task_ids: twin.task_ids, task_type: twin.task_type, task_types: twin.task_types, updated_after: twin.updated_after, updated_before: twin.updated_before, extra: twin.extra } } }
 
 /// The schema `/properties/sort` in `core/tasks-list-request.json`.
 ///
@@ -241,9 +260,9 @@ rt::object!(TasksListRequestFilters [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListRequestSort {
-    /// `direction` on the wire.
+    /// Optional: the value `asc` or `desc`. Defaults to `"desc"`.
     pub direction: Option<SortDirection>,
-    /// `field` on the wire.
+    /// Optional: the value `created_at`, `protocol`, `status`, `task_type` or `updated_at`. Defaults to `"created_at"`.
     pub field: Option<TasksListRequestSortField>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -275,6 +294,7 @@ rt::object!(TasksListRequestSort [] {} {
     direction: "direction",
     field: "field"
 } required: 0 conditional: 0);
+impl From<ListTasksRequestSort> for TasksListRequestSort { #[inline] fn from(twin: ListTasksRequestSort) -> Self { Self { direction: twin.direction, field: twin.field.map(|value| TasksListRequestSortField::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/sort/properties/field` in `core/tasks-list-request.json`.
 ///
@@ -302,3 +322,5 @@ rt::text_enum!(TasksListRequestSortField {
     TaskType: "task_type",
     UpdatedAt: "updated_at"
 });
+rt::ordered!(TasksListRequestSortField);
+impl From<ListTasksRequestSortField> for TasksListRequestSortField { #[inline] fn from(twin: ListTasksRequestSortField) -> Self { Self::from(twin.as_str()) } }

@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TruncationSentinel {
-    /// `_truncation` on the wire.
+    /// Required: an object with `original_size_bytes`. `_truncation` on the wire.
     pub truncation: TruncationSentinelTruncation,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,11 +36,11 @@ rt::object!(TruncationSentinel [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TruncationSentinelTruncation {
-    /// `original_size_bytes` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub original_size_bytes: Integer,
-    /// `preview` on the wire.
+    /// Optional: text.
     pub preview: Option<String>,
-    /// `preview_format` on the wire.
+    /// Optional: text.
     pub preview_format: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,7 +12,7 @@ use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetric
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorMetricOptimization {
-    /// `supported_metrics` on the wire. No item repeats.
+    /// The vendors' metrics that it can optimise for. No item twice.
     pub supported_metrics: Vec<VendorMetricOptimizationSupportedMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,

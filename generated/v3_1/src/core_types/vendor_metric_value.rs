@@ -12,17 +12,17 @@ use crate::core_types::brand_ref::BrandRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorMetricValue {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `value` on the wire.
+    /// The vendor's figure, in the vendor's unit.
     pub value: Number,
-    /// `breakdown` on the wire.
+    /// The vendor's detail, for a metric that is more than one number.
     pub breakdown: Option<Map<Json>>,
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// The impressions that the vendor could measure; absent means unknown, not all. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `unit` on the wire.
+    /// The unit of `value`, or its ISO 4217 currency; absent means as the vendor publishes.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,17 +12,17 @@ use crate::enums::notification_type::NotificationType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookChallenge {
-    /// `challenge` on the wire. `maxLength` 255. `minLength` 32. Matches `^[A-Za-z0-9_.:-]{32,255}$`.
+    /// Required: text. At least 32 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{32,255}$`.
     pub challenge: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub seller_agent_url: String,
-    /// `delivery_auth` on the wire.
+    /// Required: an object with `mode`.
     pub delivery_auth: WebhookChallengeDeliveryAuth,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 16 values. At least 1 item, no item twice.
     pub event_types: Vec<NotificationType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,9 +64,9 @@ rt::object!(WebhookChallenge ["type" = Text("webhook.challenge")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookChallengeDeliveryAuth {
-    /// `mode` on the wire.
+    /// Required: the value `Bearer`, `HMAC-SHA256` or `rfc9421`.
     pub mode: WebhookChallengeDeliveryAuthMode,
-    /// `credential_fingerprint` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub credential_fingerprint: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,3 +112,4 @@ rt::text_enum!(WebhookChallengeDeliveryAuthMode {
     HmacSha256: "HMAC-SHA256",
     Rfc9421: "rfc9421"
 });
+rt::ordered!(WebhookChallengeDeliveryAuthMode);

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookChallengeResponse {
-    /// `challenge` on the wire. `maxLength` 255. `minLength` 32. Matches `^[A-Za-z0-9_.:-]{32,255}$`.
+    /// Optional: text. At least 32 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{32,255}$`.
     pub challenge: Option<String>,
-    /// `token` on the wire. `maxLength` 255. `minLength` 32. Matches `^[A-Za-z0-9_.:-]{32,255}$`.
+    /// Optional: text. At least 32 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{32,255}$`.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType;
+use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
+use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
 use crate::core_types::wholesale_feed_event::WholesaleFeedEvent;
 
 /// The schema `core/wholesale-feed-webhook.json`.
@@ -13,27 +16,27 @@ use crate::core_types::wholesale_feed_event::WholesaleFeedEvent;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire.
+    /// Required: text.
     pub notification_id: String,
-    /// `notification_type` on the wire.
+    /// Required: one of 9 values.
     pub notification_type: WholesaleFeedWebhookNotificationType,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `wholesale_feed_version` on the wire.
+    /// Required: text.
     pub wholesale_feed_version: String,
-    /// `cache_scope` on the wire.
+    /// Required: the value `account` or `public`.
     pub cache_scope: WholesaleFeedWebhookCacheScope,
-    /// `event` on the wire.
+    /// Required: one of 9 forms.
     pub event: WholesaleFeedEvent,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `previous_wholesale_feed_version` on the wire.
+    /// Optional: text.
     pub previous_wholesale_feed_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,6 +94,9 @@ rt::object!(WholesaleFeedWebhook [] {
     ext: "ext",
     previous_wholesale_feed_version: "previous_wholesale_feed_version"
 } required: 9 conditional: 0);
+rt::times!(WholesaleFeedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/cache_scope` in `core/wholesale-feed-webhook.json`.
 ///
@@ -111,6 +117,9 @@ rt::text_enum!(WholesaleFeedWebhookCacheScope {
     Account: "account",
     Public: "public"
 });
+rt::ordered!(WholesaleFeedWebhookCacheScope);
+impl From<GetProductsResponseCacheScope> for WholesaleFeedWebhookCacheScope { #[inline] fn from(twin: GetProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
+impl From<GetSignalsResponseCacheScope> for WholesaleFeedWebhookCacheScope { #[inline] fn from(twin: GetSignalsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/notification_type` in `core/wholesale-feed-webhook.json`.
 ///
@@ -152,3 +161,5 @@ rt::text_enum!(WholesaleFeedWebhookNotificationType {
     SignalUpdated: "signal.updated",
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change"
 });
+rt::ordered!(WholesaleFeedWebhookNotificationType);
+impl From<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType> for WholesaleFeedWebhookNotificationType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType) -> Self { Self::from(twin.as_str()) } }

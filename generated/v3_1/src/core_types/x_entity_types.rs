@@ -136,3 +136,4 @@ rt::text_enum!(XEntityTypes {
     VendorMetric: "vendor_metric",
     VendorPricingOption: "vendor_pricing_option"
 });
+rt::ordered!(XEntityTypes);

@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuditObservation {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `details` on the wire.
+    /// Required: an object with `agent_url` and `claimed_value`.
     pub details: AuditObservationDetails,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -57,17 +57,17 @@ rt::object!(AuditObservation ["code" = Text("OVERSIGHT_DISCLOSURE_CARVEOUT_CLAIM
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuditObservationDetails {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `claimed_value` on the wire.
+    /// Required: an object with `human_oversight`.
     pub claimed_value: AuditObservationDetailsClaimedValue,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `feature_id` on the wire.
+    /// Optional: text.
     pub feature_id: Option<String>,
-    /// `observed_value` on the wire.
+    /// Optional: text, a number, true or false or null.
     pub observed_value: Option<Json>,
-    /// `substituted_for` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub substituted_for: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -122,7 +122,7 @@ rt::object!(AuditObservationDetails [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuditObservationDetailsClaimedValue {
-    /// `human_oversight` on the wire.
+    /// Required: the value `directed` or `edited`.
     pub human_oversight: AuditObservationDetailsClaimedValueHumanOversight,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -160,3 +160,4 @@ rt::text_enum!(AuditObservationDetailsClaimedValueHumanOversight {
     Directed: "directed",
     Edited: "edited"
 });
+rt::ordered!(AuditObservationDetailsClaimedValueHumanOversight);

@@ -2,7 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsPurgeKind;
 use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::creative::creative_status_changed_webhook::CreativeStatusChangedWebhookInitiator;
 
 /// The schema `creative/creative-purged-webhook.json`.
 ///
@@ -12,29 +14,29 @@ use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativePurgedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `purge_kind` on the wire.
+    /// Required: the value `hard` or `soft`.
     pub purge_kind: CreativePurgedWebhookPurgeKind,
-    /// `purged_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub purged_at: String,
-    /// `reason_code` on the wire.
+    /// Required: one of 17 values.
     pub reason_code: CreativeEventReasonCode,
-    /// `initiator` on the wire.
+    /// Required: the value `seller` or `system`.
     pub initiator: CreativePurgedWebhookInitiator,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason_detail` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub reason_detail: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +94,10 @@ rt::object!(CreativePurgedWebhook ["notification_type" = Text("creative.purged")
     ext: "ext",
     reason_detail: "reason_detail"
 } required: 10 conditional: 0);
+rt::times!(CreativePurgedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    purged_at "purged_at": with_purged_at_from(rt::Timestamp) purged_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/initiator` in `creative/creative-purged-webhook.json`.
 ///
@@ -112,6 +118,8 @@ rt::text_enum!(CreativePurgedWebhookInitiator {
     Seller: "seller",
     System: "system"
 });
+rt::ordered!(CreativePurgedWebhookInitiator);
+impl From<CreativeStatusChangedWebhookInitiator> for CreativePurgedWebhookInitiator { #[inline] fn from(twin: CreativeStatusChangedWebhookInitiator) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/purge_kind` in `creative/creative-purged-webhook.json`.
 ///
@@ -132,3 +140,5 @@ rt::text_enum!(CreativePurgedWebhookPurgeKind {
     Hard: "hard",
     Soft: "soft"
 });
+rt::ordered!(CreativePurgedWebhookPurgeKind);
+impl From<ComplyTestControllerRequestParamsPurgeKind> for CreativePurgedWebhookPurgeKind { #[inline] fn from(twin: ComplyTestControllerRequestParamsPurgeKind) -> Self { Self::from(twin.as_str()) } }

@@ -9,53 +9,55 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `creative/get-creative-delivery-response.json` describes it.
+/// The response of `get_creative_delivery`.
+///
+/// Its schema is `creative/get-creative-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/get-creative-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponse {
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: GetCreativeDeliveryResponseReportingPeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `creatives` on the wire.
+    /// Required: a list, each item an object with `creative_id` and `variants`.
     pub creatives: Vec<GetCreativeDeliveryResponseCreative>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `account_id` on the wire.
+    /// Optional: text.
     pub account_id: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `limit`, `offset` and `has_more`.
     pub pagination: Option<GetCreativeDeliveryResponsePagination>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -192,6 +194,21 @@ rt::object!(GetCreativeDeliveryResponse [] {
     timestamp: "timestamp"
 } required: 4 conditional: 0);
 rt::message!(GetCreativeDeliveryResponse);
+rt::lists!(GetCreativeDeliveryResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(GetCreativeDeliveryResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetCreativeDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/creatives/items` in `creative/get-creative-delivery-response.json`.
 ///
@@ -199,17 +216,17 @@ rt::message!(GetCreativeDeliveryResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponseCreative {
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `variants` on the wire.
+    /// Required: a list, each item an object with `variant_id`.
     pub variants: Vec<CreativeVariant>,
-    /// `format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub format_id: Option<FormatId>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `totals` on the wire.
+    /// Optional: an object.
     pub totals: Option<DeliveryMetrics>,
-    /// `variant_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub variant_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -262,15 +279,15 @@ rt::object!(GetCreativeDeliveryResponseCreative [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponsePagination {
-    /// `limit` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub limit: Integer,
-    /// `offset` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub offset: Integer,
-    /// `has_more` on the wire.
+    /// Required: true or false.
     pub has_more: bool,
-    /// `total` on the wire. `minimum` 0. **Deprecated.**
+    /// Optional: a whole number. At least 0. **Deprecated** since 3.1. `total_count` replaces it.
     pub total: Option<Integer>,
-    /// `total_count` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a whole number. At least 0. Added in 3.1. Release 3.0 has `total` for this. Loss class towards 3.0: informative in responses.
     pub total_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,11 +331,11 @@ rt::object!(GetCreativeDeliveryResponsePagination [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryResponseReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
-    /// `timezone` on the wire.
+    /// Optional: text.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -343,3 +360,7 @@ rt::object!(GetCreativeDeliveryResponseReportingPeriod [] {
 } {
     timezone: "timezone"
 } required: 2 conditional: 0);
+rt::times!(GetCreativeDeliveryResponseReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});

@@ -5,25 +5,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::creative_manifest::CreativeManifest;
 
-/// A tool's message, as `creative/get-creative-features-request.json` describes it.
+/// The request of `get_creative_features`. Has a governance agent score a creative.
+///
+/// Its schema is `creative/get-creative-features-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/get-creative-features-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesRequest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub feature_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +79,9 @@ rt::object!(GetCreativeFeaturesRequest [] {
     feature_ids: "feature_ids"
 } required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesRequest);
+rt::lists!(GetCreativeFeaturesRequest {
+    feature_ids: feature_ids -> &[String]
+});
+rt::text_lists!(GetCreativeFeaturesRequest {
+    feature_ids: with_feature_ids_from
+});

@@ -2,23 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreviewPreview;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativeManifestPreviewPreviewInput;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::core_types::error::Error;
 use crate::creative::preview_render::PreviewRender;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `creative/preview-creative-response.json` describes it.
+/// The response of `preview_creative`.
+///
+/// Its schema is `creative/preview-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/preview-creative-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PreviewCreativeResponse {
-    /// The arm `creative/preview-creative-response.json#/oneOf/1`.
+    /// An object whose `response_type` is `"batch"`.
     Batch(PreviewCreativeResponseBatch),
-    /// The arm `creative/preview-creative-response.json#/oneOf/0`.
+    /// An object whose `response_type` is `"single"`.
     Single(PreviewCreativeResponseSingle),
-    /// The arm `creative/preview-creative-response.json#/oneOf/2`.
+    /// An object whose `response_type` is `"variant"`.
     Variant(PreviewCreativeResponseVariant),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -84,6 +89,63 @@ rt::union!(PreviewCreativeResponse {
     2 => Variant
 } else Other);
 rt::message!(PreviewCreativeResponse);
+rt::arms!(PreviewCreativeResponse {
+    Batch: is_batch as_batch -> &PreviewCreativeResponseBatch,
+    Single: is_single as_single -> &PreviewCreativeResponseSingle,
+    Variant: is_variant as_variant -> &PreviewCreativeResponseVariant,
+    Other: is_other as_other -> &Json
+});
+impl PreviewCreativeResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Batch(arm) => arm.adcp_error.as_ref(), Self::Single(arm) => arm.adcp_error.as_ref(), Self::Variant(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Batch(arm) => arm.adcp_major_version.as_ref(), Self::Single(arm) => arm.adcp_major_version.as_ref(), Self::Variant(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.adcp_version.as_deref(), Self::Single(arm) => arm.adcp_version.as_deref(), Self::Variant(arm) => arm.adcp_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "adcp_version") } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Batch(arm) => arm.context.as_ref(), Self::Single(arm) => arm.context.as_ref(), Self::Variant(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.context_id.as_deref(), Self::Single(arm) => arm.context_id.as_deref(), Self::Variant(arm) => arm.context_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "context_id") } }
+    /// The arm's `creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn creative_id(&self) -> Option<&str> { match self { Self::Variant(arm) => arm.creative_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "creative_id"), _ => None } }
+    /// The arm's `expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn expires_at(&self) -> Option<&str> { match self { Self::Single(arm) => arm.expires_at.as_deref(), Self::Variant(arm) => arm.expires_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "expires_at"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Batch(arm) => arm.ext.as_ref(), Self::Single(arm) => arm.ext.as_ref(), Self::Variant(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.governance_context.as_deref(), Self::Single(arm) => arm.governance_context.as_deref(), Self::Variant(arm) => arm.governance_context.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "governance_context") } }
+    /// The arm's `interactive_url`, if this arm declares it and it is present.
+    #[inline] pub fn interactive_url(&self) -> Option<&str> { match self { Self::Single(arm) => arm.interactive_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "interactive_url"), _ => None } }
+    /// The arm's `manifest`, if this arm declares it and it is present.
+    #[inline] pub fn manifest(&self) -> Option<&CreativeManifest> { match self { Self::Variant(arm) => arm.manifest.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.message.as_deref(), Self::Single(arm) => arm.message.as_deref(), Self::Variant(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message") } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Batch(arm) => arm.payload.as_ref(), Self::Single(arm) => arm.payload.as_ref(), Self::Variant(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Batch(arm) => arm.push_notification_config.as_ref(), Self::Single(arm) => arm.push_notification_config.as_ref(), Self::Variant(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Batch(arm) => arm.replayed, Self::Single(arm) => arm.replayed, Self::Variant(arm) => arm.replayed, _ => None } }
+    /// The arm's `response_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn response_type(&self) -> &str { match self { Self::Batch(_) => "batch", Self::Single(_) => "single", Self::Variant(_) => "variant", Self::Other(arm) => rt::unknown_text(arm, "response_type").unwrap_or_default() } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[PreviewCreativeResponseBatchResult]> { match self { Self::Batch(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&TaskStatus> { match self { Self::Batch(arm) => Some(&arm.status), Self::Single(arm) => Some(&arm.status), Self::Variant(arm) => Some(&arm.status), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.task_id.as_deref(), Self::Single(arm) => arm.task_id.as_deref(), Self::Variant(arm) => arm.task_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "task_id") } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Batch(arm) => arm.timestamp.as_deref(), Self::Single(arm) => arm.timestamp.as_deref(), Self::Variant(arm) => arm.timestamp.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "timestamp") } }
+    /// The arm's `variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn variant_id(&self) -> Option<&str> { match self { Self::Variant(arm) => Some(arm.variant_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "variant_id"), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Batch(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Single(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Variant(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Other(_) => rt::Form::Unknown }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/1` in `creative/preview-creative-response.json`.
 ///
@@ -93,35 +155,35 @@ rt::message!(PreviewCreativeResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatch {
-    /// `results` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `success` and `creative_id`. At least 1 item.
     pub results: Vec<PreviewCreativeResponseBatchResult>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -224,6 +286,9 @@ rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(PreviewCreativeResponseBatch {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/results/items` in `creative/preview-creative-response.json`.
 ///
@@ -231,13 +296,13 @@ rt::object!(PreviewCreativeResponseBatch ["response_type" = Text("batch")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResult {
-    /// `success` on the wire.
+    /// Required: true or false.
     pub success: bool,
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `errors` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `response` on the wire.
+    /// Optional: an object with `previews`.
     pub response: Option<PreviewCreativeResponseBatchResultResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,6 +336,9 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
     errors: "errors",
     response: "response"
 } required: 2 conditional: 0);
+rt::lists!(PreviewCreativeResponseBatchResult {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/oneOf/1/properties/results/items/properties/response` in `creative/preview-creative-response.json`.
 ///
@@ -278,11 +346,11 @@ rt::object!(PreviewCreativeResponseBatchResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponse {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseBatchResultResponsePreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -313,6 +381,9 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
     expires_at: "expires_at",
     interactive_url: "interactive_url"
 } required: 1 conditional: 0);
+rt::times!(PreviewCreativeResponseBatchResultResponse {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -320,11 +391,11 @@ rt::object!(PreviewCreativeResponseBatchResultResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponsePreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: PreviewCreativeResponseBatchResultResponsePreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -348,6 +419,8 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreview> for PreviewCreativeResponseBatchResultResponsePreview { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseBatchResultResponsePreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreview> for PreviewCreativeResponseBatchResultResponsePreview { #[inline] fn from(twin: PreviewCreativeResponseSinglePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseBatchResultResponsePreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/results/items/properties/response/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -355,11 +428,11 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseBatchResultResponsePreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -388,6 +461,9 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreviewInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<CreativeAssetInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreviewInput> for PreviewCreativeResponseBatchResultResponsePreviewInput { #[inline] fn from(twin: PreviewCreativeResponseSinglePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `creative/preview-creative-response.json`.
 ///
@@ -397,39 +473,39 @@ rt::object!(PreviewCreativeResponseBatchResultResponsePreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSingle {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseSinglePreview>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -544,6 +620,10 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(PreviewCreativeResponseSingle {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -551,11 +631,11 @@ rt::object!(PreviewCreativeResponseSingle ["response_type" = Text("single")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSinglePreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: PreviewCreativeResponseSinglePreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -579,6 +659,8 @@ rt::object!(PreviewCreativeResponseSinglePreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreview> for PreviewCreativeResponseSinglePreview { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseSinglePreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreview> for PreviewCreativeResponseSinglePreview { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: PreviewCreativeResponseSinglePreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/previews/items/properties/input` in `creative/preview-creative-response.json`.
 ///
@@ -586,11 +668,11 @@ rt::object!(PreviewCreativeResponseSinglePreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseSinglePreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -619,6 +701,9 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<BuildCreativeResponseCreativeManifestPreviewPreviewInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: BuildCreativeResponseCreativeManifestPreviewPreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<CreativeAssetInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreviewInput> for PreviewCreativeResponseSinglePreviewInput { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `creative/preview-creative-response.json`.
 ///
@@ -628,43 +713,43 @@ rt::object!(PreviewCreativeResponseSinglePreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseVariant {
-    /// `variant_id` on the wire.
+    /// Required: text.
     pub variant_id: String,
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id` and `renders`. At least 1 item.
     pub previews: Vec<PreviewCreativeResponseVariantPreview>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `manifest` on the wire.
+    /// Optional: an object with `assets`.
     pub manifest: Option<CreativeManifest>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -788,6 +873,10 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(PreviewCreativeResponseVariant {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2/properties/previews/items` in `creative/preview-creative-response.json`.
 ///
@@ -795,9 +884,9 @@ rt::object!(PreviewCreativeResponseVariant ["response_type" = Text("variant")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewCreativeResponseVariantPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
     /// The members that have no field.
     pub extra: Map<Json>,

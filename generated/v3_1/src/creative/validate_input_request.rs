@@ -7,21 +7,21 @@ use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::core_types::product::Product;
 
-/// A tool's message, as `creative/validate-input-request.json` describes it.
+/// The request of `validate_input`. Checks a creative against formats or products, before it is used.
 ///
-/// Added in 3.1.
+/// Its schema is `creative/validate-input-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/creative/validate-input-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputRequest {
-    /// `manifest` on the wire.
+    /// Required: an object with `assets`.
     pub manifest: CreativeManifest,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `targets` on the wire. `maxItems` 50. `minItems` 1.
+    /// Optional: a list, each item the form `Canonical`, `Product` or `ThirdPartyFormat`. At least 1 item, at most 50 items.
     pub targets: Option<Vec<ValidateInputRequestTarget>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,6 +60,9 @@ rt::object!(ValidateInputRequest [] {
     targets: "targets"
 } required: 1 conditional: 0);
 rt::message!(ValidateInputRequest);
+rt::lists!(ValidateInputRequest {
+    targets: targets -> &[ValidateInputRequestTarget]
+});
 
 /// The schema `/properties/targets/items` in `creative/validate-input-request.json`.
 ///
@@ -69,11 +72,11 @@ rt::message!(ValidateInputRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ValidateInputRequestTarget {
-    /// The arm `creative/validate-input-request.json#/properties/targets/items/oneOf/0`.
+    /// An object whose `kind` is `"canonical"`.
     Canonical(ValidateInputRequestTargetCanonical),
-    /// The arm `creative/validate-input-request.json#/properties/targets/items/oneOf/1`.
+    /// An object whose `kind` is `"product"`.
     Product(ValidateInputRequestTargetProduct),
-    /// The arm `creative/validate-input-request.json#/properties/targets/items/oneOf/2`.
+    /// An object whose `kind` is `"third_party_format"`.
     ThirdPartyFormat(ValidateInputRequestTargetThirdPartyFormat),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -138,6 +141,18 @@ rt::union!(ValidateInputRequestTarget {
     1 => Product,
     2 => ThirdPartyFormat
 } else Other);
+rt::arms!(ValidateInputRequestTarget {
+    Canonical: is_canonical as_canonical -> &ValidateInputRequestTargetCanonical,
+    Product: is_product as_product -> &ValidateInputRequestTargetProduct,
+    ThirdPartyFormat: is_third_party_format as_third_party_format -> &ValidateInputRequestTargetThirdPartyFormat,
+    Other: is_other as_other -> &Json
+});
+impl ValidateInputRequestTarget {
+    /// The arm's `id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn id(&self) -> &str { match self { Self::Canonical(arm) => arm.id.as_str(), Self::Product(arm) => arm.id.as_str(), Self::ThirdPartyFormat(arm) => arm.id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "id").unwrap_or_default() } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Canonical(_) => "canonical", Self::Product(_) => "product", Self::ThirdPartyFormat(_) => "third_party_format", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+}
 
 /// The schema `/properties/targets/items/oneOf/0` in `creative/validate-input-request.json`.
 ///
@@ -147,7 +162,7 @@ rt::union!(ValidateInputRequestTarget {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputRequestTargetCanonical {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,7 +187,7 @@ rt::object!(ValidateInputRequestTargetCanonical ["kind" = Text("canonical")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputRequestTargetProduct {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -197,7 +212,7 @@ rt::object!(ValidateInputRequestTargetProduct ["kind" = Text("product")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputRequestTargetThirdPartyFormat {
-    /// `id` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,11 +12,11 @@ use crate::core_types::product::Product;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResult {
-    /// `target` on the wire.
+    /// Required: an object with `kind` and `id`.
     pub target: ValidateInputResultTarget,
-    /// `result_kind` on the wire.
+    /// Required: the value `unvalidatable_nondeterministic`, `validated_fail` or `validated_pass`.
     pub result_kind: ValidateInputResultResultKind,
-    /// `violations` on the wire.
+    /// Optional: a list, each item an object with `rule` and `field`.
     pub violations: Option<Vec<ValidateInputResultViolation>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,6 +47,9 @@ rt::object!(ValidateInputResult [] {
 } {
     violations: "violations"
 } required: 2 conditional: 0);
+rt::lists!(ValidateInputResult {
+    violations: violations -> &[ValidateInputResultViolation]
+});
 
 /// The schema `/properties/result_kind` in `creative/validate-input-result.json`.
 ///
@@ -70,6 +73,7 @@ rt::text_enum!(ValidateInputResultResultKind {
     ValidatedFail: "validated_fail",
     ValidatedPass: "validated_pass"
 });
+rt::ordered!(ValidateInputResultResultKind);
 
 /// The schema `/properties/target` in `creative/validate-input-result.json`.
 ///
@@ -79,9 +83,9 @@ rt::text_enum!(ValidateInputResultResultKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResultTarget {
-    /// `kind` on the wire.
+    /// Required: the value `canonical`, `product` or `third_party_format`.
     pub kind: ValidateInputResultTargetKind,
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,6 +129,7 @@ rt::text_enum!(ValidateInputResultTargetKind {
     Product: "product",
     ThirdPartyFormat: "third_party_format"
 });
+rt::ordered!(ValidateInputResultTargetKind);
 
 /// The schema `/properties/violations/items` in `creative/validate-input-result.json`.
 ///
@@ -134,15 +139,15 @@ rt::text_enum!(ValidateInputResultTargetKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResultViolation {
-    /// `rule` on the wire.
+    /// Required: text.
     pub rule: String,
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `expected` on the wire.
+    /// Optional: any JSON value.
     pub expected: Option<Json>,
-    /// `predicted` on the wire.
+    /// Optional: any JSON value.
     pub predicted: Option<Json>,
-    /// `retry_with` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub retry_with: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

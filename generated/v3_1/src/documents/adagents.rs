@@ -17,11 +17,16 @@ use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsF
 use crate::core_types::product_format_declaration::AdagentsJsonAuthorizedAgentsFormatVideoVast;
 use crate::core_types::agent_encryption_key::AgentEncryptionKey;
 use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::enums::channels::Channels;
 use crate::core_types::collection::Collection;
 use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::format_id::FormatId;
 use crate::core_types::placement_definition::PlacementDefinition;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
 use crate::core_types::property::Property;
 use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::registry_event::RegistryEventAuthorizationPayloadDelegationType;
 use crate::core_types::signal_definition::SignalDefinition;
 
 /// The schema `adagents.json`.
@@ -30,9 +35,9 @@ use crate::core_types::signal_definition::SignalDefinition;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJson {
-    /// The arm `adagents.json#/oneOf/0`.
+    /// An object with `authoritative_location`.
     AuthoritativeLocation(AdagentsJsonAuthoritativeLocation),
-    /// The arm `adagents.json#/oneOf/1`.
+    /// An object with `authorized_agents`.
     AuthorizedAgents(AdagentsJsonAuthorizedAgents),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
@@ -77,6 +82,46 @@ rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => AuthorizedAgents
 } blank: AuthoritativeLocation);
+rt::arms!(AdagentsJson {
+    AuthoritativeLocation: is_authoritative_location as_authoritative_location -> &AdagentsJsonAuthoritativeLocation,
+    AuthorizedAgents: is_authorized_agents as_authorized_agents -> &AdagentsJsonAuthorizedAgents
+});
+impl AdagentsJson {
+    /// The arm's `schema`, if this arm declares it and it is present.
+    #[inline] pub fn schema(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.schema.as_deref(), Self::AuthorizedAgents(arm) => arm.schema.as_deref() } }
+    /// The arm's `authoritative_location`, if this arm declares it and it is present.
+    #[inline] pub fn authoritative_location(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => Some(arm.authoritative_location.as_str()), _ => None } }
+    /// The arm's `authorized_agents`, if this arm declares it and it is present.
+    #[inline] pub fn authorized_agents(&self) -> Option<&[AdagentsJsonAuthorizedAgentsAuthorizedAgent]> { match self { Self::AuthorizedAgents(arm) => Some(&arm.authorized_agents), _ => None } }
+    /// The arm's `catalog_etag`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_etag(&self) -> Option<&str> { match self { Self::AuthorizedAgents(arm) => arm.catalog_etag.as_deref(), _ => None } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[Collection]> { match self { Self::AuthorizedAgents(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `contact`, if this arm declares it and it is present.
+    #[inline] pub fn contact(&self) -> Option<&AdagentsJsonAuthorizedAgentsContact> { match self { Self::AuthorizedAgents(arm) => arm.contact.as_ref(), _ => None } }
+    /// The arm's `formats`, if this arm declares it and it is present.
+    #[inline] pub fn formats(&self) -> Option<&[AdagentsJsonAuthorizedAgentsFormat]> { match self { Self::AuthorizedAgents(arm) => arm.formats.as_deref(), _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.last_updated.as_deref(), Self::AuthorizedAgents(arm) => arm.last_updated.as_deref() } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.placement_tags.as_ref(), _ => None } }
+    /// The arm's `placements`, if this arm declares it and it is present.
+    #[inline] pub fn placements(&self) -> Option<&[PlacementDefinition]> { match self { Self::AuthorizedAgents(arm) => arm.placements.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::AuthorizedAgents(arm) => arm.properties.as_deref(), _ => None } }
+    /// The arm's `property_features`, if this arm declares it and it is present.
+    #[inline] pub fn property_features(&self) -> Option<&[AdagentsJsonAuthorizedAgentsPropertyFeature]> { match self { Self::AuthorizedAgents(arm) => arm.property_features.as_deref(), _ => None } }
+    /// The arm's `revoked_publisher_domains`, if this arm declares it and it is present.
+    #[inline] pub fn revoked_publisher_domains(&self) -> Option<&[AdagentsJsonAuthorizedAgentsRevokedPublisherDomain]> { match self { Self::AuthorizedAgents(arm) => arm.revoked_publisher_domains.as_deref(), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.signal_tags.as_ref(), _ => None } }
+    /// The arm's `signals`, if this arm declares it and it is present.
+    #[inline] pub fn signals(&self) -> Option<&[SignalDefinition]> { match self { Self::AuthorizedAgents(arm) => arm.signals.as_deref(), _ => None } }
+    /// The arm's `superseded_by`, if this arm declares it and it is present.
+    #[inline] pub fn superseded_by(&self) -> Option<&str> { match self { Self::AuthorizedAgents(arm) => arm.superseded_by.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&Map<AdagentsJsonAuthorizedAgentsTagsEntry>> { match self { Self::AuthorizedAgents(arm) => arm.tags.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -84,11 +129,11 @@ rt::union!(AdagentsJson {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthoritativeLocation {
-    /// `authoritative_location` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub authoritative_location: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,6 +162,9 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
     schema: "$schema",
     last_updated: "last_updated"
 } required: 1 conditional: 0);
+rt::times!(AdagentsJsonAuthoritativeLocation {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -124,39 +172,39 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgents {
-    /// `authorized_agents` on the wire.
+    /// Required: a list, each item one of 6 forms.
     pub authorized_agents: Vec<AdagentsJsonAuthorizedAgentsAuthorizedAgent>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `catalog_etag` on the wire. `maxLength` 255. `minLength` 1. Added in 3.1.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub catalog_etag: Option<String>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `collection_id` and `name`.
     pub collections: Option<Vec<Collection>>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<AdagentsJsonAuthorizedAgentsContact>,
-    /// `formats` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item one of 13 forms. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub formats: Option<Vec<AdagentsJsonAuthorizedAgentsFormat>>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `placement_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub placement_tags: Option<Map<AdagentsJsonAuthorizedAgentsPlacementTagsEntry>>,
-    /// `placements` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `placement_id` and `name`. At least 1 item.
     pub placements: Option<Vec<PlacementDefinition>>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Option<Vec<Property>>,
-    /// `property_features` on the wire.
+    /// Optional: a list, each item an object with `url`, `name` and `features`.
     pub property_features: Option<Vec<AdagentsJsonAuthorizedAgentsPropertyFeature>>,
-    /// `revoked_publisher_domains` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `publisher_domain` and `revoked_at`. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub revoked_publisher_domains: Option<
         Vec<AdagentsJsonAuthorizedAgentsRevokedPublisherDomain>,
     >,
-    /// `signal_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub signal_tags: Option<Map<AdagentsJsonAuthorizedAgentsSignalTagsEntry>>,
-    /// `signals` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id`, `name` and `value_type`. At least 1 item.
     pub signals: Option<Vec<SignalDefinition>>,
-    /// `superseded_by` on the wire. Matches `^https://`. Format `uri`. Added in 3.1.
+    /// Optional: text. A URI, matches `^https://`. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub superseded_by: Option<String>,
-    /// `tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub tags: Option<Map<AdagentsJsonAuthorizedAgentsTagsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -289,6 +337,18 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
     superseded_by: "superseded_by",
     tags: "tags"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgents {
+    collections: collections -> &[Collection],
+    formats: formats -> &[AdagentsJsonAuthorizedAgentsFormat],
+    placements: placements -> &[PlacementDefinition],
+    properties: properties -> &[Property],
+    property_features: property_features -> &[AdagentsJsonAuthorizedAgentsPropertyFeature],
+    revoked_publisher_domains: revoked_publisher_domains -> &[AdagentsJsonAuthorizedAgentsRevokedPublisherDomain],
+    signals: signals -> &[SignalDefinition]
+});
+rt::times!(AdagentsJsonAuthorizedAgents {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -296,17 +356,17 @@ rt::object!(AdagentsJsonAuthorizedAgents [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsAuthorizedAgent {
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2`.
+    /// An object whose `authorization_type` is `"inline_properties"`.
     InlineProperties(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0`.
+    /// An object whose `authorization_type` is `"property_ids"`.
     PropertyIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1`.
+    /// An object whose `authorization_type` is `"property_tags"`.
     PropertyTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3`.
+    /// An object whose `authorization_type` is `"publisher_properties"`.
     PublisherProperties(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4`.
+    /// An object whose `authorization_type` is `"signal_ids"`.
     SignalIds(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
+    /// An object whose `authorization_type` is `"signal_tags"`.
     SignalTags(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -433,6 +493,57 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
     4 => SignalIds,
     5 => SignalTags
 } else Other);
+rt::arms!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    InlineProperties: is_inline_properties as_inline_properties -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties,
+    PropertyIds: is_property_ids as_property_ids -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds,
+    PropertyTags: is_property_tags as_property_tags -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags,
+    PublisherProperties: is_publisher_properties as_publisher_properties -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties,
+    SignalIds: is_signal_ids as_signal_ids -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds,
+    SignalTags: is_signal_tags as_signal_tags -> &AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags,
+    Other: is_other as_other -> &Json
+});
+impl AdagentsJsonAuthorizedAgentsAuthorizedAgent {
+    /// The arm's `authorization_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorization_type(&self) -> &str { match self { Self::InlineProperties(_) => "inline_properties", Self::PropertyIds(_) => "property_ids", Self::PropertyTags(_) => "property_tags", Self::PublisherProperties(_) => "publisher_properties", Self::SignalIds(_) => "signal_ids", Self::SignalTags(_) => "signal_tags", Self::Other(arm) => rt::unknown_text(arm, "authorization_type").unwrap_or_default() } }
+    /// The arm's `authorized_for`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorized_for(&self) -> &str { match self { Self::InlineProperties(arm) => arm.authorized_for.as_str(), Self::PropertyIds(arm) => arm.authorized_for.as_str(), Self::PropertyTags(arm) => arm.authorized_for.as_str(), Self::PublisherProperties(arm) => arm.authorized_for.as_str(), Self::SignalIds(arm) => arm.authorized_for.as_str(), Self::SignalTags(arm) => arm.authorized_for.as_str(), Self::Other(arm) => rt::unknown_text(arm, "authorized_for").unwrap_or_default() } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[CollectionSelector]> { match self { Self::InlineProperties(arm) => arm.collections.as_deref(), Self::PropertyIds(arm) => arm.collections.as_deref(), Self::PropertyTags(arm) => arm.collections.as_deref(), Self::PublisherProperties(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.countries.as_deref(), Self::PropertyIds(arm) => arm.countries.as_deref(), Self::PropertyTags(arm) => arm.countries.as_deref(), Self::PublisherProperties(arm) => arm.countries.as_deref(), _ => None } }
+    /// The arm's `delegation_type`, if this arm declares it and it is present.
+    #[inline] pub fn delegation_type(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType::as_str), Self::PropertyIds(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType::as_str), Self::PropertyTags(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType::as_str), Self::PublisherProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType::as_str), Self::Other(arm) => rt::unknown_text(arm, "delegation_type"), _ => None } }
+    /// The arm's `effective_from`, if this arm declares it and it is present.
+    #[inline] pub fn effective_from(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_from.as_deref(), Self::PropertyIds(arm) => arm.effective_from.as_deref(), Self::PropertyTags(arm) => arm.effective_from.as_deref(), Self::PublisherProperties(arm) => arm.effective_from.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_from"), _ => None } }
+    /// The arm's `effective_until`, if this arm declares it and it is present.
+    #[inline] pub fn effective_until(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_until.as_deref(), Self::PropertyIds(arm) => arm.effective_until.as_deref(), Self::PropertyTags(arm) => arm.effective_until.as_deref(), Self::PublisherProperties(arm) => arm.effective_until.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_until"), _ => None } }
+    /// The arm's `encryption_keys`, if this arm declares it and it is present.
+    #[inline] pub fn encryption_keys(&self) -> Option<&[AgentEncryptionKey]> { match self { Self::InlineProperties(arm) => arm.encryption_keys.as_deref(), Self::PropertyIds(arm) => arm.encryption_keys.as_deref(), Self::PropertyTags(arm) => arm.encryption_keys.as_deref(), Self::PublisherProperties(arm) => arm.encryption_keys.as_deref(), Self::SignalIds(arm) => arm.encryption_keys.as_deref(), Self::SignalTags(arm) => arm.encryption_keys.as_deref(), _ => None } }
+    /// The arm's `exclusive`, if this arm declares it and it is present.
+    #[inline] pub fn exclusive(&self) -> Option<bool> { match self { Self::InlineProperties(arm) => arm.exclusive, Self::PropertyIds(arm) => arm.exclusive, Self::PropertyTags(arm) => arm.exclusive, Self::PublisherProperties(arm) => arm.exclusive, _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.last_updated.as_deref(), Self::PropertyIds(arm) => arm.last_updated.as_deref(), Self::PropertyTags(arm) => arm.last_updated.as_deref(), Self::PublisherProperties(arm) => arm.last_updated.as_deref(), Self::SignalIds(arm) => arm.last_updated.as_deref(), Self::SignalTags(arm) => arm.last_updated.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "last_updated") } }
+    /// The arm's `placement_ids`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ids(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_ids.as_deref(), Self::PropertyIds(arm) => arm.placement_ids.as_deref(), Self::PropertyTags(arm) => arm.placement_ids.as_deref(), Self::PublisherProperties(arm) => arm.placement_ids.as_deref(), _ => None } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_tags.as_deref(), Self::PropertyIds(arm) => arm.placement_tags.as_deref(), Self::PropertyTags(arm) => arm.placement_tags.as_deref(), Self::PublisherProperties(arm) => arm.placement_tags.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::InlineProperties(arm) => Some(&arm.properties), _ => None } }
+    /// The arm's `property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn property_ids(&self) -> Option<&[String]> { match self { Self::PropertyIds(arm) => Some(&arm.property_ids), _ => None } }
+    /// The arm's `property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn property_tags(&self) -> Option<&[String]> { match self { Self::PropertyTags(arm) => Some(&arm.property_tags), _ => None } }
+    /// The arm's `publisher_properties`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_properties(&self) -> Option<&[PublisherPropertySelector]> { match self { Self::PublisherProperties(arm) => Some(&arm.publisher_properties), _ => None } }
+    /// The arm's `signal_ids`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ids(&self) -> Option<&[String]> { match self { Self::SignalIds(arm) => Some(&arm.signal_ids), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&[String]> { match self { Self::SignalTags(arm) => Some(&arm.signal_tags), _ => None } }
+    /// The arm's `signing_keys`, if this arm declares it and it is present.
+    #[inline] pub fn signing_keys(&self) -> Option<&[AgentSigningKey]> { match self { Self::InlineProperties(arm) => arm.signing_keys.as_deref(), Self::PropertyIds(arm) => arm.signing_keys.as_deref(), Self::PropertyTags(arm) => arm.signing_keys.as_deref(), Self::PublisherProperties(arm) => arm.signing_keys.as_deref(), Self::SignalIds(arm) => arm.signing_keys.as_deref(), Self::SignalTags(arm) => arm.signing_keys.as_deref(), _ => None } }
+    /// The arm's `url`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn url(&self) -> &str { match self { Self::InlineProperties(arm) => arm.url.as_str(), Self::PropertyIds(arm) => arm.url.as_str(), Self::PropertyTags(arm) => arm.url.as_str(), Self::PublisherProperties(arm) => arm.url.as_str(), Self::SignalIds(arm) => arm.url.as_str(), Self::SignalTags(arm) => arm.url.as_str(), Self::Other(arm) => rt::unknown_text(arm, "url").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///
@@ -442,35 +553,35 @@ rt::union!(AdagentsJsonAuthorizedAgentsAuthorizedAgent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
-    /// `properties` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Vec<Property>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -572,6 +683,24 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties ["author
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlineProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
@@ -593,6 +722,8 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelega
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0` in `adagents.json`.
 ///
@@ -602,35 +733,35 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentInlinePropertiesDelega
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -732,6 +863,25 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds ["authorizati
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    property_ids: with_property_ids_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIds {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
@@ -753,6 +903,8 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationT
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1` in `adagents.json`.
 ///
@@ -762,35 +914,35 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyIdsDelegationT
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -892,6 +1044,25 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags ["authorizat
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    property_tags: with_property_tags_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTags {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
@@ -913,6 +1084,8 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegation
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3` in `adagents.json`.
 ///
@@ -922,35 +1095,35 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPropertyTagsDelegation
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `All`, `ById` or `ByTag`. At least 1 item.
     pub publisher_properties: Vec<PublisherPropertySelector>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain` and `collection_ids`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1052,6 +1225,24 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties ["aut
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
@@ -1073,6 +1264,8 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDel
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/4` in `adagents.json`.
 ///
@@ -1082,17 +1275,17 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsAuthorizedAgentPublisherPropertiesDel
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
-    /// `signal_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-zA-Z0-9_-]+$`.
     pub signal_ids: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1138,6 +1331,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
     last_updated: "last_updated",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    signal_ids: with_signal_ids_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1147,17 +1350,17 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalIds ["authorization
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
-    /// `signal_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_-]+$`.
     pub signal_tags: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1203,6 +1406,16 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
     last_updated: "last_updated",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    signal_tags: with_signal_tags_from
+});
+rt::times!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1210,17 +1423,17 @@ rt::object!(AdagentsJsonAuthorizedAgentsAuthorizedAgentSignalTags ["authorizatio
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsContact {
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: Option<String>,
-    /// `email` on the wire. `maxLength` 255. `minLength` 1. Format `email`.
+    /// Optional: text. An email address, at least 1 character, at most 255 characters.
     pub email: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `seller_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_id: Option<String>,
-    /// `tag_id` on the wire. `maxLength` 100. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 100 characters.
     pub tag_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1274,31 +1487,31 @@ rt::object!(AdagentsJsonAuthorizedAgentsContact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonAuthorizedAgentsFormat {
-    /// The arm `core/product-format-declaration.json#/oneOf/11`.
+    /// An object whose `format_kind` is `"agent_placement"`.
     AgentPlacement(AdagentsJsonAuthorizedAgentsFormatAgentPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/7`.
+    /// An object whose `format_kind` is `"audio_daast"`.
     AudioDaast(AdagentsJsonAuthorizedAgentsFormatAudioDaast),
-    /// The arm `core/product-format-declaration.json#/oneOf/6`.
+    /// An object whose `format_kind` is `"audio_hosted"`.
     AudioHosted(AdagentsJsonAuthorizedAgentsFormatAudioHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/12`.
+    /// An object whose `format_kind` is `"custom"`.
     Custom(AdagentsJsonAuthorizedAgentsFormatCustom),
-    /// The arm `core/product-format-declaration.json#/oneOf/2`.
+    /// An object whose `format_kind` is `"display_tag"`.
     DisplayTag(AdagentsJsonAuthorizedAgentsFormatDisplayTag),
-    /// The arm `core/product-format-declaration.json#/oneOf/1`.
+    /// An object whose `format_kind` is `"html5"`.
     Html5(AdagentsJsonAuthorizedAgentsFormatHtml5),
-    /// The arm `core/product-format-declaration.json#/oneOf/0`.
+    /// An object whose `format_kind` is `"image"`.
     Image(AdagentsJsonAuthorizedAgentsFormatImage),
-    /// The arm `core/product-format-declaration.json#/oneOf/3`.
+    /// An object whose `format_kind` is `"image_carousel"`.
     ImageCarousel(AdagentsJsonAuthorizedAgentsFormatImageCarousel),
-    /// The arm `core/product-format-declaration.json#/oneOf/9`.
+    /// An object whose `format_kind` is `"native_in_feed"`.
     NativeInFeed(AdagentsJsonAuthorizedAgentsFormatNativeInFeed),
-    /// The arm `core/product-format-declaration.json#/oneOf/10`.
+    /// An object whose `format_kind` is `"responsive_creative"`.
     ResponsiveCreative(AdagentsJsonAuthorizedAgentsFormatResponsiveCreative),
-    /// The arm `core/product-format-declaration.json#/oneOf/8`.
+    /// An object whose `format_kind` is `"sponsored_placement"`.
     SponsoredPlacement(AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/4`.
+    /// An object whose `format_kind` is `"video_hosted"`.
     VideoHosted(AdagentsJsonAuthorizedAgentsFormatVideoHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/5`.
+    /// An object whose `format_kind` is `"video_vast"`.
     VideoVast(AdagentsJsonAuthorizedAgentsFormatVideoVast),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1556,6 +1769,50 @@ rt::union!(AdagentsJsonAuthorizedAgentsFormat {
     11 => VideoHosted,
     12 => VideoVast
 } else Other);
+rt::arms!(AdagentsJsonAuthorizedAgentsFormat {
+    AgentPlacement: is_agent_placement as_agent_placement -> &AdagentsJsonAuthorizedAgentsFormatAgentPlacement,
+    AudioDaast: is_audio_daast as_audio_daast -> &AdagentsJsonAuthorizedAgentsFormatAudioDaast,
+    AudioHosted: is_audio_hosted as_audio_hosted -> &AdagentsJsonAuthorizedAgentsFormatAudioHosted,
+    Custom: is_custom as_custom -> &AdagentsJsonAuthorizedAgentsFormatCustom,
+    DisplayTag: is_display_tag as_display_tag -> &AdagentsJsonAuthorizedAgentsFormatDisplayTag,
+    Html5: is_html5 as_html5 -> &AdagentsJsonAuthorizedAgentsFormatHtml5,
+    Image: is_image as_image -> &AdagentsJsonAuthorizedAgentsFormatImage,
+    ImageCarousel: is_image_carousel as_image_carousel -> &AdagentsJsonAuthorizedAgentsFormatImageCarousel,
+    NativeInFeed: is_native_in_feed as_native_in_feed -> &AdagentsJsonAuthorizedAgentsFormatNativeInFeed,
+    ResponsiveCreative: is_responsive_creative as_responsive_creative -> &AdagentsJsonAuthorizedAgentsFormatResponsiveCreative,
+    SponsoredPlacement: is_sponsored_placement as_sponsored_placement -> &AdagentsJsonAuthorizedAgentsFormatSponsoredPlacement,
+    VideoHosted: is_video_hosted as_video_hosted -> &AdagentsJsonAuthorizedAgentsFormatVideoHosted,
+    VideoVast: is_video_vast as_video_vast -> &AdagentsJsonAuthorizedAgentsFormatVideoVast,
+    Other: is_other as_other -> &Json
+});
+impl AdagentsJsonAuthorizedAgentsFormat {
+    /// The arm's `applies_to_channels`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_channels(&self) -> Option<&[Channels]> { match self { Self::AgentPlacement(arm) => arm.applies_to_channels.as_deref(), Self::AudioDaast(arm) => arm.applies_to_channels.as_deref(), Self::AudioHosted(arm) => arm.applies_to_channels.as_deref(), Self::Custom(arm) => arm.applies_to_channels.as_deref(), Self::DisplayTag(arm) => arm.applies_to_channels.as_deref(), Self::Html5(arm) => arm.applies_to_channels.as_deref(), Self::Image(arm) => arm.applies_to_channels.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_channels.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_channels.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_channels.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_channels.as_deref(), Self::VideoHosted(arm) => arm.applies_to_channels.as_deref(), Self::VideoVast(arm) => arm.applies_to_channels.as_deref(), _ => None } }
+    /// The arm's `applies_to_property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_property_ids(&self) -> Option<&[String]> { match self { Self::AgentPlacement(arm) => arm.applies_to_property_ids.as_deref(), Self::AudioDaast(arm) => arm.applies_to_property_ids.as_deref(), Self::AudioHosted(arm) => arm.applies_to_property_ids.as_deref(), Self::Custom(arm) => arm.applies_to_property_ids.as_deref(), Self::DisplayTag(arm) => arm.applies_to_property_ids.as_deref(), Self::Html5(arm) => arm.applies_to_property_ids.as_deref(), Self::Image(arm) => arm.applies_to_property_ids.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_property_ids.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_property_ids.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_property_ids.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_property_ids.as_deref(), Self::VideoHosted(arm) => arm.applies_to_property_ids.as_deref(), Self::VideoVast(arm) => arm.applies_to_property_ids.as_deref(), _ => None } }
+    /// The arm's `applies_to_property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_property_tags(&self) -> Option<&[String]> { match self { Self::AgentPlacement(arm) => arm.applies_to_property_tags.as_deref(), Self::AudioDaast(arm) => arm.applies_to_property_tags.as_deref(), Self::AudioHosted(arm) => arm.applies_to_property_tags.as_deref(), Self::Custom(arm) => arm.applies_to_property_tags.as_deref(), Self::DisplayTag(arm) => arm.applies_to_property_tags.as_deref(), Self::Html5(arm) => arm.applies_to_property_tags.as_deref(), Self::Image(arm) => arm.applies_to_property_tags.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_property_tags.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_property_tags.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_property_tags.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_property_tags.as_deref(), Self::VideoHosted(arm) => arm.applies_to_property_tags.as_deref(), Self::VideoVast(arm) => arm.applies_to_property_tags.as_deref(), _ => None } }
+    /// The arm's `canonical_formats_only`, if this arm declares it and it is present.
+    #[inline] pub fn canonical_formats_only(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.canonical_formats_only, Self::AudioDaast(arm) => arm.canonical_formats_only, Self::AudioHosted(arm) => arm.canonical_formats_only, Self::Custom(arm) => arm.canonical_formats_only, Self::DisplayTag(arm) => arm.canonical_formats_only, Self::Html5(arm) => arm.canonical_formats_only, Self::Image(arm) => arm.canonical_formats_only, Self::ImageCarousel(arm) => arm.canonical_formats_only, Self::NativeInFeed(arm) => arm.canonical_formats_only, Self::ResponsiveCreative(arm) => arm.canonical_formats_only, Self::SponsoredPlacement(arm) => arm.canonical_formats_only, Self::VideoHosted(arm) => arm.canonical_formats_only, Self::VideoVast(arm) => arm.canonical_formats_only, _ => None } }
+    /// The arm's `display_name`, if this arm declares it and it is present.
+    #[inline] pub fn display_name(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.display_name.as_deref(), Self::AudioDaast(arm) => arm.display_name.as_deref(), Self::AudioHosted(arm) => arm.display_name.as_deref(), Self::Custom(arm) => arm.display_name.as_deref(), Self::DisplayTag(arm) => arm.display_name.as_deref(), Self::Html5(arm) => arm.display_name.as_deref(), Self::Image(arm) => arm.display_name.as_deref(), Self::ImageCarousel(arm) => arm.display_name.as_deref(), Self::NativeInFeed(arm) => arm.display_name.as_deref(), Self::ResponsiveCreative(arm) => arm.display_name.as_deref(), Self::SponsoredPlacement(arm) => arm.display_name.as_deref(), Self::VideoHosted(arm) => arm.display_name.as_deref(), Self::VideoVast(arm) => arm.display_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "display_name") } }
+    /// The arm's `experimental`, if this arm declares it and it is present.
+    #[inline] pub fn experimental(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.experimental, Self::AudioDaast(arm) => arm.experimental, Self::AudioHosted(arm) => arm.experimental, Self::Custom(arm) => arm.experimental, Self::DisplayTag(arm) => arm.experimental, Self::Html5(arm) => arm.experimental, Self::Image(arm) => arm.experimental, Self::ImageCarousel(arm) => arm.experimental, Self::NativeInFeed(arm) => arm.experimental, Self::ResponsiveCreative(arm) => arm.experimental, Self::SponsoredPlacement(arm) => arm.experimental, Self::VideoHosted(arm) => arm.experimental, Self::VideoVast(arm) => arm.experimental, _ => None } }
+    /// The arm's `format_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_kind(&self) -> &str { match self { Self::AgentPlacement(_) => "agent_placement", Self::AudioDaast(_) => "audio_daast", Self::AudioHosted(_) => "audio_hosted", Self::Custom(_) => "custom", Self::DisplayTag(_) => "display_tag", Self::Html5(_) => "html5", Self::Image(_) => "image", Self::ImageCarousel(_) => "image_carousel", Self::NativeInFeed(_) => "native_in_feed", Self::ResponsiveCreative(_) => "responsive_creative", Self::SponsoredPlacement(_) => "sponsored_placement", Self::VideoHosted(_) => "video_hosted", Self::VideoVast(_) => "video_vast", Self::Other(arm) => rt::unknown_text(arm, "format_kind").unwrap_or_default() } }
+    /// The arm's `format_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_id(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_option_id.as_deref(), Self::AudioDaast(arm) => arm.format_option_id.as_deref(), Self::AudioHosted(arm) => arm.format_option_id.as_deref(), Self::Custom(arm) => arm.format_option_id.as_deref(), Self::DisplayTag(arm) => arm.format_option_id.as_deref(), Self::Html5(arm) => arm.format_option_id.as_deref(), Self::Image(arm) => arm.format_option_id.as_deref(), Self::ImageCarousel(arm) => arm.format_option_id.as_deref(), Self::NativeInFeed(arm) => arm.format_option_id.as_deref(), Self::ResponsiveCreative(arm) => arm.format_option_id.as_deref(), Self::SponsoredPlacement(arm) => arm.format_option_id.as_deref(), Self::VideoHosted(arm) => arm.format_option_id.as_deref(), Self::VideoVast(arm) => arm.format_option_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_option_id") } }
+    /// The arm's `format_schema`, if this arm declares it and it is present.
+    #[inline] pub fn format_schema(&self) -> Option<&PlatformExtensionRef> { match self { Self::AgentPlacement(arm) => arm.format_schema.as_ref(), Self::AudioDaast(arm) => arm.format_schema.as_ref(), Self::AudioHosted(arm) => arm.format_schema.as_ref(), Self::Custom(arm) => arm.format_schema.as_ref(), Self::DisplayTag(arm) => arm.format_schema.as_ref(), Self::Html5(arm) => arm.format_schema.as_ref(), Self::Image(arm) => arm.format_schema.as_ref(), Self::ImageCarousel(arm) => arm.format_schema.as_ref(), Self::NativeInFeed(arm) => arm.format_schema.as_ref(), Self::ResponsiveCreative(arm) => arm.format_schema.as_ref(), Self::SponsoredPlacement(arm) => arm.format_schema.as_ref(), Self::VideoHosted(arm) => arm.format_schema.as_ref(), Self::VideoVast(arm) => arm.format_schema.as_ref(), _ => None } }
+    /// The arm's `format_shape`, if this arm declares it and it is present.
+    #[inline] pub fn format_shape(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_shape.as_deref(), Self::AudioDaast(arm) => arm.format_shape.as_deref(), Self::AudioHosted(arm) => arm.format_shape.as_deref(), Self::Custom(arm) => arm.format_shape.as_deref(), Self::DisplayTag(arm) => arm.format_shape.as_deref(), Self::Html5(arm) => arm.format_shape.as_deref(), Self::Image(arm) => arm.format_shape.as_deref(), Self::ImageCarousel(arm) => arm.format_shape.as_deref(), Self::NativeInFeed(arm) => arm.format_shape.as_deref(), Self::ResponsiveCreative(arm) => arm.format_shape.as_deref(), Self::SponsoredPlacement(arm) => arm.format_shape.as_deref(), Self::VideoHosted(arm) => arm.format_shape.as_deref(), Self::VideoVast(arm) => arm.format_shape.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_shape") } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.publisher_domain.as_deref(), Self::AudioDaast(arm) => arm.publisher_domain.as_deref(), Self::AudioHosted(arm) => arm.publisher_domain.as_deref(), Self::Custom(arm) => arm.publisher_domain.as_deref(), Self::DisplayTag(arm) => arm.publisher_domain.as_deref(), Self::Html5(arm) => arm.publisher_domain.as_deref(), Self::Image(arm) => arm.publisher_domain.as_deref(), Self::ImageCarousel(arm) => arm.publisher_domain.as_deref(), Self::NativeInFeed(arm) => arm.publisher_domain.as_deref(), Self::ResponsiveCreative(arm) => arm.publisher_domain.as_deref(), Self::SponsoredPlacement(arm) => arm.publisher_domain.as_deref(), Self::VideoHosted(arm) => arm.publisher_domain.as_deref(), Self::VideoVast(arm) => arm.publisher_domain.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain") } }
+    /// The arm's `seller_preference`, if this arm declares it and it is present.
+    #[inline] pub fn seller_preference(&self) -> Option<&ProductFormatDeclarationSellerPreference> { match self { Self::AgentPlacement(arm) => arm.seller_preference.as_ref(), Self::AudioDaast(arm) => arm.seller_preference.as_ref(), Self::AudioHosted(arm) => arm.seller_preference.as_ref(), Self::Custom(arm) => arm.seller_preference.as_ref(), Self::DisplayTag(arm) => arm.seller_preference.as_ref(), Self::Html5(arm) => arm.seller_preference.as_ref(), Self::Image(arm) => arm.seller_preference.as_ref(), Self::ImageCarousel(arm) => arm.seller_preference.as_ref(), Self::NativeInFeed(arm) => arm.seller_preference.as_ref(), Self::ResponsiveCreative(arm) => arm.seller_preference.as_ref(), Self::SponsoredPlacement(arm) => arm.seller_preference.as_ref(), Self::VideoHosted(arm) => arm.seller_preference.as_ref(), Self::VideoVast(arm) => arm.seller_preference.as_ref(), _ => None } }
+    /// The arm's `v1_format_ref`, if this arm declares it and it is present.
+    #[inline] pub fn v1_format_ref(&self) -> Option<&[FormatId]> { match self { Self::AgentPlacement(arm) => arm.v1_format_ref.as_deref(), Self::AudioDaast(arm) => arm.v1_format_ref.as_deref(), Self::AudioHosted(arm) => arm.v1_format_ref.as_deref(), Self::Custom(arm) => arm.v1_format_ref.as_deref(), Self::DisplayTag(arm) => arm.v1_format_ref.as_deref(), Self::Html5(arm) => arm.v1_format_ref.as_deref(), Self::Image(arm) => arm.v1_format_ref.as_deref(), Self::ImageCarousel(arm) => arm.v1_format_ref.as_deref(), Self::NativeInFeed(arm) => arm.v1_format_ref.as_deref(), Self::ResponsiveCreative(arm) => arm.v1_format_ref.as_deref(), Self::SponsoredPlacement(arm) => arm.v1_format_ref.as_deref(), Self::VideoHosted(arm) => arm.v1_format_ref.as_deref(), Self::VideoVast(arm) => arm.v1_format_ref.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/1/properties/placement_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1563,9 +1820,9 @@ rt::union!(AdagentsJsonAuthorizedAgentsFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsPlacementTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1583,6 +1840,8 @@ rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsSignalTagsEntry> for AdagentsJsonAuthorizedAgentsPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsSignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsTagsEntry> for AdagentsJsonAuthorizedAgentsPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1590,13 +1849,13 @@ rt::object!(AdagentsJsonAuthorizedAgentsPlacementTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsPropertyFeature {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `features` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub features: Vec<String>,
-    /// `publisher_id` on the wire.
+    /// Optional: text.
     pub publisher_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1627,6 +1886,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
 } {
     publisher_id: "publisher_id"
 } required: 3 conditional: 0);
+rt::text_lists!(AdagentsJsonAuthorizedAgentsPropertyFeature {
+    features: with_features_from
+});
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items` in `adagents.json`.
 ///
@@ -1634,11 +1896,11 @@ rt::object!(AdagentsJsonAuthorizedAgentsPropertyFeature [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsRevokedPublisherDomain {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `revoked_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub revoked_at: String,
-    /// `reason` on the wire.
+    /// Optional: the value `compliance_violation`, `other`, `publisher_request` or `relationship_ended`.
     pub reason: Option<AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1669,6 +1931,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomain [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomain {
+    revoked_at "revoked_at": with_revoked_at_from(rt::Timestamp) revoked_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items/properties/reason` in `adagents.json`.
 ///
@@ -1693,6 +1958,7 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason {
     PublisherRequest: "publisher_request",
     RelationshipEnded: "relationship_ended"
 });
+rt::ordered!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason);
 
 /// The schema `/oneOf/1/properties/signal_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1700,9 +1966,9 @@ rt::text_enum!(AdagentsJsonAuthorizedAgentsRevokedPublisherDomainReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsSignalTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1720,6 +1986,8 @@ rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsPlacementTagsEntry> for AdagentsJsonAuthorizedAgentsSignalTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsTagsEntry> for AdagentsJsonAuthorizedAgentsSignalTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1727,9 +1995,9 @@ rt::object!(AdagentsJsonAuthorizedAgentsSignalTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthorizedAgentsTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1747,3 +2015,5 @@ rt::object!(AdagentsJsonAuthorizedAgentsTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonAuthorizedAgentsPlacementTagsEntry> for AdagentsJsonAuthorizedAgentsTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonAuthorizedAgentsSignalTagsEntry> for AdagentsJsonAuthorizedAgentsTagsEntry { #[inline] fn from(twin: AdagentsJsonAuthorizedAgentsSignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }

@@ -26,3 +26,4 @@ rt::text_enum!(AccountScope {
     Operator: "operator",
     OperatorBrand: "operator_brand"
 });
+rt::ordered!(AccountScope);

@@ -28,3 +28,4 @@ rt::text_enum!(ActionNotAllowedReason {
     NotSupportedOnProduct: "not_supported_on_product",
     WrongStatus: "wrong_status"
 });
+rt::ordered!(ActionNotAllowedReason);

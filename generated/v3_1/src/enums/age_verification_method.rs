@@ -29,3 +29,4 @@ rt::text_enum!(AgeVerificationMethod {
     IdDocument: "id_document",
     WorldId: "world_id"
 });
+rt::ordered!(AgeVerificationMethod);

@@ -26,3 +26,4 @@ rt::text_enum!(AssessmentStatus {
     Insufficient: "insufficient",
     Minimum: "minimum"
 });
+rt::ordered!(AssessmentStatus);

@@ -60,3 +60,4 @@ rt::text_enum!(AssetContentType {
     Video: "video",
     Webhook: "webhook"
 });
+rt::ordered!(AssetContentType);

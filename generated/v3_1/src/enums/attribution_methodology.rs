@@ -28,3 +28,4 @@ rt::text_enum!(AttributionMethodology {
     PanelBased: "panel_based",
     Probabilistic: "probabilistic"
 });
+rt::ordered!(AttributionMethodology);

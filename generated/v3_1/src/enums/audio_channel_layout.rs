@@ -26,3 +26,4 @@ rt::text_enum!(AudioChannelLayout {
     Mono: "mono",
     Stereo: "stereo"
 });
+rt::ordered!(AudioChannelLayout);

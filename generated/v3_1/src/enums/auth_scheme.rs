@@ -20,3 +20,4 @@ rt::text_enum!(AuthScheme {
     Bearer: "Bearer",
     HmacSha256: "HMAC-SHA256"
 });
+rt::ordered!(AuthScheme);

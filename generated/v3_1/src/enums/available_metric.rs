@@ -122,3 +122,4 @@ rt::text_enum!(AvailableMetric {
     Viewability: "viewability",
     Views: "views"
 });
+rt::ordered!(AvailableMetric);

@@ -23,3 +23,4 @@ rt::text_enum!(BillingParty {
     Agent: "agent",
     Operator: "operator"
 });
+rt::ordered!(BillingParty);

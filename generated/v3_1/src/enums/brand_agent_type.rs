@@ -38,3 +38,4 @@ rt::text_enum!(BrandAgentType {
     Sales: "sales",
     Signals: "signals"
 });
+rt::ordered!(BrandAgentType);

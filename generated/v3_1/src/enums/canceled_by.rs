@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceManagedBy;
 
 /// The schema `enums/canceled-by.json`.
 ///
@@ -20,3 +21,5 @@ rt::text_enum!(CanceledBy {
     Buyer: "buyer",
     Seller: "seller"
 });
+rt::ordered!(CanceledBy);
+impl From<SyncEventSourcesResponseSuccessEventSourceManagedBy> for CanceledBy { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceManagedBy) -> Self { Self::from(twin.as_str()) } }

@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::creative_action::CreativeAction;
+use crate::media_buy::sync_audiences_response::SyncAudiencesResponseSuccessAudienceAction;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceAction;
 
 /// The schema `enums/catalog-action.json`.
 ///
@@ -29,3 +32,7 @@ rt::text_enum!(CatalogAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(CatalogAction);
+impl From<CreativeAction> for CatalogAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAudiencesResponseSuccessAudienceAction> for CatalogAction { #[inline] fn from(twin: SyncAudiencesResponseSuccessAudienceAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceAction> for CatalogAction { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceAction) -> Self { Self::from(twin.as_str()) } }

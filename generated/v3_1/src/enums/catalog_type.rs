@@ -56,3 +56,4 @@ rt::text_enum!(CatalogType {
     Store: "store",
     Vehicle: "vehicle"
 });
+rt::ordered!(CatalogType);

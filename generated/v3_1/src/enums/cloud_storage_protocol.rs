@@ -23,3 +23,4 @@ rt::text_enum!(CloudStorageProtocol {
     Gcs: "gcs",
     S3: "s3"
 });
+rt::ordered!(CloudStorageProtocol);

@@ -26,3 +26,4 @@ rt::text_enum!(CollectionKind {
     Rotation: "rotation",
     Series: "series"
 });
+rt::ordered!(CollectionKind);

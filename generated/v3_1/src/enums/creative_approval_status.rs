@@ -23,3 +23,4 @@ rt::text_enum!(CreativeApprovalStatus {
     PendingReview: "pending_review",
     Rejected: "rejected"
 });
+rt::ordered!(CreativeApprovalStatus);

@@ -67,3 +67,4 @@ rt::text_enum!(CreativeEventReasonCode {
     SourcePrivate: "source_private",
     TakedownRequest: "takedown_request"
 });
+rt::ordered!(CreativeEventReasonCode);

@@ -26,3 +26,4 @@ rt::text_enum!(CreativeIdentifierType {
     Idcrea: "idcrea",
     Isci: "isci"
 });
+rt::ordered!(CreativeIdentifierType);

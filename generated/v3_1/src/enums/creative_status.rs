@@ -32,3 +32,4 @@ rt::text_enum!(CreativeStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(CreativeStatus);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_audio_daast::CanonicalFormatAudioDaastDaastVersion;
 
 /// The schema `enums/daast-version.json`.
 ///
@@ -20,3 +21,5 @@ rt::text_enum!(DaastVersion {
     V1_0: "1.0",
     V1_1: "1.1"
 });
+rt::ordered!(DaastVersion);
+impl From<CanonicalFormatAudioDaastDaastVersion> for DaastVersion { #[inline] fn from(twin: CanonicalFormatAudioDaastDaastVersion) -> Self { Self::from(twin.as_str()) } }

@@ -20,3 +20,4 @@ rt::text_enum!(DeliveryType {
     Guaranteed: "guaranteed",
     NonGuaranteed: "non_guaranteed"
 });
+rt::ordered!(DeliveryType);

@@ -32,3 +32,4 @@ rt::text_enum!(DemographicSystem {
     Nielsen: "nielsen",
     Oztam: "oztam"
 });
+rt::ordered!(DemographicSystem);

@@ -29,3 +29,4 @@ rt::text_enum!(DerivativeType {
     Recap: "recap",
     Trailer: "trailer"
 });
+rt::ordered!(DerivativeType);

@@ -23,3 +23,4 @@ rt::text_enum!(DistanceUnit {
     M: "m",
     Mi: "mi"
 });
+rt::ordered!(DistanceUnit);

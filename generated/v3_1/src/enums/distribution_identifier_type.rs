@@ -83,3 +83,4 @@ rt::text_enum!(DistributionIdentifierType {
     YoutubeChannelUrl: "youtube_channel_url",
     YoutubePlaylistId: "youtube_playlist_id"
 });
+rt::ordered!(DistributionIdentifierType);

@@ -290,3 +290,4 @@ rt::text_enum!(ErrorCode {
     ValidationError: "VALIDATION_ERROR",
     VersionUnsupported: "VERSION_UNSUPPORTED"
 });
+rt::ordered!(ErrorCode);

@@ -23,3 +23,4 @@ rt::text_enum!(Exclusivity {
     Exclusive: "exclusive",
     None: "none"
 });
+rt::ordered!(Exclusivity);

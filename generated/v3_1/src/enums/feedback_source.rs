@@ -26,3 +26,4 @@ rt::text_enum!(FeedbackSource {
     ThirdPartyMeasurement: "third_party_measurement",
     VerificationPartner: "verification_partner"
 });
+rt::ordered!(FeedbackSource);

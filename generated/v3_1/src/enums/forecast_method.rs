@@ -23,3 +23,4 @@ rt::text_enum!(ForecastMethod {
     Guaranteed: "guaranteed",
     Modeled: "modeled"
 });
+rt::ordered!(ForecastMethod);

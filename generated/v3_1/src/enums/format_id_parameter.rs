@@ -21,3 +21,4 @@ rt::text_enum!(FormatIdParameter {
     Dimensions: "dimensions",
     Duration: "duration"
 });
+rt::ordered!(FormatIdParameter);

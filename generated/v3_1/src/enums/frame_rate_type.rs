@@ -20,3 +20,4 @@ rt::text_enum!(FrameRateType {
     Constant: "constant",
     Variable: "variable"
 });
+rt::ordered!(FrameRateType);

@@ -20,3 +20,4 @@ rt::text_enum!(GopType {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(GopType);

@@ -5,6 +5,8 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/governance-mode.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.1.27/enums/governance-mode.json>
 #[derive(Clone)]
 #[non_exhaustive]
@@ -23,3 +25,4 @@ rt::text_enum!(GovernanceMode {
     Audit: "audit",
     Enforce: "enforce"
 });
+rt::ordered!(GovernanceMode);

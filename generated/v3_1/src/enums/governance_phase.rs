@@ -23,3 +23,4 @@ rt::text_enum!(GovernancePhase {
     Modification: "modification",
     Purchase: "purchase"
 });
+rt::ordered!(GovernancePhase);

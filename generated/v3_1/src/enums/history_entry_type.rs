@@ -2,7 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::get_task_status_response::GetTaskStatusResponseHistoryItemType;
 use crate::core_types::response::Response;
+use crate::core_types::tasks_get_response::TasksGetResponseHistoryItemType;
 
 /// The schema `enums/history-entry-type.json`.
 ///
@@ -21,3 +23,6 @@ rt::text_enum!(HistoryEntryType {
     Request: "request",
     Response: "response"
 });
+rt::ordered!(HistoryEntryType);
+impl From<GetTaskStatusResponseHistoryItemType> for HistoryEntryType { #[inline] fn from(twin: GetTaskStatusResponseHistoryItemType) -> Self { Self::from(twin.as_str()) } }
+impl From<TasksGetResponseHistoryItemType> for HistoryEntryType { #[inline] fn from(twin: TasksGetResponseHistoryItemType) -> Self { Self::from(twin.as_str()) } }

@@ -23,3 +23,4 @@ rt::text_enum!(LandingPageRequirement {
     MustIncludeRetailer: "must_include_retailer",
     RetailerSiteOnly: "retailer_site_only"
 });
+rt::ordered!(LandingPageRequirement);

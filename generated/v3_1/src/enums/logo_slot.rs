@@ -55,3 +55,4 @@ rt::text_enum!(LogoSlot {
     SocialProfileMark: "social_profile_mark",
     Watermark: "watermark"
 });
+rt::ordered!(LogoSlot);

@@ -23,3 +23,4 @@ rt::text_enum!(MakegoodRemedy {
     Credit: "credit",
     InvoiceAdjustment: "invoice_adjustment"
 });
+rt::ordered!(MakegoodRemedy);

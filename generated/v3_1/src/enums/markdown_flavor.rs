@@ -20,3 +20,4 @@ rt::text_enum!(MarkdownFlavor {
     Commonmark: "commonmark",
     Gfm: "gfm"
 });
+rt::ordered!(MarkdownFlavor);

@@ -41,3 +41,4 @@ rt::text_enum!(MatchIdType {
     Rampid: "rampid",
     Uid2: "uid2"
 });
+rt::ordered!(MatchIdType);

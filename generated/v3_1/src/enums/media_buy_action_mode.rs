@@ -25,3 +25,4 @@ rt::text_enum!(MediaBuyActionMode {
     RequiresApproval: "requires_approval",
     SelfServe: "self_serve"
 });
+rt::ordered!(MediaBuyActionMode);

@@ -33,13 +33,13 @@ pub enum MediaBuyValidAction {
     Resume,
     /// `"shorten_flight"`. Added in 3.1.
     ShortenFlight,
-    /// `"sync_creatives"`.
+    /// `"sync_creatives"`. **Deprecated.**
     SyncCreatives,
-    /// `"update_budget"`.
+    /// `"update_budget"`. **Deprecated.**
     UpdateBudget,
     /// `"update_creative_assignments"`. Added in 3.1.
     UpdateCreativeAssignments,
-    /// `"update_dates"`.
+    /// `"update_dates"`. **Deprecated.**
     UpdateDates,
     /// `"update_flight_dates"`. Added in 3.1.
     UpdateFlightDates,
@@ -47,7 +47,7 @@ pub enum MediaBuyValidAction {
     UpdateFrequencyCaps,
     /// `"update_pacing"`. Added in 3.1.
     UpdatePacing,
-    /// `"update_packages"`.
+    /// `"update_packages"`. **Deprecated.**
     UpdatePackages,
     /// `"update_targeting"`. Added in 3.1.
     UpdateTargeting,
@@ -77,3 +77,4 @@ rt::text_enum!(MediaBuyValidAction {
     UpdatePackages: "update_packages",
     UpdateTargeting: "update_targeting"
 });
+rt::ordered!(MediaBuyValidAction);

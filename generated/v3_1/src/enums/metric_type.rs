@@ -38,3 +38,4 @@ rt::text_enum!(MetricType {
     OverallPerformance: "overall_performance",
     Viewability: "viewability"
 });
+rt::ordered!(MetricType);

@@ -29,3 +29,4 @@ rt::text_enum!(MetroSystem {
     UkItl1: "uk_itl1",
     UkItl2: "uk_itl2"
 });
+rt::ordered!(MetroSystem);

@@ -63,3 +63,4 @@ rt::text_enum!(NotificationType {
     SignalUpdated: "signal.updated",
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change"
 });
+rt::ordered!(NotificationType);

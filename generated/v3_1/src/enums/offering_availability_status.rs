@@ -34,3 +34,4 @@ rt::text_enum!(OfferingAvailabilityStatus {
     RegionRestricted: "region_restricted",
     SoldOut: "sold_out"
 });
+rt::ordered!(OfferingAvailabilityStatus);

@@ -23,3 +23,4 @@ rt::text_enum!(OutcomeType {
     Delivery: "delivery",
     Failed: "failed"
 });
+rt::ordered!(OutcomeType);

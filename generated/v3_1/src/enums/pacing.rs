@@ -23,3 +23,4 @@ rt::text_enum!(Pacing {
     Even: "even",
     FrontLoaded: "front_loaded"
 });
+rt::ordered!(Pacing);

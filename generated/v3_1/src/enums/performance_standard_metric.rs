@@ -29,3 +29,4 @@ rt::text_enum!(PerformanceStandardMetric {
     Ivt: "ivt",
     Viewability: "viewability"
 });
+rt::ordered!(PerformanceStandardMetric);

@@ -20,3 +20,4 @@ rt::text_enum!(PolicyCategory {
     Regulation: "regulation",
     Standard: "standard"
 });
+rt::ordered!(PolicyCategory);

@@ -27,3 +27,4 @@ rt::text_enum!(PurchaseType {
     RightsLicense: "rights_license",
     SignalActivation: "signal_activation"
 });
+rt::ordered!(PurchaseType);

@@ -32,3 +32,4 @@ rt::text_enum!(ReachUnit {
     Households: "households",
     Individuals: "individuals"
 });
+rt::ordered!(ReachUnit);

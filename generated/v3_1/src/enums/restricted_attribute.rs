@@ -44,3 +44,4 @@ rt::text_enum!(RestrictedAttribute {
     SexLifeSexualOrientation: "sex_life_sexual_orientation",
     TradeUnionMembership: "trade_union_membership"
 });
+rt::ordered!(RestrictedAttribute);

@@ -32,3 +32,4 @@ rt::text_enum!(RightsBillingPeriod {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(RightsBillingPeriod);

@@ -26,3 +26,4 @@ rt::text_enum!(SiSessionStatus {
     PendingHandoff: "pending_handoff",
     Terminated: "terminated"
 });
+rt::ordered!(SiSessionStatus);

@@ -23,3 +23,4 @@ rt::text_enum!(SignalCatalogType {
     Marketplace: "marketplace",
     Owned: "owned"
 });
+rt::ordered!(SignalCatalogType);

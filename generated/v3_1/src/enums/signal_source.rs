@@ -21,3 +21,4 @@ rt::text_enum!(SignalSource {
     Agent: "agent",
     Catalog: "catalog"
 });
+rt::ordered!(SignalSource);

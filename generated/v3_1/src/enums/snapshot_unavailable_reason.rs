@@ -23,3 +23,4 @@ rt::text_enum!(SnapshotUnavailableReason {
     SnapshotTemporarilyUnavailable: "SNAPSHOT_TEMPORARILY_UNAVAILABLE",
     SnapshotUnsupported: "SNAPSHOT_UNSUPPORTED"
 });
+rt::ordered!(SnapshotUnavailableReason);

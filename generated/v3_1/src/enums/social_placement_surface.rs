@@ -31,3 +31,4 @@ rt::text_enum!(SocialPlacementSurface {
     ShortVideo: "short_video",
     Stories: "stories"
 });
+rt::ordered!(SocialPlacementSurface);

@@ -80,3 +80,4 @@ rt::text_enum!(SortMetric {
     Spend: "spend",
     Views: "views"
 });
+rt::ordered!(SortMetric);

@@ -42,7 +42,7 @@ pub enum Specialism {
     SalesGuaranteed,
     /// `"sales-non-guaranteed"`.
     SalesNonGuaranteed,
-    /// `"sales-proposal-mode"`.
+    /// `"sales-proposal-mode"`. **Deprecated.**
     SalesProposalMode,
     /// `"sales-social"`.
     SalesSocial,
@@ -50,7 +50,7 @@ pub enum Specialism {
     SignalMarketplace,
     /// `"signal-owned"`.
     SignalOwned,
-    /// `"signed-requests"`.
+    /// `"signed-requests"`. **Deprecated.**
     SignedRequests,
     /// `"sponsored-intelligence"`. Added in 3.1.
     SponsoredIntelligence,
@@ -81,3 +81,4 @@ rt::text_enum!(Specialism {
     SignedRequests: "signed-requests",
     SponsoredIntelligence: "sponsored-intelligence"
 });
+rt::ordered!(Specialism);

@@ -241,3 +241,4 @@ rt::text_enum!(UniversalMacro {
     VideoTitle: "VIDEO_TITLE",
     Zip: "ZIP"
 });
+rt::ordered!(UniversalMacro);

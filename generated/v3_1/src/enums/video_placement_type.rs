@@ -28,3 +28,4 @@ rt::text_enum!(VideoPlacementType {
     Interstitial: "interstitial",
     Standalone: "standalone"
 });
+rt::ordered!(VideoPlacementType);

@@ -20,3 +20,4 @@ rt::text_enum!(ViewabilityStandard {
     Groupm: "groupm",
     Mrc: "mrc"
 });
+rt::ordered!(ViewabilityStandard);

@@ -26,3 +26,4 @@ rt::text_enum!(WebhookResponseType {
     Json: "json",
     Xml: "xml"
 });
+rt::ordered!(WebhookResponseType);

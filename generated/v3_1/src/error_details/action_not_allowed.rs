@@ -14,11 +14,11 @@ use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActionNotAllowedDetails {
-    /// `attempted_action` on the wire.
+    /// Required: one of 21 values.
     pub attempted_action: MediaBuyValidAction,
-    /// `reason` on the wire.
+    /// Required: the value `mode_mismatch`, `not_supported_on_buy`, `not_supported_on_product` or `wrong_status`.
     pub reason: ActionNotAllowedReason,
-    /// `currently_available_actions` on the wire. No item repeats.
+    /// Optional: a list, each item an object with `action` and `mode`. No item twice.
     pub currently_available_actions: Option<Vec<MediaBuyAvailableAction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,3 +49,6 @@ rt::object!(ActionNotAllowedDetails [] {
 } {
     currently_available_actions: "currently_available_actions"
 } required: 2 conditional: 0);
+rt::lists!(ActionNotAllowedDetails {
+    currently_available_actions: currently_available_actions -> &[MediaBuyAvailableAction]
+});

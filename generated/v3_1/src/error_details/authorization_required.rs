@@ -12,15 +12,15 @@ use crate::core_types::downstream_connection_requirement::DownstreamConnectionRe
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuthorizationRequiredDetails {
-    /// `authorization_instructions` on the wire.
+    /// Optional: text.
     pub authorization_instructions: Option<String>,
-    /// `authorization_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub authorization_url: Option<String>,
-    /// `missing_connections` on the wire.
+    /// Optional: a list, each item an object with `connection_type`.
     pub missing_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `reference_authorization` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub reference_authorization: Option<Map<Json>>,
-    /// `required_connections` on the wire.
+    /// Optional: a list, each item an object with `connection_type`.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,3 +76,7 @@ rt::object!(AuthorizationRequiredDetails [] {} {
     reference_authorization: "reference_authorization",
     required_connections: "required_connections"
 } required: 0 conditional: 0);
+rt::lists!(AuthorizationRequiredDetails {
+    missing_connections: missing_connections -> &[DownstreamConnectionRequirement],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement]
+});

@@ -13,9 +13,9 @@ use crate::enums::billing_party::BillingParty;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BillingNotSupportedDetails {
-    /// `scope` on the wire.
+    /// Optional: the value `account` or `capability`.
     pub scope: Option<BillingNotSupportedDetailsScope>,
-    /// `supported_billing` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `advertiser`, `agent` or `operator`. At least 1 item.
     pub supported_billing: Option<Vec<BillingParty>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -53,6 +53,9 @@ rt::object!(BillingNotSupportedDetails [] {} {
     scope: "scope",
     supported_billing: "supported_billing"
 } required: 0 conditional: 0);
+rt::lists!(BillingNotSupportedDetails {
+    supported_billing: supported_billing -> &[BillingParty]
+});
 
 /// The schema `/properties/scope` in `error-details/billing-not-supported.json`.
 ///
@@ -73,3 +76,4 @@ rt::text_enum!(BillingNotSupportedDetailsScope {
     Account: "account",
     Capability: "capability"
 });
+rt::ordered!(BillingNotSupportedDetailsScope);

@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BudgetTooLowDetails {
-    /// `currency` on the wire.
+    /// Optional: text.
     pub currency: Option<String>,
-    /// `minimum_budget` on the wire.
+    /// Optional: a number.
     pub minimum_budget: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ConflictDetails {
-    /// `current_version` on the wire.
+    /// Optional: text or a number.
     pub current_version: Option<Json>,
-    /// `expected_version` on the wire.
+    /// Optional: text or a number.
     pub expected_version: Option<Json>,
-    /// `resource_id` on the wire.
+    /// Optional: text.
     pub resource_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

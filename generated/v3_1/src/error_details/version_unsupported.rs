@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VersionUnsupportedDetails {
-    /// `supported_versions` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
     pub supported_versions: Vec<String>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `build_version` on the wire. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`.
+    /// Optional: text. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`.
     pub build_version: Option<String>,
-    /// `supported_majors` on the wire.
+    /// Optional: a list, each item a whole number. Each item: at least 1.
     pub supported_majors: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,3 +60,9 @@ rt::object!(VersionUnsupportedDetails [] {
     build_version: "build_version",
     supported_majors: "supported_majors"
 } required: 1 conditional: 0);
+rt::lists!(VersionUnsupportedDetails {
+    supported_majors: supported_majors -> &[Integer]
+});
+rt::text_lists!(VersionUnsupportedDetails {
+    supported_versions: with_supported_versions_from
+});

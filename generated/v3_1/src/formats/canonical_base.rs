@@ -15,31 +15,31 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatBase {
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,10 +152,15 @@ rt::object!(CanonicalFormatBase [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatBase {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
-/// The schema `/properties/composition_model` in `formats/canonical/_base.json`.
+/// Whether the ad is put together predictably, or by the surface's algorithm.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/composition_model` in `formats/canonical/_base.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
 #[derive(Clone)]
@@ -172,10 +177,11 @@ rt::text_enum!(CanonicalFormatBaseCompositionModel {
     Algorithmic: "algorithmic",
     Deterministic: "deterministic"
 });
+rt::ordered!(CanonicalFormatBaseCompositionModel);
 
-/// The schema `/properties/reference_mutability` in `formats/canonical/_base.json`.
+/// Whether later edits to a published post change the ad.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/reference_mutability` in `formats/canonical/_base.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
 #[derive(Clone)]
@@ -195,6 +201,7 @@ rt::text_enum!(CanonicalFormatBaseReferenceMutability {
     MutableAutoRecheck: "mutable_auto_recheck",
     MutableRequiresReapproval: "mutable_requires_reapproval"
 });
+rt::ordered!(CanonicalFormatBaseReferenceMutability);
 
 /// The schema `/properties/slots/items` in `formats/canonical/_base.json`.
 ///
@@ -204,27 +211,27 @@ rt::text_enum!(CanonicalFormatBaseReferenceMutability {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatBaseSlot {
-    /// `asset_group_id` on the wire.
+    /// The slot's canonical name.
     pub asset_group_id: String,
-    /// `asset_type` on the wire.
+    /// The kind of asset in the slot.
     pub asset_type: CanonicalFormatBaseSlotAssetType,
-    /// `consumed_for_production` on the wire.
+    /// True if the value feeds production, as a script does; otherwise it is shown as it is. Defaults to `false`.
     pub consumed_for_production: Option<bool>,
-    /// `description` on the wire.
+    /// What the slot wants, for people.
     pub description: Option<String>,
-    /// `logo_slots` on the wire. No item repeats.
+    /// The kinds of brand logo that may fill the slot. No item twice.
     pub logo_slots: Option<Vec<LogoSlot>>,
-    /// `max` on the wire. `minimum` 1.
+    /// The most assets in the slot. At least 1.
     pub max: Option<Integer>,
-    /// `max_chars` on the wire. `minimum` 1.
+    /// The most characters in a text slot. At least 1.
     pub max_chars: Option<Integer>,
-    /// `max_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_size_kb: Option<Integer>,
-    /// `min` on the wire. `minimum` 0.
+    /// The fewest assets in the slot. At least 0.
     pub min: Option<Integer>,
-    /// `required` on the wire.
+    /// Whether the slot must be filled. Defaults to `false`.
     pub required: Option<bool>,
-    /// `required_logo_slots` on the wire. No item repeats.
+    /// The kinds of brand logo that should all be supplied. No item twice.
     pub required_logo_slots: Option<Vec<LogoSlot>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -300,10 +307,14 @@ rt::object!(CanonicalFormatBaseSlot [] {
     required: "required",
     required_logo_slots: "required_logo_slots"
 } required: 2 conditional: 0);
+rt::lists!(CanonicalFormatBaseSlot {
+    logo_slots: logo_slots -> &[LogoSlot],
+    required_logo_slots: required_logo_slots -> &[LogoSlot]
+});
 
-/// The schema `/properties/slots/items/properties/asset_type` in `formats/canonical/_base.json`.
+/// The kind of asset in the slot.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/slots/items/properties/asset_type` in `formats/canonical/_base.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/_base.json>
 #[derive(Clone)]
@@ -377,3 +388,4 @@ rt::text_enum!(CanonicalFormatBaseSlotAssetType {
     Webhook: "webhook",
     Zip: "zip"
 });
+rt::ordered!(CanonicalFormatBaseSlotAssetType);

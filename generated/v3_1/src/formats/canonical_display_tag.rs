@@ -5,6 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
@@ -16,59 +17,59 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatDisplayTag {
-    /// `backup_image_max_size_kb` on the wire. `minimum` 1.
+    /// The largest fallback image, in kilobytes. At least 1.
     pub backup_image_max_size_kb: Option<Integer>,
-    /// `backup_image_required` on the wire.
+    /// Whether a fallback image must come with it.
     pub backup_image_required: Option<bool>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `height` on the wire. `minimum` 1.
+    /// The height of a fixed slot, in displayed pixels. At least 1.
     pub height: Option<Integer>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height of a fluid slot, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_redirect_depth` on the wire. `minimum` 0.
+    /// The most redirects that may be chained. At least 0.
     pub max_redirect_depth: Option<Integer>,
-    /// `max_response_time_ms` on the wire. `minimum` 1.
+    /// Milliseconds within which the tag's server must answer. At least 1.
     pub max_response_time_ms: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width of a fluid slot, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height of a fluid slot, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width of a fluid slot, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `om_sdk_required` on the wire.
+    /// Whether the IAB's Open Measurement SDK is demanded.
     pub om_sdk_required: Option<bool>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `sizes` on the wire. `minItems` 1.
+    /// The sizes that the slot takes, any one of which will do. At least 1 item.
     pub sizes: Option<Vec<CanonicalFormatDisplayTagSize>>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"tag_url","asset_type":"url","required":true},{"asset_group_id":"backup_image","asset_type":"image","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `supported_tag_types` on the wire.
+    /// The kinds of tag that are taken.
     pub supported_tag_types: Option<Vec<CanonicalFormatDisplayTagSupportedTagType>>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `width` on the wire. `minimum` 1.
+    /// The width of a fixed slot, in displayed pixels. At least 1.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,6 +272,13 @@ rt::object!(CanonicalFormatDisplayTag [] {} {
     v1_translatable: "v1_translatable",
     width: "width"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatDisplayTag {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    sizes: sizes -> &[CanonicalFormatDisplayTagSize],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    supported_tag_types: supported_tag_types -> &[CanonicalFormatDisplayTagSupportedTagType]
+});
 
 /// The schema `/properties/sizes/items` in `formats/canonical/display_tag.json`.
 ///
@@ -280,9 +288,9 @@ rt::object!(CanonicalFormatDisplayTag [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatDisplayTagSize {
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -300,6 +308,7 @@ rt::object!(CanonicalFormatDisplayTagSize [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalFormatHtml5Size> for CanonicalFormatDisplayTagSize { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `/properties/supported_tag_types/items` in `formats/canonical/display_tag.json`.
 ///
@@ -323,3 +332,4 @@ rt::text_enum!(CanonicalFormatDisplayTagSupportedTagType {
     Iframe: "iframe",
     Javascript: "javascript"
 });
+rt::ordered!(CanonicalFormatDisplayTagSupportedTagType);

@@ -16,83 +16,83 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatResponsiveCreative {
-    /// `asset_image_max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest image, in kilobytes. At least 1.
     pub asset_image_max_file_size_kb: Option<Integer>,
-    /// `business_name_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the business's name. At least 1.
     pub business_name_max_chars: Option<Integer>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `description_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a description. At least 1.
     pub description_max_chars: Option<Integer>,
-    /// `descriptions_max` on the wire. `minimum` 0.
+    /// The most descriptions. At least 0.
     pub descriptions_max: Option<Integer>,
-    /// `descriptions_min` on the wire. `minimum` 0.
+    /// The fewest descriptions. At least 0.
     pub descriptions_min: Option<Integer>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `true`.
     pub experimental: Option<bool>,
-    /// `headline_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a headline. At least 1.
     pub headline_max_chars: Option<Integer>,
-    /// `headlines_max` on the wire. `minimum` 0.
+    /// The most headlines. At least 0.
     pub headlines_max: Option<Integer>,
-    /// `headlines_min` on the wire. `minimum` 0.
+    /// The fewest headlines. At least 0.
     pub headlines_min: Option<Integer>,
-    /// `images_landscape_aspect_ratio` on the wire.
+    /// A landscape image's ratio of width to height.
     pub images_landscape_aspect_ratio: Option<String>,
-    /// `images_landscape_max` on the wire. `minimum` 0.
+    /// The most landscape images. At least 0.
     pub images_landscape_max: Option<Integer>,
-    /// `images_landscape_min` on the wire. `minimum` 0.
+    /// The fewest landscape images. At least 0.
     pub images_landscape_min: Option<Integer>,
-    /// `images_square_max` on the wire. `minimum` 0.
+    /// The most square images. At least 0.
     pub images_square_max: Option<Integer>,
-    /// `images_square_min` on the wire. `minimum` 0.
+    /// The fewest square images. At least 0.
     pub images_square_min: Option<Integer>,
-    /// `images_vertical_max` on the wire. `minimum` 0.
+    /// The most upright images. At least 0.
     pub images_vertical_max: Option<Integer>,
-    /// `images_vertical_min` on the wire. `minimum` 0.
+    /// The fewest upright images. At least 0.
     pub images_vertical_min: Option<Integer>,
-    /// `logo_aspect_ratios` on the wire.
+    /// The ratios of width to height that a logo may have.
     pub logo_aspect_ratios: Option<Vec<String>>,
-    /// `logo_max` on the wire. `minimum` 0.
+    /// The most logos. At least 0.
     pub logo_max: Option<Integer>,
-    /// `logo_min` on the wire. `minimum` 0.
+    /// The fewest logos. At least 0.
     pub logo_min: Option<Integer>,
-    /// `long_headline_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a long headline. At least 1.
     pub long_headline_max_chars: Option<Integer>,
-    /// `long_headlines_max` on the wire. `minimum` 0.
+    /// The most long headlines. At least 0.
     pub long_headlines_max: Option<Integer>,
-    /// `long_headlines_min` on the wire. `minimum` 0.
+    /// The fewest long headlines. At least 0.
     pub long_headlines_min: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"headlines","asset_type":"text","max":15,"min":3,"required":true},{"asset_group_id":"long_headlines","asset_type":"text","max":5,"min":1,"required":false},{"asset_group_id":"descriptions","asset_type":"text","max":5,"min":2,"required":true},{"asset_group_id":"images_landscape","asset_type":"image","max":20,"min":1,"required":false},{"asset_group_id":"images_square","asset_type":"image","max":20,"min":1,"required":false},{"asset_group_id":"images_vertical","asset_type":"image","max":20,"min":1,"required":false},{"asset_group_id":"video","asset_type":"video","max":5,"min":0,"required":false},{"asset_group_id":"logo","asset_type":"image","logo_slots":["logo_card_light","logo_card_dark","marketplace_listing","ad_end_card"],"max":5,"min":1,"required":true,"required_logo_slots":["logo_card_light","logo_card_dark"]},{"asset_group_id":"landing_page_url","asset_type":"url","max":1,"min":1,"required":true}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `supports_catalog_input` on the wire.
+    /// Whether it can also draw on a catalogue.
     pub supports_catalog_input: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
-    /// `video_max_duration_ms` on the wire. `minimum` 1.
+    /// The longest video, in milliseconds. At least 1.
     pub video_max_duration_ms: Option<Integer>,
-    /// `video_min_duration_ms` on the wire. `minimum` 1.
+    /// The shortest video, in milliseconds. At least 1.
     pub video_min_duration_ms: Option<Integer>,
-    /// `videos_max` on the wire. `minimum` 0.
+    /// The most videos. At least 0.
     pub videos_max: Option<Integer>,
-    /// `videos_min` on the wire. `minimum` 0.
+    /// The fewest videos. At least 0.
     pub videos_min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -367,3 +367,12 @@ rt::object!(CanonicalFormatResponsiveCreative [] {} {
     videos_max: "videos_max",
     videos_min: "videos_min"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatResponsiveCreative {
+    logo_aspect_ratios: logo_aspect_ratios -> &[String],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
+rt::text_lists!(CanonicalFormatResponsiveCreative {
+    logo_aspect_ratios: with_logo_aspect_ratios_from
+});

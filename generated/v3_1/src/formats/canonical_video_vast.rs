@@ -5,8 +5,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedOrientation;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirementsVastVersion;
+use crate::enums::vast_version::VastVersion;
 
 /// The schema `formats/canonical/video_vast.json`.
 ///
@@ -16,63 +19,63 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatVideoVast {
-    /// `aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The ratio of width to height that must hold. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds; `duration_ms_exact` overrules it. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Integer>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `linear_required` on the wire.
+    /// Whether the ad must be linear, in the stream.
     pub linear_required: Option<bool>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `max_wrapper_depth` on the wire. `minimum` 0.
+    /// The most wrappers that may be chained. At least 0.
     pub max_wrapper_depth: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `orientation` on the wire.
+    /// Whether the video is upright, wide or square.
     pub orientation: Option<CanonicalFormatVideoVastOrientation>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `simid_supported` on the wire.
+    /// Whether SIMID is taken.
     pub simid_supported: Option<bool>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `skippable_after_ms` on the wire. `minimum` 0.
+    /// Milliseconds after which the ad may be skipped. At least 0.
     pub skippable_after_ms: Option<Integer>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"vast_tag","asset_type":"vast","required":true},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `vast_version` on the wire.
+    /// The one VAST version that is taken.
     pub vast_version: Option<CanonicalFormatVideoVastVastVersion>,
-    /// `vpaid_enabled` on the wire.
+    /// Whether VPAID is taken.
     pub vpaid_enabled: Option<bool>,
-    /// `vpaid_version` on the wire.
+    /// The version of VPAID that is taken.
     pub vpaid_version: Option<CanonicalFormatVideoVastVpaidVersion>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -290,10 +293,16 @@ rt::object!(CanonicalFormatVideoVast [] {} {
     vpaid_enabled: "vpaid_enabled",
     vpaid_version: "vpaid_version"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatVideoVast {
+    duration_ms_range: duration_ms_range -> &[Integer],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
-/// The schema `/properties/orientation` in `formats/canonical/video_vast.json`.
+/// Whether the video is upright, wide or square.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/orientation` in `formats/canonical/video_vast.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
 #[derive(Clone)]
@@ -313,10 +322,12 @@ rt::text_enum!(CanonicalFormatVideoVastOrientation {
     Square: "square",
     Vertical: "vertical"
 });
+rt::ordered!(CanonicalFormatVideoVastOrientation);
+impl From<CanonicalFormatVideoHostedOrientation> for CanonicalFormatVideoVastOrientation { #[inline] fn from(twin: CanonicalFormatVideoHostedOrientation) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/vast_version` in `formats/canonical/video_vast.json`.
+/// The one VAST version that is taken.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/vast_version` in `formats/canonical/video_vast.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
 #[derive(Clone)]
@@ -342,10 +353,13 @@ rt::text_enum!(CanonicalFormatVideoVastVastVersion {
     V4_1: "4.1",
     V4_2: "4.2"
 });
+rt::ordered!(CanonicalFormatVideoVastVastVersion);
+impl From<VastAssetRequirementsVastVersion> for CanonicalFormatVideoVastVastVersion { #[inline] fn from(twin: VastAssetRequirementsVastVersion) -> Self { Self::from(twin.as_str()) } }
+impl From<VastVersion> for CanonicalFormatVideoVastVastVersion { #[inline] fn from(twin: VastVersion) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/vpaid_version` in `formats/canonical/video_vast.json`.
+/// The version of VPAID that is taken.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/vpaid_version` in `formats/canonical/video_vast.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/formats/canonical/video_vast.json>
 #[derive(Clone)]
@@ -362,3 +376,4 @@ rt::text_enum!(CanonicalFormatVideoVastVpaidVersion {
     V1_0: "1.0",
     V2_0: "2.0"
 });
+rt::ordered!(CanonicalFormatVideoVastVpaidVersion);

@@ -10,9 +10,9 @@ use crate::core_types::audience_selector::AudienceSelector;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceConstraints {
-    /// `exclude` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Binary`, `Categorical`, `Description` or `Numeric`. At least 1 item.
     pub exclude: Option<Vec<AudienceSelector>>,
-    /// `include` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Binary`, `Categorical`, `Description` or `Numeric`. At least 1 item.
     pub include: Option<Vec<AudienceSelector>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,3 +44,7 @@ rt::object!(AudienceConstraints [] {} {
     exclude: "exclude",
     include: "include"
 } required: 0 conditional: 0);
+rt::lists!(AudienceConstraints {
+    exclude: exclude -> &[AudienceSelector],
+    include: include -> &[AudienceSelector]
+});

@@ -4,29 +4,31 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::purchase_type::PurchaseType;
 
-/// A tool's message, as `governance/get-plan-audit-logs-request.json` describes it.
+/// The request of `get_plan_audit_logs`. Reads the governance record of campaign plans.
+///
+/// Its schema is `governance/get-plan-audit-logs-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/governance/get-plan-audit-logs-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_contexts` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub governance_contexts: Option<Vec<String>>,
-    /// `include_entries` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_entries: Option<bool>,
-    /// `plan_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub plan_ids: Option<Vec<String>>,
-    /// `portfolio_plan_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub portfolio_plan_ids: Option<Vec<String>>,
-    /// `purchase_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`. At least 1 item.
     pub purchase_types: Option<Vec<PurchaseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,3 +103,14 @@ rt::object!(GetPlanAuditLogsRequest [] {} {
     purchase_types: "purchase_types"
 } required: 0 conditional: 0);
 rt::message!(GetPlanAuditLogsRequest);
+rt::lists!(GetPlanAuditLogsRequest {
+    governance_contexts: governance_contexts -> &[String],
+    plan_ids: plan_ids -> &[String],
+    portfolio_plan_ids: portfolio_plan_ids -> &[String],
+    purchase_types: purchase_types -> &[PurchaseType]
+});
+rt::text_lists!(GetPlanAuditLogsRequest {
+    governance_contexts: with_governance_contexts_from,
+    plan_ids: with_plan_ids_from,
+    portfolio_plan_ids: with_portfolio_plan_ids_from
+});

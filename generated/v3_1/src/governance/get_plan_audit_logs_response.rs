@@ -11,41 +11,43 @@ use crate::enums::purchase_type::PurchaseType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `governance/get-plan-audit-logs-response.json` describes it.
+/// The response of `get_plan_audit_logs`.
+///
+/// Its schema is `governance/get-plan-audit-logs-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/governance/get-plan-audit-logs-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponse {
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `plan_version`, `status`, `budget`, `governed_actions` and `summary`.
     pub plans: Vec<GetPlanAuditLogsResponsePlan>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,6 +151,18 @@ rt::object!(GetPlanAuditLogsResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(GetPlanAuditLogsResponse);
+rt::times!(GetPlanAuditLogsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetPlanAuditLogsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/plans/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -156,23 +170,23 @@ rt::message!(GetPlanAuditLogsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `plan_version` on the wire.
+    /// Required: a whole number.
     pub plan_version: Integer,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanStatus,
-    /// `budget` on the wire.
+    /// Required: an object.
     pub budget: GetPlanAuditLogsResponsePlanBudget,
-    /// `governed_actions` on the wire.
+    /// Required: a list, each item an object with `governance_context`, `purchase_type`, `status`, `committed` and `check_count`.
     pub governed_actions: Vec<GetPlanAuditLogsResponsePlanGovernedAction>,
-    /// `summary` on the wire.
+    /// Required: an object.
     pub summary: GetPlanAuditLogsResponsePlanSummary,
-    /// `channel_allocation` on the wire.
+    /// Optional: a map, each value an object.
     pub channel_allocation: Option<
         Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>,
     >,
-    /// `entries` on the wire.
+    /// Optional: a list, each item an object with `id`, `type` and `timestamp`. `entries` on the wire.
     pub entries_: Option<Vec<GetPlanAuditLogsResponsePlanEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -224,6 +238,9 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
     channel_allocation: "channel_allocation",
     entries_: "entries"
 } required: 6 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlan {
+    entries_: entries_ -> &[GetPlanAuditLogsResponsePlanEntry]
+});
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -231,13 +248,13 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanBudget {
-    /// `authorized` on the wire.
+    /// Optional: a number.
     pub authorized: Option<Number>,
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `remaining` on the wire.
+    /// Optional: a number.
     pub remaining: Option<Number>,
-    /// `utilization_pct` on the wire.
+    /// Optional: a number.
     pub utilization_pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -288,9 +305,9 @@ rt::object!(GetPlanAuditLogsResponsePlanBudget [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanChannelAllocationEntry {
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `pct` on the wire.
+    /// Optional: a number.
     pub pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -329,43 +346,43 @@ rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntry {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
-    /// `type` on the wire.
+    /// Required: the value `check` or `outcome`. `type` on the wire.
     pub type_: GetPlanAuditLogsResponsePlanEntryType,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `caller` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub caller: Option<String>,
-    /// `categories_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub categories_evaluated: Option<Vec<String>>,
-    /// `check_type` on the wire.
+    /// Optional: the value `execution` or `intent`.
     pub check_type: Option<GetPlanAuditLogsResponsePlanEntryCheckType>,
-    /// `committed_budget` on the wire.
+    /// Optional: a number.
     pub committed_budget: Option<Number>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<GetPlanAuditLogsResponsePlanEntryFinding>>,
-    /// `governance_context` on the wire.
+    /// Optional: text.
     pub governance_context: Option<String>,
-    /// `mode` on the wire.
+    /// Optional: the value `advisory`, `audit` or `enforce`.
     pub mode: Option<GovernanceMode>,
-    /// `outcome` on the wire.
+    /// Optional: the value `completed`, `delivery` or `failed`.
     pub outcome: Option<OutcomeType>,
-    /// `outcome_status` on the wire.
+    /// Optional: text.
     pub outcome_status: Option<String>,
-    /// `plan_hash` on the wire. Matches `^[A-Za-z0-9_-]{43}$`.
+    /// Optional: text. Matches `^[A-Za-z0-9_-]{43}$`.
     pub plan_hash: Option<String>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `policies_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub policies_evaluated: Option<Vec<String>>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: Option<PurchaseType>,
-    /// `tool` on the wire.
+    /// Optional: text.
     pub tool: Option<String>,
-    /// `verdict` on the wire. Added in 3.1.
+    /// Optional: the value `approved`, `conditions` or `denied`. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: informative in responses.
     pub verdict: Option<GovernanceDecision>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -492,6 +509,18 @@ rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     tool: "tool",
     verdict: "verdict"
 } required: 3 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: categories_evaluated -> &[String],
+    findings: findings -> &[GetPlanAuditLogsResponsePlanEntryFinding],
+    policies_evaluated: policies_evaluated -> &[String]
+});
+rt::text_lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: with_categories_evaluated_from,
+    policies_evaluated: with_policies_evaluated_from
+});
+rt::times!(GetPlanAuditLogsResponsePlanEntry {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -510,6 +539,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
     Execution: "execution",
     Intent: "intent"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryCheckType);
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/findings/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -517,15 +547,15 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -580,6 +610,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
     Check: "check",
     Outcome: "outcome"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryType);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -587,17 +618,17 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanGovernedAction {
-    /// `governance_context` on the wire.
+    /// Required: text.
     pub governance_context: String,
-    /// `purchase_type` on the wire.
+    /// Required: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: PurchaseType,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanGovernedActionStatus,
-    /// `committed` on the wire.
+    /// Required: a number.
     pub committed: Number,
-    /// `check_count` on the wire.
+    /// Required: a whole number.
     pub check_count: Integer,
-    /// `seller_reference` on the wire.
+    /// Optional: text.
     pub seller_reference: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -655,6 +686,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionStatus);
+impl From<GetPlanAuditLogsResponsePlanStatus> for GetPlanAuditLogsResponsePlanGovernedActionStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -676,6 +709,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanStatus);
+impl From<GetPlanAuditLogsResponsePlanGovernedActionStatus> for GetPlanAuditLogsResponsePlanStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/summary` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -683,17 +718,17 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummary {
-    /// `checks_performed` on the wire.
+    /// Optional: a whole number.
     pub checks_performed: Option<Integer>,
-    /// `drift_metrics` on the wire.
+    /// Optional: an object.
     pub drift_metrics: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetrics>,
-    /// `escalations` on the wire.
+    /// Optional: a list, each item an object with `check_id` and `reason`.
     pub escalations: Option<Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>>,
-    /// `findings_count` on the wire.
+    /// Optional: a whole number.
     pub findings_count: Option<Integer>,
-    /// `outcomes_reported` on the wire.
+    /// Optional: a whole number.
     pub outcomes_reported: Option<Integer>,
-    /// `statuses` on the wire.
+    /// Optional: an object.
     pub statuses: Option<GetPlanAuditLogsResponsePlanSummaryStatuses>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -758,6 +793,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     outcomes_reported: "outcomes_reported",
     statuses: "statuses"
 } required: 0 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanSummary {
+    escalations: escalations -> &[GetPlanAuditLogsResponsePlanSummaryEscalation]
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -765,19 +803,19 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
-    /// `auto_approval_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate: Option<Number>,
-    /// `escalation_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate: Option<Number>,
-    /// `escalation_rate_trend` on the wire.
+    /// Optional: the value `declining`, `increasing` or `stable`.
     pub escalation_rate_trend: Option<
         GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend,
     >,
-    /// `human_override_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate: Option<Number>,
-    /// `mean_confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub mean_confidence: Option<Number>,
-    /// `thresholds` on the wire.
+    /// Optional: an object.
     pub thresholds: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -862,6 +900,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
     Increasing: "increasing",
     Stable: "stable"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics/properties/thresholds` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -869,13 +908,13 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
-    /// `auto_approval_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate_max: Option<Number>,
-    /// `escalation_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_max: Option<Number>,
-    /// `escalation_rate_min` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_min: Option<Number>,
-    /// `human_override_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate_max: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -926,13 +965,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryEscalation {
-    /// `check_id` on the wire.
+    /// Required: text.
     pub check_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `resolution` on the wire.
+    /// Optional: text.
     pub resolution: Option<String>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -963,6 +1002,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
     resolution: "resolution",
     resolved_at: "resolved_at"
 } required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanSummaryEscalation {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/statuses` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -970,13 +1012,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryStatuses {
-    /// `approved` on the wire.
+    /// Optional: a whole number.
     pub approved: Option<Integer>,
-    /// `conditions` on the wire.
+    /// Optional: a whole number.
     pub conditions: Option<Integer>,
-    /// `denied` on the wire.
+    /// Optional: a whole number.
     pub denied: Option<Integer>,
-    /// `human_reviewed` on the wire.
+    /// Optional: a whole number.
     pub human_reviewed: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

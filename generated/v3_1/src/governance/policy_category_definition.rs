@@ -10,23 +10,23 @@ use crate::enums::restricted_attribute::RestrictedAttribute;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyCategoryDefinition {
-    /// `category_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_]*$`.
     pub category_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `guidance` on the wire.
+    /// Optional: text.
     pub guidance: Option<String>,
-    /// `industries` on the wire.
+    /// Optional: a list, each item text.
     pub industries: Option<Vec<String>>,
-    /// `regulatory_frameworks` on the wire.
+    /// Optional: a list, each item an object with `name` and `summary`.
     pub regulatory_frameworks: Option<Vec<PolicyCategoryDefinitionRegulatoryFramework>>,
-    /// `related_categories` on the wire.
+    /// Optional: a list, each item text.
     pub related_categories: Option<Vec<String>>,
-    /// `requires_human_review` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub requires_human_review: Option<bool>,
-    /// `restricted_attributes` on the wire.
+    /// Optional: a list, each item one of 10 values.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -93,6 +93,16 @@ rt::object!(PolicyCategoryDefinition [] {
     requires_human_review: "requires_human_review",
     restricted_attributes: "restricted_attributes"
 } required: 3 conditional: 0);
+rt::lists!(PolicyCategoryDefinition {
+    industries: industries -> &[String],
+    regulatory_frameworks: regulatory_frameworks -> &[PolicyCategoryDefinitionRegulatoryFramework],
+    related_categories: related_categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(PolicyCategoryDefinition {
+    industries: with_industries_from,
+    related_categories: with_related_categories_from
+});
 
 /// The schema `/properties/regulatory_frameworks/items` in `governance/policy-category-definition.json`.
 ///
@@ -100,13 +110,13 @@ rt::object!(PolicyCategoryDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyCategoryDefinitionRegulatoryFramework {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `summary` on the wire.
+    /// Required: text.
     pub summary: String,
-    /// `jurisdictions` on the wire.
+    /// Optional: a list, each item text.
     pub jurisdictions: Option<Vec<String>>,
-    /// `policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub policy_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,3 +147,11 @@ rt::object!(PolicyCategoryDefinitionRegulatoryFramework [] {
     jurisdictions: "jurisdictions",
     policy_ids: "policy_ids"
 } required: 2 conditional: 0);
+rt::lists!(PolicyCategoryDefinitionRegulatoryFramework {
+    jurisdictions: jurisdictions -> &[String],
+    policy_ids: policy_ids -> &[String]
+});
+rt::text_lists!(PolicyCategoryDefinitionRegulatoryFramework {
+    jurisdictions: with_jurisdictions_from,
+    policy_ids: with_policy_ids_from
+});

@@ -2,33 +2,36 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
 
-/// A tool's message, as `governance/report-plan-outcome-response.json` describes it.
+/// The response of `report_plan_outcome`.
+///
+/// Its schema is `governance/report-plan-outcome-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/governance/report-plan-outcome-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponse {
-    /// `outcome_id` on the wire.
+    /// Required: text.
     pub outcome_id: String,
-    /// `outcome_state` on the wire. Added in 3.1.
+    /// Required: the value `accepted` or `findings`. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: informative in responses.
     pub outcome_state: ReportPlanOutcomeResponseOutcomeState,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `committed_budget` on the wire.
+    /// Optional: a number.
     pub committed_budget: Option<Number>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<ReportPlanOutcomeResponseFinding>>,
-    /// `plan_summary` on the wire.
+    /// Optional: an object.
     pub plan_summary: Option<ReportPlanOutcomeResponsePlanSummary>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,6 +108,18 @@ rt::object!(ReportPlanOutcomeResponse [] {
     replayed: "replayed"
 } required: 2 conditional: 0);
 rt::message!(ReportPlanOutcomeResponse);
+rt::lists!(ReportPlanOutcomeResponse {
+    findings: findings -> &[ReportPlanOutcomeResponseFinding]
+});
+impl ReportPlanOutcomeResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/findings/items` in `governance/report-plan-outcome-response.json`.
 ///
@@ -112,13 +127,13 @@ rt::message!(ReportPlanOutcomeResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponseFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -167,6 +182,7 @@ rt::text_enum!(ReportPlanOutcomeResponseOutcomeState {
     Accepted: "accepted",
     Findings: "findings"
 });
+rt::ordered!(ReportPlanOutcomeResponseOutcomeState);
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-outcome-response.json`.
 ///
@@ -174,9 +190,9 @@ rt::text_enum!(ReportPlanOutcomeResponseOutcomeState {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponsePlanSummary {
-    /// `budget_remaining` on the wire.
+    /// Optional: a number.
     pub budget_remaining: Option<Number>,
-    /// `total_committed` on the wire.
+    /// Optional: a number.
     pub total_committed: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

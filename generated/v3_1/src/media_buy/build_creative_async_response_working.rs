@@ -11,17 +11,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,23 +78,25 @@ rt::object!(BuildCreativeResponseWorking ["status" = Text("working")] {} {
     total_steps: "total_steps"
 } required: 0 conditional: 0);
 
-/// A tool's message, as `media-buy/build-creative-async-response-working.json` describes it.
+/// What `build_creative` answers while its task is `working`.
+///
+/// Its schema is `media-buy/build-creative-async-response-working.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/build-creative-async-response-working.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

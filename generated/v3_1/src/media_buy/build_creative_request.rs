@@ -2,94 +2,103 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionBinary;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionCategorical;
 use crate::core_types::signal_targeting::BuildCreativeRequestSignalConditionNumeric;
+use crate::media_buy::build_creative_response::BuildCreativeResponseCreativesKeepModeApplied;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::enums::creative_quality::CreativeQuality;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
 use crate::core_types::evaluator_spec::EvaluatorSpec;
 use crate::core_types::format_id::FormatId;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension;
 use crate::enums::preview_output_format::PreviewOutputFormat;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
+use crate::core_types::transformer::TransformerMultiplicityVariantDimension;
 
-/// A tool's message, as `media-buy/build-creative-request.json` describes it.
+/// The request of `build_creative`. Has a creative agent make, adapt or fetch a creative.
+///
+/// Its schema is `media-buy/build-creative-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/build-creative-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `concept_id` on the wire.
+    /// Optional: text.
     pub concept_id: Option<String>,
-    /// `config` on the wire. Added in 3.1.
+    /// Optional: a map, each value any JSON value. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub config: Option<Map<Json>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `creative_manifest` on the wire.
+    /// Optional: an object with `assets`.
     pub creative_manifest: Option<CreativeManifest>,
-    /// `evaluator` on the wire. Added in 3.1.
+    /// Optional: the form `AgentUrl`, `EvaluatorId` or `Exemplars`. Added in 3.1. Experimental. Loss class towards 3.0: binding in some mutations.
     pub evaluator: Option<EvaluatorSpec>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_preview` on the wire.
+    /// Optional: true or false.
     pub include_preview: Option<bool>,
-    /// `item_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub item_limit: Option<Integer>,
-    /// `keep_mode` on the wire. Added in 3.1.
+    /// Optional: the value `keep_all`, `keep_one` or `keep_some`. Defaults to `"keep_all"`. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub keep_mode: Option<BuildCreativeRequestKeepMode>,
-    /// `macro_values` on the wire.
+    /// Optional: a map, each value text.
     pub macro_values: Option<Map<String>>,
-    /// `max_creatives` on the wire. `minimum` 1. Added in 3.1.
+    /// Optional: a whole number. At least 1. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub max_creatives: Option<Integer>,
-    /// `max_spend` on the wire. Added in 3.1.
+    /// Optional: an object with `amount` and `currency`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub max_spend: Option<BuildCreativeRequestMaxSpend>,
-    /// `max_variants` on the wire. `minimum` 1. Added in 3.1.
+    /// Optional: a whole number. At least 1. Defaults to `1`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub max_variants: Option<Integer>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `mode` on the wire. Added in 3.1.
+    /// Optional: the value `estimate` or `execute`. Defaults to `"execute"`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub mode: Option<BuildCreativeRequestMode>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `preview_inputs` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `name`. At least 1 item.
     pub preview_inputs: Option<Vec<BuildCreativeRequestPreviewInput>>,
-    /// `preview_output_format` on the wire.
+    /// Optional: the value `html` or `url`. Defaults to `"url"`.
     pub preview_output_format: Option<PreviewOutputFormat>,
-    /// `preview_quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub preview_quality: Option<CreativeQuality>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// Optional: an object with `url`. Added in 3.1.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `quality` on the wire.
+    /// Optional: the value `draft` or `production`.
     pub quality: Option<CreativeQuality>,
-    /// `refine_from_build_variant_id` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub refine_from_build_variant_id: Option<String>,
-    /// `selection_strategy` on the wire. Added in 3.1.
+    /// Optional: one of 6 values. Added in 3.1. Experimental. Loss class towards 3.0: binding in some mutations.
     pub selection_strategy: Option<CreativeSelectionStrategy>,
-    /// `signal_conditions` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the form `Binary`, `Categorical` or `Numeric`. At least 1 item. Added in 3.1. Experimental. Loss class towards 3.0: binding in mutations.
     pub signal_conditions: Option<Vec<BuildCreativeRequestSignalCondition>>,
-    /// `target_format_id` on the wire.
+    /// Optional: an object with `agent_url` and `id`.
     pub target_format_id: Option<FormatId>,
-    /// `target_format_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item.
     pub target_format_ids: Option<Vec<FormatId>>,
-    /// `transformer_id` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub transformer_id: Option<String>,
-    /// `variant_axis` on the wire. Added in 3.1.
+    /// Optional: an object with `dimension`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub variant_axis: Option<BuildCreativeRequestVariantAxis>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -338,6 +347,11 @@ rt::object!(BuildCreativeRequest [] {
     variant_axis: "variant_axis"
 } required: 1 conditional: 0);
 rt::message!(BuildCreativeRequest);
+rt::lists!(BuildCreativeRequest {
+    preview_inputs: preview_inputs -> &[BuildCreativeRequestPreviewInput],
+    signal_conditions: signal_conditions -> &[BuildCreativeRequestSignalCondition],
+    target_format_ids: target_format_ids -> &[FormatId]
+});
 
 /// The schema `/properties/keep_mode` in `media-buy/build-creative-request.json`.
 ///
@@ -359,6 +373,8 @@ rt::text_enum!(BuildCreativeRequestKeepMode {
     KeepOne: "keep_one",
     KeepSome: "keep_some"
 });
+rt::ordered!(BuildCreativeRequestKeepMode);
+impl From<BuildCreativeResponseCreativesKeepModeApplied> for BuildCreativeRequestKeepMode { #[inline] fn from(twin: BuildCreativeResponseCreativesKeepModeApplied) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/max_spend` in `media-buy/build-creative-request.json`.
 ///
@@ -366,9 +382,9 @@ rt::text_enum!(BuildCreativeRequestKeepMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestMaxSpend {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -386,6 +402,7 @@ rt::object!(BuildCreativeRequestMaxSpend [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for BuildCreativeRequestMaxSpend { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/mode` in `media-buy/build-creative-request.json`.
 ///
@@ -404,6 +421,7 @@ rt::text_enum!(BuildCreativeRequestMode {
     Estimate: "estimate",
     Execute: "execute"
 });
+rt::ordered!(BuildCreativeRequestMode);
 
 /// The schema `/properties/preview_inputs/items` in `media-buy/build-creative-request.json`.
 ///
@@ -411,11 +429,11 @@ rt::text_enum!(BuildCreativeRequestMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -444,6 +462,7 @@ rt::object!(BuildCreativeRequestPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeRequestPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/properties/signal_conditions/items` in `media-buy/build-creative-request.json`.
 ///
@@ -451,11 +470,11 @@ rt::object!(BuildCreativeRequestPreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeRequestSignalCondition {
-    /// The arm `core/signal-targeting.json#/oneOf/0`.
+    /// An object whose `value_type` is `"binary"`.
     Binary(BuildCreativeRequestSignalConditionBinary),
-    /// The arm `core/signal-targeting.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(BuildCreativeRequestSignalConditionCategorical),
-    /// The arm `core/signal-targeting.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(BuildCreativeRequestSignalConditionNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -523,6 +542,30 @@ rt::union!(BuildCreativeRequestSignalCondition {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(BuildCreativeRequestSignalCondition {
+    Binary: is_binary as_binary -> &BuildCreativeRequestSignalConditionBinary,
+    Categorical: is_categorical as_categorical -> &BuildCreativeRequestSignalConditionCategorical,
+    Numeric: is_numeric as_numeric -> &BuildCreativeRequestSignalConditionNumeric,
+    Other: is_other as_other -> &Json
+});
+impl BuildCreativeRequestSignalCondition {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_agent_segment_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_agent_segment_id(&self) -> Option<&str> { match self { Self::Binary(arm) => arm.signal_agent_segment_id.as_deref(), Self::Categorical(arm) => arm.signal_agent_segment_id.as_deref(), Self::Numeric(arm) => arm.signal_agent_segment_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "signal_agent_segment_id") } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/properties/variant_axis` in `media-buy/build-creative-request.json`.
 ///
@@ -530,13 +573,13 @@ rt::union!(BuildCreativeRequestSignalCondition {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeRequestVariantAxis {
-    /// `dimension` on the wire.
+    /// Required: the value `best_of_n`, `custom`, `theme`, `transformer_config` or `voice`.
     pub dimension: BuildCreativeRequestVariantAxisDimension,
-    /// `field` on the wire.
+    /// Optional: text.
     pub field: Option<String>,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
-    /// `values` on the wire. `minItems` 1.
+    /// Optional: a list, each item any JSON value. At least 1 item.
     pub values: Option<Vec<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -571,6 +614,9 @@ rt::object!(BuildCreativeRequestVariantAxis [] {
     label: "label",
     values: "values"
 } required: 1 conditional: 0);
+rt::lists!(BuildCreativeRequestVariantAxis {
+    values: values -> &[Json]
+});
 
 /// The schema `/properties/variant_axis/properties/dimension` in `media-buy/build-creative-request.json`.
 ///
@@ -598,3 +644,6 @@ rt::text_enum!(BuildCreativeRequestVariantAxisDimension {
     TransformerConfig: "transformer_config",
     Voice: "voice"
 });
+rt::ordered!(BuildCreativeRequestVariantAxisDimension);
+impl From<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension> for BuildCreativeRequestVariantAxisDimension { #[inline] fn from(twin: GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension) -> Self { Self::from(twin.as_str()) } }
+impl From<TransformerMultiplicityVariantDimension> for BuildCreativeRequestVariantAxisDimension { #[inline] fn from(twin: TransformerMultiplicityVariantDimension) -> Self { Self::from(twin.as_str()) } }

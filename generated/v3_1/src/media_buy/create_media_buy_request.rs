@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::advertiser_industry::AdvertiserIndustry;
 use crate::enums::auth_scheme::AuthScheme;
@@ -9,57 +10,62 @@ use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::media_buy::package_request::PackageRequest;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
 use crate::core_types::reporting_webhook::ReportingWebhook;
+use crate::core_types::reporting_webhook::ReportingWebhookAuthentication;
+use crate::account::sync_governance_request::SyncGovernanceRequestAccountGovernanceAgentAuthentication;
 
-/// A tool's message, as `media-buy/create-media-buy-request.json` describes it.
+/// The request of `create_media_buy`. Buys packages of products, or a proposal.
+///
+/// Its schema is `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: AccountRef,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandRef,
-    /// `start_time` on the wire.
+    /// When the buy starts, or `asap`.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the buy ends. An RFC 3339 timestamp.
     pub end_time: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `advertiser_industry` on the wire.
+    /// The campaign's industry; absent lets the seller infer it from the brand.
     pub advertiser_industry: Option<AdvertiserIndustry>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, by which it matches invoices. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `artifact_webhook` on the wire.
+    /// A webhook for the content that the ads ran beside.
     pub artifact_webhook: Option<CreateMediaBuyRequestArtifactWebhook>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `io_acceptance` on the wire.
+    /// The buyer's acceptance of the proposal's insertion order.
     pub io_acceptance: Option<CreateMediaBuyRequestIoAcceptance>,
-    /// `packages` on the wire. `minItems` 1.
+    /// What to buy, unless `proposal_id` is given. At least 1 item.
     pub packages: Option<Vec<PackageRequest>>,
-    /// `paused` on the wire. Added in 3.1.
+    /// True holds back delivery from the start. Defaults to `false`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub paused: Option<bool>,
-    /// `plan_id` on the wire.
+    /// The governance plan that the buy falls under.
     pub plan_id: Option<String>,
-    /// `po_number` on the wire.
+    /// The buyer's purchase order number.
     pub po_number: Option<String>,
-    /// `proposal_id` on the wire.
+    /// The proposal to buy, in place of `packages`.
     pub proposal_id: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `total_budget` on the wire.
+    /// The sum that a proposal's shares are taken of.
     pub total_budget: Option<CreateMediaBuyRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -208,24 +214,33 @@ rt::object!(CreateMediaBuyRequest [] {
     total_budget: "total_budget"
 } required: 5 conditional: 0);
 rt::message!(CreateMediaBuyRequest);
+rt::lists!(CreateMediaBuyRequest {
+    packages: packages -> &[PackageRequest]
+});
+rt::times!(CreateMediaBuyRequest {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/artifact_webhook` in `media-buy/create-media-buy-request.json`.
+/// A webhook for the content that the ads ran beside.
+///
+/// Its schema is `/properties/artifact_webhook` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestArtifactWebhook {
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `authentication` on the wire.
+    /// The bearer token or HMAC that secures the webhooks.
     pub authentication: CreateMediaBuyRequestArtifactWebhookAuthentication,
-    /// `delivery_mode` on the wire.
+    /// Whether artefacts are sent one by one or in batches.
     pub delivery_mode: CreateMediaBuyRequestArtifactWebhookDeliveryMode,
-    /// `batch_frequency` on the wire.
+    /// How often a batch is sent.
     pub batch_frequency: Option<CreateMediaBuyRequestArtifactWebhookBatchFrequency>,
-    /// `sampling_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of impressions to send, from 0 to 1; absent means all. At least 0, at most 1.
     pub sampling_rate: Option<Number>,
-    /// `token` on the wire. `minLength` 16.
+    /// A token that each webhook repeats, for the buyer to check. At least 16 characters.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,15 +287,17 @@ rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     token: "token"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`.
+/// The bearer token or HMAC that secures the webhooks.
+///
+/// Its schema is `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestArtifactWebhookAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -301,8 +318,13 @@ rt::object!(CreateMediaBuyRequestArtifactWebhookAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+impl From<PushNotificationConfigAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<ReportingWebhookAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: ReportingWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<SyncGovernanceRequestAccountGovernanceAgentAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: SyncGovernanceRequestAccountGovernanceAgentAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
-/// The schema `/properties/artifact_webhook/properties/batch_frequency` in `media-buy/create-media-buy-request.json`.
+/// How often a batch is sent.
+///
+/// Its schema is `/properties/artifact_webhook/properties/batch_frequency` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
@@ -319,8 +341,11 @@ rt::text_enum!(CreateMediaBuyRequestArtifactWebhookBatchFrequency {
     Daily: "daily",
     Hourly: "hourly"
 });
+rt::ordered!(CreateMediaBuyRequestArtifactWebhookBatchFrequency);
 
-/// The schema `/properties/artifact_webhook/properties/delivery_mode` in `media-buy/create-media-buy-request.json`.
+/// Whether artefacts are sent one by one or in batches.
+///
+/// Its schema is `/properties/artifact_webhook/properties/delivery_mode` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
@@ -337,20 +362,23 @@ rt::text_enum!(CreateMediaBuyRequestArtifactWebhookDeliveryMode {
     Batched: "batched",
     Realtime: "realtime"
 });
+rt::ordered!(CreateMediaBuyRequestArtifactWebhookDeliveryMode);
 
-/// The schema `/properties/io_acceptance` in `media-buy/create-media-buy-request.json`.
+/// The buyer's acceptance of the proposal's insertion order.
+///
+/// Its schema is `/properties/io_acceptance` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestIoAcceptance {
-    /// `io_id` on the wire.
+    /// The insertion order that is accepted.
     pub io_id: String,
-    /// `accepted_at` on the wire. Format `date-time`.
+    /// When it was accepted. An RFC 3339 timestamp.
     pub accepted_at: String,
-    /// `signatory` on the wire. `maxLength` 250. `minLength` 1.
+    /// Who accepted it. At least 1 character, at most 250 characters.
     pub signatory: String,
-    /// `signature_id` on the wire.
+    /// The signing service's reference for the signature.
     pub signature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -381,16 +409,21 @@ rt::object!(CreateMediaBuyRequestIoAcceptance [] {
 } {
     signature_id: "signature_id"
 } required: 3 conditional: 0);
+rt::times!(CreateMediaBuyRequestIoAcceptance {
+    accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
+/// The sum that a proposal's shares are taken of.
+///
+/// Its schema is `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire.
+    /// The ISO 4217 currency of the amounts beside it.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -408,3 +441,4 @@ rt::object!(CreateMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CreateMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

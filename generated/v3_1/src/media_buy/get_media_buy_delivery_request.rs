@@ -4,45 +4,49 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::attribution_window::AttributionWindow;
 use crate::core_types::duration::Duration;
 use crate::enums::geo_level::GeoLevel;
+use crate::media_buy::get_media_buys_request::GetMediaBuysRequestStatusFilter;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::reporting_frequency::ReportingFrequency;
 use crate::enums::sort_metric::SortMetric;
 
-/// A tool's message, as `media-buy/get-media-buy-delivery-request.json` describes it.
+/// The request of `get_media_buy_delivery`. Reads what buys have delivered and spent.
+///
+/// Its schema is `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequest {
-    /// `account` on the wire.
+    /// Only this account's buys; absent means every account within reach.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `attribution_window` on the wire.
+    /// The windows to attribute conversions by; a seller may use its own instead.
     pub attribution_window: Option<GetMediaBuyDeliveryRequestAttributionWindow>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `end_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day that ends the period; without both dates, the whole flight is reported. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub end_date: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `include_package_daily_breakdown` on the wire.
+    /// Whether to add each package's figures by day. Defaults to `false`.
     pub include_package_daily_breakdown: Option<bool>,
-    /// `include_window_breakdown` on the wire. Added in 3.1.
+    /// Whether to return the slices, which needs `time_granularity`. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub include_window_breakdown: Option<bool>,
-    /// `media_buy_ids` on the wire. `minItems` 1.
+    /// The buys to report on. At least 1 item.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `reporting_dimensions` on the wire.
+    /// The splits wanted within each package; one that is not supported is left out silently.
     pub reporting_dimensions: Option<GetMediaBuyDeliveryRequestReportingDimensions>,
-    /// `start_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The first day; without both dates, the whole flight is reported. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub start_date: Option<String>,
-    /// `status_filter` on the wire.
+    /// Only buys in this state, or these states.
     pub status_filter: Option<GetMediaBuyDeliveryRequestStatusFilter>,
-    /// `time_granularity` on the wire. Added in 3.1.
+    /// The step in which to slice the report, from those that the product offers. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub time_granularity: Option<ReportingFrequency>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,18 +166,26 @@ rt::object!(GetMediaBuyDeliveryRequest [] {} {
     time_granularity: "time_granularity"
 } required: 0 conditional: 0);
 rt::message!(GetMediaBuyDeliveryRequest);
+rt::lists!(GetMediaBuyDeliveryRequest {
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(GetMediaBuyDeliveryRequest {
+    media_buy_ids: with_media_buy_ids_from
+});
 
-/// The schema `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
+/// The windows to attribute conversions by; a seller may use its own instead.
+///
+/// Its schema is `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestAttributionWindow {
-    /// `model` on the wire.
+    /// How to share credit between touchpoints; absent means the seller's way.
     pub model: Option<AttributionModel>,
-    /// `post_click` on the wire.
+    /// How long after a click a conversion is still credited.
     pub post_click: Option<Duration>,
-    /// `post_view` on the wire.
+    /// How long after an unclicked impression a conversion is still credited.
     pub post_view: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -211,24 +223,27 @@ rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     post_click: "post_click",
     post_view: "post_view"
 } required: 0 conditional: 0);
+impl From<AttributionWindow> for GetMediaBuyDeliveryRequestAttributionWindow { #[inline] fn from(twin: AttributionWindow) -> Self { Self { model: twin.model, post_click: twin.post_click, post_view: twin.post_view, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
+/// The splits wanted within each package; one that is not supported is left out silently.
+///
+/// Its schema is `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensions {
-    /// `audience` on the wire.
+    /// Asks for a split by audience.
     pub audience: Option<GetMediaBuyDeliveryRequestReportingDimensionsAudience>,
-    /// `device_platform` on the wire.
+    /// Asks for a split by operating system.
     pub device_platform: Option<
         GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform,
     >,
-    /// `device_type` on the wire.
+    /// Asks for a split by kind of device.
     pub device_type: Option<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType>,
-    /// `geo` on the wire.
+    /// Asks for a split by geography.
     pub geo: Option<GetMediaBuyDeliveryRequestReportingDimensionsGeo>,
-    /// `placement` on the wire.
+    /// Asks for a split by placement.
     pub placement: Option<GetMediaBuyDeliveryRequestReportingDimensionsPlacement>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -294,15 +309,17 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     placement: "placement"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by audience.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsAudience {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by, largest first; spend if it is not reported. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -334,16 +351,21 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     limit: "limit",
     sort_by: "sort_by"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by operating system.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent means all. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by, largest first; spend if it is not reported. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -375,16 +397,21 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     limit: "limit",
     sort_by: "sort_by"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by kind of device.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent means all. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by, largest first; spend if it is not reported. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -416,22 +443,27 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     limit: "limit",
     sort_by: "sort_by"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by geography.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsGeo {
-    /// `geo_level` on the wire.
+    /// The level of geography to split by.
     pub geo_level: GeoLevel,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`. Added in 3.1.
+    /// The ISO 3166-1 alpha-2 country of a postal code in a country's own scheme. Matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub country: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by, largest first; spend if it is not reported. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions. Loss class towards 3.0: binding in reads.
     pub system: Option<GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -476,7 +508,9 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     system: "system"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
+/// The scheme of a metro or postal code; absent for countries and regions.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
@@ -568,16 +602,19 @@ rt::text_enum!(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem {
     Zip: "zip",
     ZipPlusFour: "zip_plus_four"
 });
+rt::ordered!(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem);
 
-/// The schema `/properties/reporting_dimensions/properties/placement` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by placement.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/placement` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by, largest first; spend if it is not reported. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -609,16 +646,21 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     limit: "limit",
     sort_by: "sort_by"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, extra: twin.extra } } }
 
-/// The schema `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
+/// Only buys in this state, or these states.
+///
+/// Its schema is `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryRequestStatusFilter {
-    /// The arm `media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1`.
+    /// A list. At least 1 item.
     List(Vec<MediaBuyStatus>),
-    /// The arm `media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0`.
+    /// Text.
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuyDeliveryRequestStatusFilter {
@@ -663,3 +705,8 @@ rt::union!(GetMediaBuyDeliveryRequestStatusFilter {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetMediaBuyDeliveryRequestStatusFilter {
+    List: is_list as_list -> &[MediaBuyStatus],
+    Text: is_text as_text -> &MediaBuyStatus
+});
+impl From<GetMediaBuysRequestStatusFilter> for GetMediaBuyDeliveryRequestStatusFilter { #[inline] fn from(twin: GetMediaBuysRequestStatusFilter) -> Self { match twin { GetMediaBuysRequestStatusFilter::List(arm) => Self::List(arm), GetMediaBuysRequestStatusFilter::Text(arm) => Self::Text(arm) } } }

@@ -6,6 +6,7 @@ use crate::core_types::attribution_window::AttributionWindow;
 use crate::enums::audience_source::AudienceSource;
 use crate::core_types::catalog_item_delivery_metrics::CatalogItemDeliveryMetrics;
 use crate::core_types::creative_delivery_metrics::CreativeDeliveryMetrics;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregate;
 use crate::core_types::delivery_metrics::DeliveryMetrics;
 use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
@@ -19,6 +20,10 @@ use crate::enums::device_type::DeviceType;
 use crate::core_types::error::Error;
 use crate::core_types::geo_delivery_metrics::GeoDeliveryMetrics;
 use crate::core_types::keyword_delivery_metrics::KeywordDeliveryMetrics;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultNotificationType;
 use crate::core_types::missing_metric::MissingMetric;
 use crate::enums::pricing_model::PricingModel;
 use crate::core_types::push_notification_config::PushNotificationConfig;
@@ -26,63 +31,65 @@ use crate::enums::reach_unit::ReachUnit;
 use crate::enums::task_status::TaskStatus;
 use crate::core_types::vendor_metric_value::VendorMetricValue;
 
-/// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
+/// The response of `get_media_buy_delivery`.
+///
+/// Its schema is `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponse {
-    /// `reporting_period` on the wire.
+    /// The span that is reported, in UTC.
     pub reporting_period: GetMediaBuyDeliveryResponseReportingPeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The report's ISO 4217 currency; a package may have its own. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `media_buy_deliveries` on the wire.
+    /// The delivery of each buy.
     pub media_buy_deliveries: Vec<GetMediaBuyDeliveryResponseMediaBuyDelivery>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `aggregated_totals` on the wire.
+    /// Totals over all buys; webhooks leave them out.
     pub aggregated_totals: Option<GetMediaBuyDeliveryResponseAggregatedTotals>,
-    /// `attribution_window` on the wire.
+    /// How the conversions in this report were attributed.
     pub attribution_window: Option<AttributionWindow>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// In a webhook, when the next report is due. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `notification_type` on the wire.
+    /// In a webhook, why the report was sent.
     pub notification_type: Option<GetMediaBuyDeliveryResponseNotificationType>,
-    /// `partial_data` on the wire.
+    /// In a webhook, whether some buys' figures are missing or late.
     pub partial_data: Option<bool>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `sequence_number` on the wire. `minimum` 1.
+    /// In a webhook, the report's number, from 1. At least 1.
     pub sequence_number: Option<Integer>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `unavailable_count` on the wire. `minimum` 0.
+    /// In a webhook, how many buys have no figures. At least 0.
     pub unavailable_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -257,44 +264,62 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     unavailable_count: "unavailable_count"
 } required: 4 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
+rt::lists!(GetMediaBuyDeliveryResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(GetMediaBuyDeliveryResponse {
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetMediaBuyDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// Totals over all buys; webhooks leave them out.
+///
+/// Its schema is `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseAggregatedTotals {
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions of all buys. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The spend of all buys, in the response's `currency`. At least 0.
     pub spend: Number,
-    /// `media_buy_count` on the wire. `minimum` 0.
+    /// How many buys are reported. At least 0.
     pub media_buy_count: Integer,
-    /// `clicks` on the wire. `minimum` 0.
+    /// The clicks of all buys. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// The completed views of all buys. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions of all buys are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The conversions of all buys. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Impressions divided by reach, over all buys. At least 0.
     pub frequency: Option<Number>,
-    /// `metric_aggregates` on the wire. Added in 3.1.
+    /// Totals over all buys, one for each metric and qualifier. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub metric_aggregates: Option<Vec<DeliveryMetricAggregate>>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `reach` on the wire. `minimum` 0.
+    /// The reach of all buys, which may count people twice; absent if their units differ. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `views` on the wire. `minimum` 0.
+    /// The views of all buys. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,6 +425,9 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     roas: "roas",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseAggregatedTotals {
+    metric_aggregates: metric_aggregates -> &[DeliveryMetricAggregate]
+});
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -407,29 +435,29 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDelivery {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus,
-    /// `totals` on the wire.
+    /// The buy's figures over all of its packages.
     pub totals: GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals,
-    /// `by_package` on the wire.
+    /// The figures of each package.
     pub by_package: Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
-    /// `daily_breakdown` on the wire.
+    /// The buy's figures by day.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem>,
     >,
-    /// `expected_availability` on the wire. Format `date-time`.
+    /// When late figures should come. An RFC 3339 timestamp.
     pub expected_availability: Option<String>,
-    /// `finalized_at` on the wire. Format `date-time`. Added in 3.1.
+    /// When they became final. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub finalized_at: Option<String>,
-    /// `is_adjusted` on the wire.
+    /// True if these figures replace earlier ones for the same period.
     pub is_adjusted: Option<bool>,
-    /// `is_final` on the wire. Added in 3.1.
+    /// Whether the figures will no longer change; absent means that the seller does not say. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub is_final: Option<bool>,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions.
     pub pricing_model: Option<PricingModel>,
-    /// `windows` on the wire. Added in 3.1.
+    /// The figures in slices of `time_granularity`, if they were asked for. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub windows: Option<Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -509,6 +537,14 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     pricing_model: "pricing_model",
     windows: "windows"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem],
+    windows: windows -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    expected_availability "expected_availability": with_expected_availability_from(rt::Timestamp) expected_availability_as_timestamp -> Option<rt::Timestamp>,
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -516,151 +552,151 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions.
     pub pricing_model: PricingModel,
-    /// `rate` on the wire. `minimum` 0.
+    /// The agreed or effective price in `currency`, so a CPM is for a thousand impressions. At least 0.
     pub rate: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of this package's spend and other amounts. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_audience` on the wire.
+    /// The package's figures by audience.
     pub by_audience: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem>,
     >,
-    /// `by_audience_truncated` on the wire.
+    /// Whether a limit cut `by_audience` short.
     pub by_audience_truncated: Option<bool>,
-    /// `by_catalog_item` on the wire.
+    /// The package's figures by catalogue item.
     pub by_catalog_item: Option<Vec<CatalogItemDeliveryMetrics>>,
-    /// `by_creative` on the wire.
+    /// The package's figures by creative.
     pub by_creative: Option<Vec<CreativeDeliveryMetrics>>,
-    /// `by_device_platform` on the wire.
+    /// The package's figures by operating system.
     pub by_device_platform: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem>,
     >,
-    /// `by_device_platform_truncated` on the wire.
+    /// Whether a limit cut `by_device_platform` short.
     pub by_device_platform_truncated: Option<bool>,
-    /// `by_device_type` on the wire.
+    /// The package's figures by kind of device.
     pub by_device_type: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem>,
     >,
-    /// `by_device_type_truncated` on the wire.
+    /// Whether a limit cut `by_device_type` short.
     pub by_device_type_truncated: Option<bool>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `by_geo` on the wire.
+    /// The package's figures by geography.
     pub by_geo: Option<Vec<GeoDeliveryMetrics>>,
-    /// `by_geo_truncated` on the wire.
+    /// Whether a limit cut `by_geo` short.
     pub by_geo_truncated: Option<bool>,
-    /// `by_keyword` on the wire.
+    /// The package's figures by keyword.
     pub by_keyword: Option<Vec<KeywordDeliveryMetrics>>,
-    /// `by_placement` on the wire.
+    /// The package's figures by placement.
     pub by_placement: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem>,
     >,
-    /// `by_placement_truncated` on the wire.
+    /// Whether a limit cut `by_placement` short.
     pub by_placement_truncated: Option<bool>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `daily_breakdown` on the wire.
+    /// The package's figures by day, if they were asked for.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem>,
     >,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering.
     pub delivery_status: Option<
         GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus,
     >,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `finalized_at` on the wire. Format `date-time`. Added in 3.1.
+    /// When they became final. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub finalized_at: Option<String>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `is_final` on the wire.
+    /// Whether the figures will no longer change; absent means that the seller does not say.
     pub is_final: Option<bool>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// The `window_id` that these figures are for; absent if they do not mature in stages. At most 50 characters.
     pub measurement_window: Option<String>,
-    /// `missing_metrics` on the wire. Added in 3.1.
+    /// The metrics that were promised and are not in this report. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub missing_metrics: Option<Vec<MissingMetric>>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `supersedes_window` on the wire. `maxLength` 50.
+    /// The earlier window whose figures these replace. At most 50 characters.
     pub supersedes_window: Option<String>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1127,6 +1163,24 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 5 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_audience: by_audience -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem],
+    by_catalog_item: by_catalog_item -> &[CatalogItemDeliveryMetrics],
+    by_creative: by_creative -> &[CreativeDeliveryMetrics],
+    by_device_platform: by_device_platform -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem],
+    by_device_type: by_device_type -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    by_geo: by_geo -> &[GeoDeliveryMetrics],
+    by_keyword: by_keyword -> &[KeywordDeliveryMetrics],
+    by_placement: by_placement -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem],
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem],
+    missing_metrics: missing_metrics -> &[MissingMetric],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1134,93 +1188,93 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
-    /// `audience_id` on the wire.
+    /// The audience that the row is for.
     pub audience_id: String,
-    /// `audience_source` on the wire.
+    /// Where the audience comes from.
     pub audience_source: AudienceSource,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `audience_name` on the wire.
+    /// The audience's name.
     pub audience_name: Option<String>,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1509,6 +1563,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1516,89 +1575,89 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
-    /// `device_platform` on the wire.
+    /// The operating system that the row is for.
     pub device_platform: DevicePlatform,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1878,6 +1937,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1885,89 +1949,89 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
-    /// `device_type` on the wire.
+    /// The kind of device that the row is for.
     pub device_type: DeviceType,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2247,6 +2311,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_placement/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2254,93 +2323,93 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
-    /// `placement_id` on the wire.
+    /// The placement that the row is for.
     pub placement_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `placement_name` on the wire.
+    /// The placement's name.
     pub placement_name: Option<String>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub publisher_domain: Option<String>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2632,6 +2701,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2639,19 +2713,19 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByPlacementI
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day that the row is for. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the package's currency. At least 0.
     pub spend: Number,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2700,8 +2774,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
+/// Whether the package is in fact delivering.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -2727,6 +2804,8 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryS
     FlightEnded: "flight_ended",
     GoalMet: "goal_met"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus);
+impl From<MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus> for GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2734,19 +2813,19 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryS
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day that the row is for. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the currency that the report gives for the buy. At least 0.
     pub spend: Number,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2795,8 +2874,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
+/// Where the buy stands.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -2837,96 +2919,100 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     Rejected: "rejected",
     ReportingDelayed: "reporting_delayed"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus);
+impl From<MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus> for GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// The buy's figures over all of its packages.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `effective_rate` on the wire. `minimum` 0.
+    /// What was in fact paid for each unit of the pricing model, such as a thousand impressions. At least 0.
     pub effective_rate: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3210,6 +3296,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+impl From<MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals> for GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals) -> Self { Self { spend: twin.spend, brand_lift: twin.brand_lift, brand_search_lift: twin.brand_search_lift, by_action_source: twin.by_action_source, by_event_type: twin.by_event_type, clicks: twin.clicks, completed_views: twin.completed_views, completion_rate: twin.completion_rate, conversion_lift: twin.conversion_lift, conversion_value: twin.conversion_value, conversions: twin.conversions, cost_per_acquisition: twin.cost_per_acquisition, cost_per_click: twin.cost_per_click, cost_per_completed_view: twin.cost_per_completed_view, cpm: twin.cpm, ctr: twin.ctr, dooh_metrics: twin.dooh_metrics, downloads: twin.downloads, effective_rate: twin.effective_rate, engagement_rate: twin.engagement_rate, engagements: twin.engagements, follows: twin.follows, foot_traffic: twin.foot_traffic, frequency: twin.frequency, grps: twin.grps, impressions: twin.impressions, incremental_sales_lift: twin.incremental_sales_lift, leads: twin.leads, new_to_brand_rate: twin.new_to_brand_rate, new_to_brand_units: twin.new_to_brand_units, plays: twin.plays, profile_visits: twin.profile_visits, quartile_data: twin.quartile_data, reach: twin.reach, reach_unit: twin.reach_unit, reach_window: twin.reach_window, roas: twin.roas, saves: twin.saves, units_sold: twin.units_sold, vendor_metric_values: twin.vendor_metric_values, viewability: twin.viewability, views: twin.views, extra: twin.extra } } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3217,19 +3309,19 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
-    /// `window_start` on the wire. Format `date-time`.
+    /// When the span starts, included. An RFC 3339 timestamp.
     pub window_start: String,
-    /// `window_end` on the wire. Format `date-time`.
+    /// When the span ends, excluded. An RFC 3339 timestamp.
     pub window_end: String,
-    /// `totals` on the wire.
+    /// The slice's figures over all packages.
     pub totals: DeliveryMetrics,
-    /// `by_package` on the wire.
+    /// The figures of each package.
     pub by_package: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem>,
     >,
-    /// `is_final` on the wire.
+    /// Whether the figures will no longer change; absent means that the seller does not say.
     pub is_final: Option<bool>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// The `window_id` that these figures are for; absent if they do not mature in stages. At most 50 characters.
     pub measurement_window: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3277,6 +3369,13 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
     is_final: "is_final",
     measurement_window: "measurement_window"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
+    by_package: by_package -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
+    window_start "window_start": with_window_start_from(rt::Timestamp) window_start_as_timestamp -> rt::Timestamp,
+    window_end "window_end": with_window_end_from(rt::Timestamp) window_end_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3284,89 +3383,89 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3650,8 +3749,15 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
-/// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
+/// In a webhook, why the report was sent.
+///
+/// Its schema is `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -3677,16 +3783,20 @@ rt::text_enum!(GetMediaBuyDeliveryResponseNotificationType {
     Scheduled: "scheduled",
     WindowUpdate: "window_update"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseNotificationType);
+impl From<MediaBuyDeliveryWebhookResultNotificationType> for GetMediaBuyDeliveryResponseNotificationType { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultNotificationType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
+/// The span that is reported, in UTC.
+///
+/// Its schema is `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// When the span starts, in UTC. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// When the span ends, in UTC. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3704,3 +3814,8 @@ rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetMediaBuyDeliveryResponseReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for GetMediaBuyDeliveryResponseReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

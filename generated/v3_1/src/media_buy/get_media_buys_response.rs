@@ -12,6 +12,7 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::core_types::impairment::Impairment;
 use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::core_types::media_buy::MediaBuyCancellation;
 use crate::enums::media_buy_health::MediaBuyHealth;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::media_buy_valid_action::MediaBuyValidAction;
@@ -22,47 +23,49 @@ use crate::core_types::targeting::Targeting;
 use crate::enums::task_status::TaskStatus;
 use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
-/// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
+/// The response of `get_media_buys`.
+///
+/// Its schema is `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponse {
-    /// `media_buys` on the wire.
+    /// The buys on this page.
     pub media_buys: Vec<GetMediaBuysResponseMediaBuy>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,6 +187,21 @@ rt::object!(GetMediaBuysResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(GetMediaBuysResponse);
+rt::lists!(GetMediaBuysResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(GetMediaBuysResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetMediaBuysResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -191,55 +209,55 @@ rt::message!(GetMediaBuysResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuy {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: MediaBuyStatus,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the buy's own amounts. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// The budget of all packages together, in `currency`. At least 0.
     pub total_budget: Number,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// When the seller committed to the buy; null until it has. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub confirmed_at: Nullable<String>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `packages` on the wire.
+    /// The buy's packages.
     pub packages: Vec<GetMediaBuysResponseMediaBuyPackage>,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: Option<Account>,
-    /// `available_actions` on the wire. No item repeats. Added in 3.1.
+    /// What the buyer may do to the buy now, and how. No item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub available_actions: Option<Vec<MediaBuyAvailableAction>>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyCancellation>,
-    /// `context` on the wire. Added in 3.1.
+    /// The buyer's own data from the request that made the buy. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// When it was made. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives are due. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the latest package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `health` on the wire. Added in 3.1.
+    /// Whether all that the buy depends on is in order. Defaults to `"ok"`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub health: Option<MediaBuyHealth>,
-    /// `history` on the wire.
+    /// The buy's latest changes, newest first, if they were asked for.
     pub history: Option<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    /// `impairments` on the wire. Added in 3.1.
+    /// What has gone offline and harms delivery. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub impairments: Option<Vec<Impairment>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `rejection_reason` on the wire. Added in 3.1.
+    /// Why it was rejected, for people. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub rejection_reason: Option<String>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the earliest package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `status_as_of` on the wire. Format `date-time`. Added in 3.1.
+    /// When the seller last refreshed `status`; absent or null does not mean live. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub status_as_of: Option<Nullable<String>>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// When it last changed. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
-    /// `valid_actions` on the wire.
+    /// What the buyer may do to the buy now; prefer `available_actions`.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
-    /// `webhook_activity` on the wire. `maxItems` 200. Added in 3.1.
+    /// Its recent webhook attempts, if they were asked for. At most 200 items. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub webhook_activity: Option<Vec<WebhookActivityRecord>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -399,18 +417,36 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     valid_actions: "valid_actions",
     webhook_activity: "webhook_activity"
 } required: 7 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuy {
+    available_actions: available_actions -> &[MediaBuyAvailableAction],
+    history: history -> &[GetMediaBuysResponseMediaBuyHistoryItem],
+    impairments: impairments -> &[Impairment],
+    valid_actions: valid_actions -> &[MediaBuyValidAction],
+    webhook_activity: webhook_activity -> &[WebhookActivityRecord]
+});
+rt::times!(GetMediaBuysResponseMediaBuy {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>,
+    status_as_of "status_as_of": with_status_as_of_from(rt::Timestamp) status_as_of_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -438,6 +474,11 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -445,19 +486,19 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyHistoryItem {
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the change made. At least 1.
     pub revision: Integer,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the change was made. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `action` on the wire.
+    /// What kind of change it was.
     pub action: String,
-    /// `actor` on the wire.
+    /// Who made it, as the seller authenticated them.
     pub actor: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `package_id` on the wire.
+    /// The package that changed, if it was one.
     pub package_id: Option<String>,
-    /// `summary` on the wire. `maxLength` 500.
+    /// The change, for people. At most 500 characters.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -506,6 +547,9 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     package_id: "package_id",
     summary: "summary"
 } required: 3 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -513,53 +557,53 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackage {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The auction bid, in the package's `currency` or else the buy's. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The package's budget, in its own `currency` or else the buy's. At least 0.
     pub budget: Option<Number>,
-    /// `canceled` on the wire.
+    /// Whether the package is cancelled, which is for good.
     pub canceled: Option<bool>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    /// `context` on the wire. Added in 3.1.
+    /// The buyer's own data on the package, which comes back untouched. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `creative_approvals` on the wire.
+    /// The decision on each of its creatives; absent if it has none.
     pub creative_approvals: Option<
         Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>,
     >,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives can no longer change; absent means the buy's deadline. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the package's amounts; absent means the buy's. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1. Added in 3.1.
+    /// The named formats that the request gave. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_ids_pending` on the wire.
+    /// The named formats that still lack a creative; absent or empty means none. Release 3.2 has `formats_pending` for this.
     pub format_ids_pending: Option<Vec<FormatId>>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// The canonical format that the request gave. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// The format options that the request gave. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `params` on the wire. Added in 3.1.
+    /// The parameters that the request gave with `format_kind`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub params: Option<Map<Json>>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: Option<String>,
-    /// `snapshot` on the wire.
+    /// Its latest delivery, if that was asked for; not fit for billing.
     pub snapshot: Option<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    /// `snapshot_unavailable_reason` on the wire.
+    /// Why a snapshot that was asked for is missing.
     pub snapshot_unavailable_reason: Option<SnapshotUnavailableReason>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Limits on delivery, beyond the product's own.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -723,18 +767,31 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuyPackage {
+    creative_approvals: creative_approvals -> &[GetMediaBuysResponseMediaBuyPackageCreativeApproval],
+    format_ids: format_ids -> &[FormatId],
+    format_ids_pending: format_ids_pending -> &[FormatId],
+    format_option_refs: format_option_refs -> &[FormatOptionRef]
+});
+rt::times!(GetMediaBuysResponseMediaBuyPackage {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -762,6 +819,11 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -769,11 +831,11 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCreativeApproval {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `approval_status` on the wire.
+    /// Whether the creative is approved on this package.
     pub approval_status: CreativeApprovalStatus,
-    /// `rejection_reason` on the wire.
+    /// Why it was rejected, for people.
     pub rejection_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -802,31 +864,33 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     rejection_reason: "rejection_reason"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
+/// Its latest delivery, if that was asked for; not fit for billing.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageSnapshot {
-    /// `as_of` on the wire. Format `date-time`.
+    /// When the figures were taken. An RFC 3339 timestamp.
     pub as_of: String,
-    /// `staleness_seconds` on the wire. `minimum` 0.
+    /// How old the figures may be, in seconds. At least 0.
     pub staleness_seconds: Integer,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Its impressions so far. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// Its spend so far, in the snapshot's currency, or else the package's or the buy's. At least 0.
     pub spend: Number,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Its clicks so far. At least 0.
     pub clicks: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of `spend`; absent means the package's or the buy's. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering.
     pub delivery_status: Option<
         GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus,
     >,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -887,8 +951,13 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     ext: "ext",
     pacing_index: "pacing_index"
 } required: 4 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
+/// Whether the package is in fact delivering.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/snapshot/properties/delivery_status` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
@@ -917,3 +986,4 @@ rt::text_enum!(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus {
     GoalMet: "goal_met",
     NotDelivering: "not_delivering"
 });
+rt::ordered!(GetMediaBuysResponseMediaBuyPackageSnapshotDeliveryStatus);

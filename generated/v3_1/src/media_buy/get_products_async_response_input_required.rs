@@ -2,23 +2,26 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_input_required::GetProductsAsyncResponseInputRequiredReason;
 use crate::core_types::product::Product;
 
-/// A tool's message, as `media-buy/get-products-async-response-input-required.json` describes it.
+/// What `get_products` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/get-products-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `partial_results` on the wire.
+    /// The products found so far.
     pub partial_results: Option<Vec<Product>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<GetProductsInputRequiredReason>,
-    /// `suggestions` on the wire.
+    /// Answers that the buyer might give.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -72,8 +75,17 @@ rt::object!(GetProductsInputRequired [] {} {
     suggestions: "suggestions"
 } required: 0 conditional: 0);
 rt::message!(GetProductsInputRequired);
+rt::lists!(GetProductsInputRequired {
+    partial_results: partial_results -> &[Product],
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(GetProductsInputRequired {
+    suggestions: with_suggestions_from
+});
 
-/// The schema `/properties/reason` in `media-buy/get-products-async-response-input-required.json`.
+/// Why the task needs input.
+///
+/// Its schema is `/properties/reason` in `media-buy/get-products-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-async-response-input-required.json>
 #[derive(Clone)]
@@ -90,3 +102,5 @@ rt::text_enum!(GetProductsInputRequiredReason {
     BudgetRequired: "BUDGET_REQUIRED",
     ClarificationNeeded: "CLARIFICATION_NEEDED"
 });
+rt::ordered!(GetProductsInputRequiredReason);
+impl From<GetProductsAsyncResponseInputRequiredReason> for GetProductsInputRequiredReason { #[inline] fn from(twin: GetProductsAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

@@ -10,6 +10,7 @@ use crate::core_types::creative_policy::CreativePolicy;
 use crate::enums::delivery_type::DeliveryType;
 use crate::core_types::duration::Duration;
 use crate::enums::exclusivity::Exclusivity;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyBuyingMode;
 use crate::core_types::outcome_measurement::OutcomeMeasurement;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::core_types::product::Product;
@@ -20,53 +21,55 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_capabilities::ReportingCapabilities;
 use crate::core_types::signal_targeting_rules::SignalTargetingRules;
 
-/// A tool's message, as `media-buy/get-products-request.json` describes it.
+/// The request of `get_products`. Finds products and proposals, from a brief or as a whole feed.
+///
+/// Its schema is `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequest {
-    /// `buying_mode` on the wire.
+    /// Whether to have products chosen for a brief, list them all, or refine an earlier answer.
     pub buying_mode: GetProductsRequestBuyingMode,
-    /// `account` on the wire.
+    /// The account whose prices apply.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `brief` on the wire.
+    /// The campaign in words, when and only when `buying_mode` is `brief`.
     pub brief: Option<String>,
-    /// `catalog` on the wire.
+    /// The items to promote, for products to be matched against.
     pub catalog: Option<Catalog>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `fields` on the wire. `minItems` 1.
+    /// The members to return; absent means all. At least 1 item.
     pub fields: Option<Vec<GetProductsRequestField>>,
-    /// `filters` on the wire.
+    /// What every product must satisfy.
     pub filters: Option<ProductFilters>,
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`. Added in 3.1.
+    /// A unique key from the caller; without one, a retry may act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub idempotency_key: Option<String>,
-    /// `if_pricing_version` on the wire. Added in 3.1.
+    /// The pricing version that the buyer holds, sent only with the feed version. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub if_pricing_version: Option<String>,
-    /// `if_wholesale_feed_version` on the wire. Added in 3.1.
+    /// The feed version that the buyer holds; if it is current, no products need be sent. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub if_wholesale_feed_version: Option<String>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `preferred_delivery_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of delivery that the buyer likes best, first to last. At least 1 item, no item twice.
     pub preferred_delivery_types: Option<Vec<DeliveryType>>,
-    /// `property_list` on the wire.
+    /// Only products on the properties in this list.
     pub property_list: Option<PropertyListRef>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// A webhook to tell about the task, if it does not finish at once. Added in 3.1.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `refine` on the wire. `minItems` 1.
+    /// The changes wanted to an earlier answer. At least 1 item.
     pub refine: Option<Vec<GetProductsRequestRefineItem>>,
-    /// `required_policies` on the wire.
+    /// Only products that enforce these policies from the registry.
     pub required_policies: Option<Vec<String>>,
-    /// `time_budget` on the wire.
+    /// How long the buyer will wait; absent leaves it to the seller.
     pub time_budget: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,8 +219,19 @@ rt::object!(GetProductsRequest [] {
     time_budget: "time_budget"
 } required: 1 conditional: 0);
 rt::message!(GetProductsRequest);
+rt::lists!(GetProductsRequest {
+    fields: fields -> &[GetProductsRequestField],
+    preferred_delivery_types: preferred_delivery_types -> &[DeliveryType],
+    refine: refine -> &[GetProductsRequestRefineItem],
+    required_policies: required_policies -> &[String]
+});
+rt::text_lists!(GetProductsRequest {
+    required_policies: with_required_policies_from
+});
 
-/// The schema `/properties/buying_mode` in `media-buy/get-products-request.json`.
+/// Whether to have products chosen for a brief, list them all, or refine an earlier answer.
+///
+/// Its schema is `/properties/buying_mode` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -237,6 +251,8 @@ rt::text_enum!(GetProductsRequestBuyingMode {
     Refine: "refine",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetProductsRequestBuyingMode);
+impl From<GetAdcpCapabilitiesResponseMediaBuyBuyingMode> for GetProductsRequestBuyingMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyBuyingMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/fields/items` in `media-buy/get-products-request.json`.
 ///
@@ -366,6 +382,7 @@ rt::text_enum!(GetProductsRequestField {
     TrustedMatch: "trusted_match",
     VideoPlacementTypes: "video_placement_types"
 });
+rt::ordered!(GetProductsRequestField);
 
 /// The schema `/properties/refine/items` in `media-buy/get-products-request.json`.
 ///
@@ -373,11 +390,11 @@ rt::text_enum!(GetProductsRequestField {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsRequestRefineItem {
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(GetProductsRequestRefineItemProduct),
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/2`.
+    /// An object whose `scope` is `"proposal"`.
     Proposal(GetProductsRequestRefineItemProposal),
-    /// The arm `media-buy/get-products-request.json#/properties/refine/items/oneOf/0`.
+    /// An object whose `scope` is `"request"`.
     Request(GetProductsRequestRefineItemRequest),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -442,6 +459,24 @@ rt::union!(GetProductsRequestRefineItem {
     1 => Proposal,
     2 => Request
 } else Other);
+rt::arms!(GetProductsRequestRefineItem {
+    Product: is_product as_product -> &GetProductsRequestRefineItemProduct,
+    Proposal: is_proposal as_proposal -> &GetProductsRequestRefineItemProposal,
+    Request: is_request as_request -> &GetProductsRequestRefineItemRequest,
+    Other: is_other as_other -> &Json
+});
+impl GetProductsRequestRefineItem {
+    /// The arm's `action`, if this arm declares it and it is present.
+    #[inline] pub fn action(&self) -> Option<&str> { match self { Self::Product(arm) => arm.action.as_ref().map(GetProductsRequestRefineItemProductAction::as_str), Self::Proposal(arm) => arm.action.as_ref().map(GetProductsRequestRefineItemProposalAction::as_str), Self::Other(arm) => rt::unknown_text(arm, "action"), _ => None } }
+    /// The arm's `ask`, if this arm declares it and it is present.
+    #[inline] pub fn ask(&self) -> Option<&str> { match self { Self::Product(arm) => arm.ask.as_deref(), Self::Proposal(arm) => arm.ask.as_deref(), Self::Request(arm) => Some(arm.ask.as_str()), Self::Other(arm) => rt::unknown_text(arm, "ask") } }
+    /// The arm's `product_id`, if this arm declares it and it is present.
+    #[inline] pub fn product_id(&self) -> Option<&str> { match self { Self::Product(arm) => Some(arm.product_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "product_id"), _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::Proposal(arm) => Some(arm.proposal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "proposal_id"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Proposal(_) => "proposal", Self::Request(_) => "request", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+}
 
 /// The schema `/properties/refine/items/oneOf/1` in `media-buy/get-products-request.json`.
 ///
@@ -451,11 +486,11 @@ rt::union!(GetProductsRequestRefineItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemProduct {
-    /// `product_id` on the wire. `minLength` 1.
+    /// A product from the earlier answer. At least 1 character.
     pub product_id: String,
-    /// `action` on the wire.
+    /// Whether to keep the product, drop it, or find more like it. Defaults to `"include"`.
     pub action: Option<GetProductsRequestRefineItemProductAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -488,7 +523,9 @@ rt::object!(GetProductsRequestRefineItemProduct ["scope" = Text("product")] {
     ask: "ask"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
+/// Whether to keep the product, drop it, or find more like it.
+///
+/// Its schema is `/properties/refine/items/oneOf/1/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -508,6 +545,7 @@ rt::text_enum!(GetProductsRequestRefineItemProductAction {
     MoreLikeThis: "more_like_this",
     Omit: "omit"
 });
+rt::ordered!(GetProductsRequestRefineItemProductAction);
 
 /// The schema `/properties/refine/items/oneOf/2` in `media-buy/get-products-request.json`.
 ///
@@ -517,11 +555,11 @@ rt::text_enum!(GetProductsRequestRefineItemProductAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemProposal {
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// A proposal from the earlier answer. At least 1 character.
     pub proposal_id: String,
-    /// `action` on the wire.
+    /// Whether to keep the proposal, drop it, or make it firm and hold inventory. Defaults to `"include"`.
     pub action: Option<GetProductsRequestRefineItemProposalAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -554,7 +592,9 @@ rt::object!(GetProductsRequestRefineItemProposal ["scope" = Text("proposal")] {
     ask: "ask"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
+/// Whether to keep the proposal, drop it, or make it firm and hold inventory.
+///
+/// Its schema is `/properties/refine/items/oneOf/2/properties/action` in `media-buy/get-products-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-request.json>
 #[derive(Clone)]
@@ -574,6 +614,7 @@ rt::text_enum!(GetProductsRequestRefineItemProposalAction {
     Include: "include",
     Omit: "omit"
 });
+rt::ordered!(GetProductsRequestRefineItemProposalAction);
 
 /// The schema `/properties/refine/items/oneOf/0` in `media-buy/get-products-request.json`.
 ///
@@ -583,7 +624,7 @@ rt::text_enum!(GetProductsRequestRefineItemProposalAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsRequestRefineItemRequest {
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,75 +5,79 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
 use crate::core_types::duration::Duration;
 use crate::core_types::error::Error;
+use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::product::Product;
 use crate::core_types::proposal::Proposal;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookCacheScope;
 
-/// A tool's message, as `media-buy/get-products-response.json` describes it.
+/// The response of `get_products`.
+///
+/// Its schema is `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponse {
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `cache_scope` on the wire. Added in 3.1.
+    /// Whether the answer is public, or must be cached for this account alone. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub cache_scope: Option<GetProductsResponseCacheScope>,
-    /// `catalog_applied` on the wire.
+    /// True if the products were matched against the request's catalogue.
     pub catalog_applied: Option<bool>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `extensions` on the wire. Added in 3.1.
+    /// The definitions of the platform extensions that the products use. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub extensions: Option<GetProductsResponseExtensions>,
-    /// `filter_diagnostics` on the wire. Added in 3.1.
+    /// How the filters thinned out the products. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub filter_diagnostics: Option<GetProductsResponseFilterDiagnostics>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish; absent if the answer is whole. At least 1 item.
     pub incomplete: Option<Vec<GetProductsResponseIncompleteItem>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `pricing_version` on the wire. Added in 3.1.
+    /// The version of the prices, where the seller tracks it apart from the feed. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub pricing_version: Option<String>,
-    /// `products` on the wire.
+    /// The products that match.
     pub products: Option<Vec<Product>>,
-    /// `property_list_applied` on the wire.
+    /// True if the request's `property_list` was applied.
     pub property_list_applied: Option<bool>,
-    /// `proposals` on the wire.
+    /// The media plans that the seller proposes.
     pub proposals: Option<Vec<Proposal>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `refinement_applied` on the wire.
+    /// The answer to each entry of `refine`, in the same order.
     pub refinement_applied: Option<Vec<GetProductsResponseRefinementAppliedItem>>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `unchanged` on the wire. Only `true` is valid. Added in 3.1.
+    /// Present if the buyer's version is current, and then no products are sent. Only `true` is valid. Added in 3.1. Loss class towards 3.0: binding in mutations, qualifier in responses.
     pub unchanged: Option<bool>,
-    /// `wholesale_feed_version` on the wire. Added in 3.1.
+    /// The version of the product feed that this answer is from. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub wholesale_feed_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -277,8 +281,29 @@ rt::object!(GetProductsResponse [] {
     wholesale_feed_version: "wholesale_feed_version"
 } async_statuses: ["submitted", "working", "input-required"] required: 1 conditional: 0);
 rt::message!(GetProductsResponse);
+rt::lists!(GetProductsResponse {
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[GetProductsResponseIncompleteItem],
+    products: products -> &[Product],
+    proposals: proposals -> &[Proposal],
+    refinement_applied: refinement_applied -> &[GetProductsResponseRefinementAppliedItem]
+});
+rt::times!(GetProductsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetProductsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/cache_scope` in `media-buy/get-products-response.json`.
+/// Whether the answer is public, or must be cached for this account alone.
+///
+/// Its schema is `/properties/cache_scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -295,8 +320,13 @@ rt::text_enum!(GetProductsResponseCacheScope {
     Account: "account",
     Public: "public"
 });
+rt::ordered!(GetProductsResponseCacheScope);
+impl From<GetSignalsResponseCacheScope> for GetProductsResponseCacheScope { #[inline] fn from(twin: GetSignalsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
+impl From<WholesaleFeedWebhookCacheScope> for GetProductsResponseCacheScope { #[inline] fn from(twin: WholesaleFeedWebhookCacheScope) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/extensions` in `media-buy/get-products-response.json`.
+/// The definitions of the platform extensions that the products use.
+///
+/// Its schema is `/properties/extensions` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -339,13 +369,13 @@ rt::object!(GetProductsResponseExtensions [] {} {} required: 0 conditional: 0 en
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseExtensionsEntry {
-    /// `extends` on the wire.
+    /// What the extension extends.
     pub extends: String,
-    /// `fields` on the wire.
+    /// The members that it adds, as JSON Schema.
     pub fields: Map<Json>,
-    /// `description` on the wire.
+    /// What the extension is, for people.
     pub description: Option<String>,
-    /// `version` on the wire.
+    /// The definition's version, for people.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -377,17 +407,19 @@ rt::object!(GetProductsResponseExtensionsEntry [] {
     version: "version"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/filter_diagnostics` in `media-buy/get-products-response.json`.
+/// How the filters thinned out the products.
+///
+/// Its schema is `/properties/filter_diagnostics` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseFilterDiagnostics {
-    /// `excluded_by` on the wire.
+    /// By filter, what it ruled out.
     pub excluded_by: Option<Map<GetProductsResponseFilterDiagnosticsExcludedByEntry>>,
-    /// `semantics` on the wire.
+    /// How exclusions are counted when several filters apply.
     pub semantics: Option<GetProductsResponseFilterDiagnosticsSemantics>,
-    /// `total_candidates` on the wire. `minimum` 0.
+    /// How many products there were before filtering. At least 0.
     pub total_candidates: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -438,11 +470,11 @@ rt::object!(GetProductsResponseFilterDiagnostics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseFilterDiagnosticsExcludedByEntry {
-    /// `count` on the wire. `minimum` 0.
+    /// How many products the filter ruled out. At least 0.
     pub count: Integer,
-    /// `notes` on the wire.
+    /// Why, for people.
     pub notes: Option<String>,
-    /// `values` on the wire.
+    /// The filter's values that ruled them out.
     pub values: Option<Vec<GetProductsResponseFilterDiagnosticsExcludedByEntryValue>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -474,6 +506,9 @@ rt::object!(GetProductsResponseFilterDiagnosticsExcludedByEntry [] {
     notes: "notes",
     values: "values"
 } required: 1 conditional: 0);
+rt::lists!(GetProductsResponseFilterDiagnosticsExcludedByEntry {
+    values: values -> &[GetProductsResponseFilterDiagnosticsExcludedByEntryValue]
+});
 
 /// The schema `/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items` in `media-buy/get-products-response.json`.
 ///
@@ -481,9 +516,9 @@ rt::object!(GetProductsResponseFilterDiagnosticsExcludedByEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
-    /// The arm `media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/1`.
+    /// An object.
     Object(Map<Json>),
-    /// The arm `media-buy/get-products-response.json#/properties/filter_diagnostics/properties/excluded_by/additionalProperties/properties/values/items/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Map<Json>> for GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
@@ -528,8 +563,14 @@ rt::union!(GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
     0 => Object,
     1 => Text
 } blank: Object);
+rt::arms!(GetProductsResponseFilterDiagnosticsExcludedByEntryValue {
+    Object: is_object as_object -> &Map<Json>,
+    Text: is_text as_text -> &str
+});
 
-/// The schema `/properties/filter_diagnostics/properties/semantics` in `media-buy/get-products-response.json`.
+/// How exclusions are counted when several filters apply.
+///
+/// Its schema is `/properties/filter_diagnostics/properties/semantics` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -549,6 +590,7 @@ rt::text_enum!(GetProductsResponseFilterDiagnosticsSemantics {
     Approximate: "approximate",
     Only: "only"
 });
+rt::ordered!(GetProductsResponseFilterDiagnosticsSemantics);
 
 /// The schema `/properties/incomplete/items` in `media-buy/get-products-response.json`.
 ///
@@ -556,11 +598,11 @@ rt::text_enum!(GetProductsResponseFilterDiagnosticsSemantics {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseIncompleteItem {
-    /// `scope` on the wire.
+    /// The part of the answer that is missing or partial. Loss class towards 3.0: binding in mutations, qualifier in responses.
     pub scope: GetProductsResponseIncompleteItemScope,
-    /// `description` on the wire.
+    /// What is missing and why, for people.
     pub description: String,
-    /// `estimated_wait` on the wire.
+    /// How much longer it would take.
     pub estimated_wait: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -589,7 +631,9 @@ rt::object!(GetProductsResponseIncompleteItem [] {
     estimated_wait: "estimated_wait"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
+/// The part of the answer that is missing or partial.
+///
+/// Its schema is `/properties/incomplete/items/properties/scope` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -615,6 +659,7 @@ rt::text_enum!(GetProductsResponseIncompleteItemScope {
     Proposals: "proposals",
     WholesaleFeed: "wholesale_feed"
 });
+rt::ordered!(GetProductsResponseIncompleteItemScope);
 
 /// The schema `/properties/refinement_applied/items` in `media-buy/get-products-response.json`.
 ///
@@ -622,11 +667,11 @@ rt::text_enum!(GetProductsResponseIncompleteItemScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetProductsResponseRefinementAppliedItem {
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(GetProductsResponseRefinementAppliedItemProduct),
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/2`.
+    /// An object whose `scope` is `"proposal"`.
     Proposal(GetProductsResponseRefinementAppliedItemProposal),
-    /// The arm `media-buy/get-products-response.json#/properties/refinement_applied/items/oneOf/0`.
+    /// An object whose `scope` is `"request"`.
     Request(GetProductsResponseRefinementAppliedItemRequest),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -694,6 +739,24 @@ rt::union!(GetProductsResponseRefinementAppliedItem {
     1 => Proposal,
     2 => Request
 } else Other);
+rt::arms!(GetProductsResponseRefinementAppliedItem {
+    Product: is_product as_product -> &GetProductsResponseRefinementAppliedItemProduct,
+    Proposal: is_proposal as_proposal -> &GetProductsResponseRefinementAppliedItemProposal,
+    Request: is_request as_request -> &GetProductsResponseRefinementAppliedItemRequest,
+    Other: is_other as_other -> &Json
+});
+impl GetProductsResponseRefinementAppliedItem {
+    /// The arm's `notes`, if this arm declares it and it is present.
+    #[inline] pub fn notes(&self) -> Option<&str> { match self { Self::Product(arm) => arm.notes.as_deref(), Self::Proposal(arm) => arm.notes.as_deref(), Self::Request(arm) => arm.notes.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "notes") } }
+    /// The arm's `product_id`, if this arm declares it and it is present.
+    #[inline] pub fn product_id(&self) -> Option<&str> { match self { Self::Product(arm) => Some(arm.product_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "product_id"), _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::Proposal(arm) => Some(arm.proposal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "proposal_id"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Proposal(_) => "proposal", Self::Request(_) => "request", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Product(arm) => arm.status.as_str(), Self::Proposal(arm) => arm.status.as_str(), Self::Request(arm) => arm.status.as_str(), Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+}
 
 /// The schema `/properties/refinement_applied/items/oneOf/1` in `media-buy/get-products-response.json`.
 ///
@@ -703,11 +766,11 @@ rt::union!(GetProductsResponseRefinementAppliedItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemProduct {
-    /// `product_id` on the wire.
+    /// The product that the entry named.
     pub product_id: String,
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemProductStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -736,7 +799,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemProduct ["scope" = Text("pro
     notes: "notes"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/1/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -756,6 +821,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProductStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemProductStatus);
+impl From<GetProductsResponseRefinementAppliedItemProposalStatus> for GetProductsResponseRefinementAppliedItemProductStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProposalStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemRequestStatus> for GetProductsResponseRefinementAppliedItemProductStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemRequestStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/refinement_applied/items/oneOf/2` in `media-buy/get-products-response.json`.
 ///
@@ -765,11 +833,11 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProductStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemProposal {
-    /// `proposal_id` on the wire.
+    /// The proposal that the entry named.
     pub proposal_id: String,
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemProposalStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -798,7 +866,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemProposal ["scope" = Text("pr
     notes: "notes"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/2/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -818,6 +888,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProposalStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemProposalStatus);
+impl From<GetProductsResponseRefinementAppliedItemProductStatus> for GetProductsResponseRefinementAppliedItemProposalStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProductStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemRequestStatus> for GetProductsResponseRefinementAppliedItemProposalStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemRequestStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/refinement_applied/items/oneOf/0` in `media-buy/get-products-response.json`.
 ///
@@ -827,9 +900,9 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemProposalStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsResponseRefinementAppliedItemRequest {
-    /// `status` on the wire.
+    /// Whether the wish was met wholly, partly or not at all.
     pub status: GetProductsResponseRefinementAppliedItemRequestStatus,
-    /// `notes` on the wire.
+    /// What was done or why not, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -855,7 +928,9 @@ rt::object!(GetProductsResponseRefinementAppliedItemRequest ["scope" = Text("req
     notes: "notes"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
+/// Whether the wish was met wholly, partly or not at all.
+///
+/// Its schema is `/properties/refinement_applied/items/oneOf/0/properties/status` in `media-buy/get-products-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/get-products-response.json>
 #[derive(Clone)]
@@ -875,3 +950,6 @@ rt::text_enum!(GetProductsResponseRefinementAppliedItemRequestStatus {
     Partial: "partial",
     Unable: "unable"
 });
+rt::ordered!(GetProductsResponseRefinementAppliedItemRequestStatus);
+impl From<GetProductsResponseRefinementAppliedItemProductStatus> for GetProductsResponseRefinementAppliedItemRequestStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProductStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetProductsResponseRefinementAppliedItemProposalStatus> for GetProductsResponseRefinementAppliedItemRequestStatus { #[inline] fn from(twin: GetProductsResponseRefinementAppliedItemProposalStatus) -> Self { Self::from(twin.as_str()) } }

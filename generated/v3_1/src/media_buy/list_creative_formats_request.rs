@@ -9,51 +9,53 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::wcag_level::WcagLevel;
 
-/// A tool's message, as `media-buy/list-creative-formats-request.json` describes it.
+/// The request of `list_creative_formats`. Lists the named formats that creatives can have.
+///
+/// Its schema is `media-buy/list-creative-formats-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/list-creative-formats-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativeFormatsRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `asset_types` on the wire. `minItems` 1.
+    /// Only formats with assets of these types. At least 1 item.
     pub asset_types: Option<Vec<AssetContentType>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `disclosure_persistence` on the wire. `minItems` 1. No item repeats.
+    /// Only formats that can keep a disclosure up in all of these ways. At least 1 item, no item twice.
     pub disclosure_persistence: Option<Vec<DisclosurePersistence>>,
-    /// `disclosure_positions` on the wire. `minItems` 1. No item repeats.
+    /// Only formats that can show a disclosure in all of these places. At least 1 item, no item twice.
     pub disclosure_positions: Option<Vec<DisclosurePosition>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// Only these formats. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `input_format_ids` on the wire. `minItems` 1.
+    /// Only formats that take any of these as input. At least 1 item.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `is_responsive` on the wire.
+    /// True keeps only formats with no fixed size.
     pub is_responsive: Option<bool>,
-    /// `max_height` on the wire.
+    /// Only formats with a piece at most this many pixels high.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire.
+    /// Only formats with a piece at most this many pixels wide.
     pub max_width: Option<Integer>,
-    /// `min_height` on the wire.
+    /// Only formats with a piece at least this many pixels high.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire.
+    /// Only formats with a piece at least this many pixels wide.
     pub min_width: Option<Integer>,
-    /// `name_search` on the wire.
+    /// Only names that hold this text, in any case.
     pub name_search: Option<String>,
-    /// `output_format_ids` on the wire. `minItems` 1.
+    /// Only formats that can produce any of these. At least 1 item.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `property_id` on the wire. Matches `^[a-z0-9_]+$`. Added in 3.1.
+    /// Only formats that this property of the publisher takes. Matches `^[a-z0-9_]+$`. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub property_id: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
+    /// Only formats that this publisher takes. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub publisher_domain: Option<String>,
-    /// `wcag_level` on the wire.
+    /// Only formats at this WCAG level or above.
     pub wcag_level: Option<WcagLevel>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,3 +202,11 @@ rt::object!(ListCreativeFormatsRequest [] {} {
     wcag_level: "wcag_level"
 } required: 0 conditional: 0);
 rt::message!(ListCreativeFormatsRequest);
+rt::lists!(ListCreativeFormatsRequest {
+    asset_types: asset_types -> &[AssetContentType],
+    disclosure_persistence: disclosure_persistence -> &[DisclosurePersistence],
+    disclosure_positions: disclosure_positions -> &[DisclosurePosition],
+    format_ids: format_ids -> &[FormatId],
+    input_format_ids: input_format_ids -> &[FormatId],
+    output_format_ids: output_format_ids -> &[FormatId]
+});

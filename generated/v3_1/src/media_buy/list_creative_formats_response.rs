@@ -5,55 +5,58 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::creative_agent_capability::CreativeAgentCapability;
 use crate::core_types::error::Error;
 use crate::core_types::format::Format;
+use crate::creative::list_creative_formats_response::ListCreativeFormatsResponseCreativeAgent;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `media-buy/list-creative-formats-response.json` describes it.
+/// The response of `list_creative_formats`.
+///
+/// Its schema is `media-buy/list-creative-formats-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/list-creative-formats-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativeFormatsResponse {
-    /// `formats` on the wire.
+    /// The named formats, each defined in full.
     pub formats: Vec<Format>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_agents` on the wire.
+    /// Creative agents that have more formats.
     pub creative_agents: Option<Vec<MediaBuyListCreativeFormatsResponseCreativeAgent>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `source` on the wire. Added in 3.1.
+    /// Where the list of a publisher's formats came from. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub source: Option<ListCreativeFormatsResponseSource>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -190,8 +193,26 @@ rt::object!(ListCreativeFormatsResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(ListCreativeFormatsResponse);
+rt::lists!(ListCreativeFormatsResponse {
+    creative_agents: creative_agents -> &[MediaBuyListCreativeFormatsResponseCreativeAgent],
+    errors: errors -> &[Error]
+});
+rt::times!(ListCreativeFormatsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl ListCreativeFormatsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/source` in `media-buy/list-creative-formats-response.json`.
+/// Where the list of a publisher's formats came from.
+///
+/// Its schema is `/properties/source` in `media-buy/list-creative-formats-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/list-creative-formats-response.json>
 #[derive(Clone)]
@@ -211,6 +232,7 @@ rt::text_enum!(ListCreativeFormatsResponseSource {
     AgentDerived: "agent_derived",
     Publisher: "publisher"
 });
+rt::ordered!(ListCreativeFormatsResponseSource);
 
 /// The schema `/properties/creative_agents/items` in `media-buy/list-creative-formats-response.json`.
 ///
@@ -218,11 +240,11 @@ rt::text_enum!(ListCreativeFormatsResponseSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyListCreativeFormatsResponseCreativeAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The creative agent's URL. A URI.
     pub agent_url: String,
-    /// `agent_name` on the wire.
+    /// The creative agent's name.
     pub agent_name: Option<String>,
-    /// `capabilities` on the wire.
+    /// What the creative agent can do.
     pub capabilities: Option<Vec<CreativeAgentCapability>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -254,3 +276,7 @@ rt::object!(MediaBuyListCreativeFormatsResponseCreativeAgent [] {
     agent_name: "agent_name",
     capabilities: "capabilities"
 } required: 1 conditional: 0);
+rt::lists!(MediaBuyListCreativeFormatsResponseCreativeAgent {
+    capabilities: capabilities -> &[CreativeAgentCapability]
+});
+impl From<ListCreativeFormatsResponseCreativeAgent> for MediaBuyListCreativeFormatsResponseCreativeAgent { #[inline] fn from(twin: ListCreativeFormatsResponseCreativeAgent) -> Self { Self { agent_url: twin.agent_url, agent_name: twin.agent_name, capabilities: twin.capabilities, extra: twin.extra } } }

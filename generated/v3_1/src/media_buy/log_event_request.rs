@@ -4,27 +4,29 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::event::Event;
 
-/// A tool's message, as `media-buy/log-event-request.json` describes it.
+/// The request of `log_event`. Sends conversions and other events for attribution.
+///
+/// Its schema is `media-buy/log-event-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/log-event-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LogEventRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `event_source_id` on the wire.
+    /// Required: text.
     pub event_source_id: String,
-    /// `events` on the wire. `maxItems` 10000. `minItems` 1.
+    /// Required: a list, each item an object with `event_id`, `event_type` and `event_time`. At least 1 item, at most 10000 items.
     pub events: Vec<Event>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `test_event_code` on the wire.
+    /// Optional: text.
     pub test_event_code: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

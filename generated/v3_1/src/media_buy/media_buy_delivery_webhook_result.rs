@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attribution_window::AttributionWindow;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::delivery_metrics::DeliveryMetricsByActionSourceItem;
 use crate::core_types::delivery_metrics::DeliveryMetricsByEventTypeItem;
 use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
@@ -10,6 +11,10 @@ use crate::core_types::delivery_metrics::DeliveryMetricsQuartileData;
 use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
 use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
 use crate::core_types::error::Error;
+use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus;
+use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus;
+use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals;
+use crate::media_buy::get_media_buy_delivery_response::GetMediaBuyDeliveryResponseNotificationType;
 use crate::enums::pricing_model::PricingModel;
 use crate::enums::reach_unit::ReachUnit;
 use crate::core_types::vendor_metric_value::VendorMetricValue;
@@ -22,31 +27,31 @@ use crate::core_types::vendor_metric_value::VendorMetricValue;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyDeliveryWebhookResult {
-    /// `notification_type` on the wire.
+    /// Required: the value `adjusted`, `delayed`, `final`, `scheduled` or `window_update`.
     pub notification_type: MediaBuyDeliveryWebhookResultNotificationType,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: MediaBuyDeliveryWebhookResultReportingPeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `media_buy_deliveries` on the wire.
+    /// Required: a list, each item an object with `media_buy_id`, `status`, `totals` and `by_package`.
     pub media_buy_deliveries: Vec<MediaBuyDeliveryWebhookResultMediaBuyDelivery>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object.
     pub attribution_window: Option<AttributionWindow>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `partial_data` on the wire.
+    /// Optional: true or false.
     pub partial_data: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `sequence_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub sequence_number: Option<Integer>,
-    /// `unavailable_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub unavailable_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,6 +138,12 @@ rt::object!(MediaBuyDeliveryWebhookResult [] {
     sequence_number: "sequence_number",
     unavailable_count: "unavailable_count"
 } required: 4 conditional: 0);
+rt::lists!(MediaBuyDeliveryWebhookResult {
+    errors: errors -> &[Error]
+});
+rt::times!(MediaBuyDeliveryWebhookResult {
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -142,23 +153,23 @@ rt::object!(MediaBuyDeliveryWebhookResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyDeliveryWebhookResultMediaBuyDelivery {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Required: one of 10 values.
     pub status: MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus,
-    /// `totals` on the wire.
+    /// Required: an object with `spend`.
     pub totals: MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals,
-    /// `by_package` on the wire.
+    /// Required: a list, each item an object with `spend`.
     pub by_package: Vec<MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem>,
-    /// `expected_availability` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expected_availability: Option<String>,
-    /// `finalized_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub finalized_at: Option<String>,
-    /// `is_adjusted` on the wire.
+    /// Optional: true or false.
     pub is_adjusted: Option<bool>,
-    /// `is_final` on the wire.
+    /// Optional: true or false.
     pub is_final: Option<bool>,
-    /// `pricing_model` on the wire.
+    /// Optional: one of 9 values.
     pub pricing_model: Option<PricingModel>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -218,6 +229,10 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDelivery [] {
     is_final: "is_final",
     pricing_model: "pricing_model"
 } required: 4 conditional: 0);
+rt::times!(MediaBuyDeliveryWebhookResultMediaBuyDelivery {
+    expected_availability "expected_availability": with_expected_availability_from(rt::Timestamp) expected_availability_as_timestamp -> Option<rt::Timestamp>,
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -227,111 +242,111 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDelivery [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `delivery_status` on the wire.
+    /// Optional: the value `budget_exhausted`, `completed`, `delivering`, `flight_ended` or `goal_met`.
     pub delivery_status: Option<
         MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus,
     >,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `finalized_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub finalized_at: Option<String>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `is_final` on the wire.
+    /// Optional: true or false.
     pub is_final: Option<bool>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// Optional: text. At most 50 characters.
     pub measurement_window: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub pacing_index: Option<Number>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `paused` on the wire.
+    /// Optional: true or false.
     pub paused: Option<bool>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `pricing_model` on the wire.
+    /// Optional: one of 9 values.
     pub pricing_model: Option<PricingModel>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `rate` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub rate: Option<Number>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `supersedes_window` on the wire. `maxLength` 50.
+    /// Optional: text. At most 50 characters.
     pub supersedes_window: Option<String>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -680,6 +695,14 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+rt::times!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItem {
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/delivery_status` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -709,6 +732,8 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliver
     FlightEnded: "flight_ended",
     GoalMet: "goal_met"
 });
+rt::ordered!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus> for MediaBuyDeliveryWebhookResultMediaBuyDeliveryByPackageItemDeliveryStatus { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDeliveryStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -753,6 +778,8 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus {
     Rejected: "rejected",
     ReportingDelayed: "reporting_delayed"
 });
+rt::ordered!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus> for MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -762,89 +789,89 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `effective_rate` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub effective_rate: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1128,6 +1155,12 @@ rt::object!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals> for MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals) -> Self { Self { spend: twin.spend, brand_lift: twin.brand_lift, brand_search_lift: twin.brand_search_lift, by_action_source: twin.by_action_source, by_event_type: twin.by_event_type, clicks: twin.clicks, completed_views: twin.completed_views, completion_rate: twin.completion_rate, conversion_lift: twin.conversion_lift, conversion_value: twin.conversion_value, conversions: twin.conversions, cost_per_acquisition: twin.cost_per_acquisition, cost_per_click: twin.cost_per_click, cost_per_completed_view: twin.cost_per_completed_view, cpm: twin.cpm, ctr: twin.ctr, dooh_metrics: twin.dooh_metrics, downloads: twin.downloads, effective_rate: twin.effective_rate, engagement_rate: twin.engagement_rate, engagements: twin.engagements, follows: twin.follows, foot_traffic: twin.foot_traffic, frequency: twin.frequency, grps: twin.grps, impressions: twin.impressions, incremental_sales_lift: twin.incremental_sales_lift, leads: twin.leads, new_to_brand_rate: twin.new_to_brand_rate, new_to_brand_units: twin.new_to_brand_units, plays: twin.plays, profile_visits: twin.profile_visits, quartile_data: twin.quartile_data, reach: twin.reach, reach_unit: twin.reach_unit, reach_window: twin.reach_window, roas: twin.roas, saves: twin.saves, units_sold: twin.units_sold, vendor_metric_values: twin.vendor_metric_values, viewability: twin.viewability, views: twin.views, extra: twin.extra } } }
 
 /// The schema `/properties/notification_type` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -1157,6 +1190,8 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultNotificationType {
     Scheduled: "scheduled",
     WindowUpdate: "window_update"
 });
+rt::ordered!(MediaBuyDeliveryWebhookResultNotificationType);
+impl From<GetMediaBuyDeliveryResponseNotificationType> for MediaBuyDeliveryWebhookResultNotificationType { #[inline] fn from(twin: GetMediaBuyDeliveryResponseNotificationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/reporting_period` in `media-buy/media-buy-delivery-webhook-result.json`.
 ///
@@ -1166,9 +1201,9 @@ rt::text_enum!(MediaBuyDeliveryWebhookResultNotificationType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyDeliveryWebhookResultReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1186,3 +1221,8 @@ rt::object!(MediaBuyDeliveryWebhookResultReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(MediaBuyDeliveryWebhookResultReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for MediaBuyDeliveryWebhookResultReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

@@ -15,69 +15,79 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::enums::lift_dimension::LiftDimension;
 use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::core_types::missing_metric::MissingMetricStandard;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
+use crate::core_types::missing_metric::MissingMetricVendor;
 use crate::core_types::optimization_goal::OptimizationGoal;
 use crate::enums::pacing::Pacing;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetric;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback::PerformanceFeedbackMetricVendor;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::core_types::targeting::Targeting;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `media-buy/package-request.json`.
+/// A package to buy: a product, one of its prices, and a budget.
+///
+/// Its schema is `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequest {
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: String,
-    /// `budget` on the wire. `minimum` 0.
+    /// The package's budget, in the buy's currency. At least 0.
     pub budget: Number,
-    /// `pricing_option_id` on the wire.
+    /// Which of the product's pricing options is bought.
     pub pricing_option_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, which overrides the buy's. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The auction bid, which is a ceiling if the pricing option has `max_bid`. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `catalogs` on the wire.
+    /// The catalogues that it promotes, at most one of each type.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `committed_metrics` on the wire. `minItems` 1. Added in 3.1.
+    /// The metrics that the buyer wants promised; absent leaves it to the seller. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub committed_metrics: Option<Vec<PackageRequestCommittedMetric>>,
-    /// `context` on the wire.
+    /// The buyer's own data on the package, which comes back untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire. `minItems` 1.
+    /// The library's creatives to run in the package. At least 1 item.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// New creatives to upload and run in the package. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<CreativeAsset>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends; absent means with the buy. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1.
+    /// The named formats to use; with no format chosen at all, every one of the product's is used. At least 1 item.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// The canonical format to use, when no format option is named. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// Which of the product's format options to use. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `measurement_terms` on the wire.
+    /// The terms for billing counts and makegoods; absent means the product's.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// What the seller steers delivery towards, by priority. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// How the package's spend is spread over its flight.
     pub pacing: Option<Pacing>,
-    /// `params` on the wire. Added in 3.1.
+    /// The parameters that go with `format_kind`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub params: Option<Map<Json>>,
-    /// `paused` on the wire.
+    /// True makes the package paused from the start. Defaults to `false`.
     pub paused: Option<bool>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller is to meet; absent means the product's. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts; absent means with the buy. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Limits on delivery, beyond the product's own.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -255,6 +265,20 @@ rt::object!(PackageRequest [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 3 conditional: 0);
+rt::lists!(PackageRequest {
+    catalogs: catalogs -> &[Catalog],
+    committed_metrics: committed_metrics -> &[PackageRequestCommittedMetric],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    creatives: creatives -> &[CreativeAsset],
+    format_ids: format_ids -> &[FormatId],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    optimization_goals: optimization_goals -> &[OptimizationGoal],
+    performance_standards: performance_standards -> &[PerformanceStandard]
+});
+rt::times!(PackageRequest {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/committed_metrics/items` in `media-buy/package-request.json`.
 ///
@@ -262,9 +286,9 @@ rt::object!(PackageRequest [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PackageRequestCommittedMetric {
-    /// The arm `media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(PackageRequestCommittedMetricStandard),
-    /// The arm `media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(PackageRequestCommittedMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -311,6 +335,23 @@ rt::union!(PackageRequestCommittedMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(PackageRequestCommittedMetric {
+    Standard: is_standard as_standard -> &PackageRequestCommittedMetricStandard,
+    Vendor: is_vendor as_vendor -> &PackageRequestCommittedMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl From<MissingMetric> for PackageRequestCommittedMetric { #[inline] fn from(twin: MissingMetric) -> Self { match twin { MissingMetric::Standard(arm) => Self::Standard(PackageRequestCommittedMetricStandard::from(arm)), MissingMetric::Vendor(arm) => Self::Vendor(PackageRequestCommittedMetricVendor::from(arm)), MissingMetric::Other(arm) => Self::Other(arm) } } }
+impl From<PerformanceFeedbackMetric> for PackageRequestCommittedMetric { #[inline] fn from(twin: PerformanceFeedbackMetric) -> Self { match twin { PerformanceFeedbackMetric::Standard(arm) => Self::Standard(PackageRequestCommittedMetricStandard::from(arm)), PerformanceFeedbackMetric::Vendor(arm) => Self::Vendor(PackageRequestCommittedMetricVendor::from(arm)), PerformanceFeedbackMetric::Other(arm) => Self::Other(arm) } } }
+impl PackageRequestCommittedMetric {
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `qualifier`, if this arm declares it and it is present.
+    #[inline] pub fn qualifier(&self) -> Option<&PackageRequestCommittedMetricStandardQualifier> { match self { Self::Standard(arm) => arm.qualifier.as_ref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/properties/committed_metrics/items/oneOf/0` in `media-buy/package-request.json`.
 ///
@@ -320,9 +361,9 @@ rt::union!(PackageRequestCommittedMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<PackageRequestCommittedMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -348,22 +389,26 @@ rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<MissingMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
+/// What tells this entry from others for the same metric.
+///
+/// Its schema is `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -419,6 +464,8 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<MissingMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/committed_metrics/items/oneOf/1` in `media-buy/package-request.json`.
 ///
@@ -428,9 +475,9 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -448,3 +495,5 @@ rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
     vendor: "vendor",
     metric_id: "metric_id"
 } {} required: 2 conditional: 0);
+impl From<MissingMetricVendor> for PackageRequestCommittedMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricVendor> for PackageRequestCommittedMetricVendor { #[inline] fn from(twin: PerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, extra: twin.extra } } }

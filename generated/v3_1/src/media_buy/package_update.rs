@@ -9,54 +9,58 @@ use crate::enums::match_type::MatchType;
 use crate::core_types::optimization_goal::OptimizationGoal;
 use crate::enums::pacing::Pacing;
 use crate::core_types::targeting::Targeting;
+use crate::core_types::targeting::TargetingKeywordTarget;
+use crate::core_types::targeting::TargetingNegativeKeyword;
 
-/// The schema `media-buy/package-update.json`.
+/// The changes to one package of a buy.
+///
+/// Its schema is `media-buy/package-update.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/package-update.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdate {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// A new auction bid, which is a ceiling if the pricing option has `max_bid`. At least 0. Release 3.2 has `bidding` for this.
     pub bid_price: Option<Number>,
-    /// `budget` on the wire. `minimum` 0.
+    /// A new budget, in its pricing option's currency. At least 0.
     pub budget: Option<Number>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the package for good. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `catalogs` on the wire. `minItems` 1.
+    /// Replaces the catalogues that it promotes; absent keeps them. At least 1 item.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire.
+    /// Replaces all of its creative assignments; absent keeps them.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// Replaces the creatives that were sent inside the package. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<CreativeAsset>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// A new end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// A new number of impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `keyword_targets_add` on the wire. `minItems` 1.
+    /// Keywords to start targeting, or to give a new bid. At least 1 item.
     pub keyword_targets_add: Option<Vec<PackageUpdateKeywordTargetsAddItem>>,
-    /// `keyword_targets_remove` on the wire. `minItems` 1.
+    /// Keywords to stop targeting. At least 1 item.
     pub keyword_targets_remove: Option<Vec<PackageUpdateKeywordTargetsRemoveItem>>,
-    /// `negative_keywords_add` on the wire. `minItems` 1.
+    /// More keywords to stay away from. At least 1 item.
     pub negative_keywords_add: Option<Vec<PackageUpdateNegativeKeywordsAddItem>>,
-    /// `negative_keywords_remove` on the wire. `minItems` 1.
+    /// Keywords to stop staying away from. At least 1 item.
     pub negative_keywords_remove: Option<Vec<PackageUpdateNegativeKeywordsRemoveItem>>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// Replaces all of its optimisation goals; absent keeps them. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// A new pacing for the package.
     pub pacing: Option<Pacing>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// A new start. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// Replaces all of the package's targeting; absent keeps it.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -211,6 +215,20 @@ rt::object!(PackageUpdate [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(PackageUpdate {
+    catalogs: catalogs -> &[Catalog],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    creatives: creatives -> &[CreativeAsset],
+    keyword_targets_add: keyword_targets_add -> &[PackageUpdateKeywordTargetsAddItem],
+    keyword_targets_remove: keyword_targets_remove -> &[PackageUpdateKeywordTargetsRemoveItem],
+    negative_keywords_add: negative_keywords_add -> &[PackageUpdateNegativeKeywordsAddItem],
+    negative_keywords_remove: negative_keywords_remove -> &[PackageUpdateNegativeKeywordsRemoveItem],
+    optimization_goals: optimization_goals -> &[OptimizationGoal]
+});
+rt::times!(PackageUpdate {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/keyword_targets_add/items` in `media-buy/package-update.json`.
 ///
@@ -218,11 +236,11 @@ rt::object!(PackageUpdate [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateKeywordTargetsAddItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The bid for this keyword, in the pricing option's currency. At least 0.
     pub bid_price: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -247,6 +265,7 @@ rt::object!(PackageUpdateKeywordTargetsAddItem [] {
 } {
     bid_price: "bid_price"
 } required: 2 conditional: 0);
+impl From<TargetingKeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: TargetingKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
 
 /// The schema `/properties/keyword_targets_remove/items` in `media-buy/package-update.json`.
 ///
@@ -254,9 +273,9 @@ rt::object!(PackageUpdateKeywordTargetsAddItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateKeywordTargetsRemoveItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stop targeting. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -274,6 +293,9 @@ rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<TargetingNegativeKeyword> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: TargetingNegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
 
 /// The schema `/properties/negative_keywords_add/items` in `media-buy/package-update.json`.
 ///
@@ -281,9 +303,9 @@ rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateNegativeKeywordsAddItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stay away from. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -301,6 +323,9 @@ rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<TargetingNegativeKeyword> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: TargetingNegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
 
 /// The schema `/properties/negative_keywords_remove/items` in `media-buy/package-update.json`.
 ///
@@ -308,9 +333,9 @@ rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateNegativeKeywordsRemoveItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stop staying away from. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,3 +353,6 @@ rt::object!(PackageUpdateNegativeKeywordsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<TargetingNegativeKeyword> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: TargetingNegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }

@@ -2,18 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_sync_catalogs_async_response_input_required::SyncCatalogsAsyncResponseInputRequiredReason;
 
-/// A tool's message, as `media-buy/sync-catalogs-async-response-input-required.json` describes it.
+/// What `sync_catalogs` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/sync-catalogs-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-catalogs-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `FEED_ACCESS`, `FEED_VALIDATION` or `ITEM_REVIEW`.
     pub reason: Option<SyncCatalogsInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,6 +82,8 @@ rt::text_enum!(SyncCatalogsInputRequiredReason {
     FeedValidation: "FEED_VALIDATION",
     ItemReview: "ITEM_REVIEW"
 });
+rt::ordered!(SyncCatalogsInputRequiredReason);
+impl From<SyncCatalogsAsyncResponseInputRequiredReason> for SyncCatalogsInputRequiredReason { #[inline] fn from(twin: SyncCatalogsAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `media-buy/sync-catalogs-async-response-input-required.json`.
 ///
@@ -88,11 +93,11 @@ rt::text_enum!(SyncCatalogsInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `FEED_ACCESS`, `FEED_VALIDATION` or `ITEM_REVIEW`.
     pub reason: Option<SyncCatalogsInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,

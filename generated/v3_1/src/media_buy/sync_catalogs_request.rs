@@ -7,35 +7,37 @@ use crate::core_types::catalog::Catalog;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::validation_mode::ValidationMode;
 
-/// A tool's message, as `media-buy/sync-catalogs-request.json` describes it.
+/// The request of `sync_catalogs`. Uploads or changes an account's catalogues of items.
+///
+/// Its schema is `media-buy/sync-catalogs-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-catalogs-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `catalog_ids` on the wire. `maxItems` 50. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item, at most 50 items.
     pub catalog_ids: Option<Vec<String>>,
-    /// `catalogs` on the wire. `maxItems` 50. `minItems` 1.
+    /// Optional: a list, each item an object with `type`. At least 1 item, at most 50 items.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delete_missing` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `dry_run` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// Optional: an object with `url`.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `validation_mode` on the wire.
+    /// Optional: the value `lenient` or `strict`. Defaults to `"strict"`.
     pub validation_mode: Option<ValidationMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,3 +123,10 @@ rt::object!(SyncCatalogsRequest [] {
     validation_mode: "validation_mode"
 } required: 2 conditional: 0);
 rt::message!(SyncCatalogsRequest);
+rt::lists!(SyncCatalogsRequest {
+    catalog_ids: catalog_ids -> &[String],
+    catalogs: catalogs -> &[Catalog]
+});
+rt::text_lists!(SyncCatalogsRequest {
+    catalog_ids: with_catalog_ids_from
+});

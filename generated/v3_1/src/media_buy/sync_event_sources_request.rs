@@ -7,27 +7,29 @@ use crate::enums::action_source::ActionSource;
 use crate::core_types::event_surface::EventSurface;
 use crate::enums::event_type::EventType;
 
-/// A tool's message, as `media-buy/sync-event-sources-request.json` describes it.
+/// The request of `sync_event_sources`. Sets up the sources of an account's conversion events.
+///
+/// Its schema is `media-buy/sync-event-sources-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/sync-event-sources-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delete_missing` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `event_sources` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `event_source_id`. At least 1 item.
     pub event_sources: Option<Vec<SyncEventSourcesRequestEventSource>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -89,6 +91,9 @@ rt::object!(SyncEventSourcesRequest [] {
     ext: "ext"
 } required: 2 conditional: 0);
 rt::message!(SyncEventSourcesRequest);
+rt::lists!(SyncEventSourcesRequest {
+    event_sources: event_sources -> &[SyncEventSourcesRequestEventSource]
+});
 
 /// The schema `/properties/event_sources/items` in `media-buy/sync-event-sources-request.json`.
 ///
@@ -96,17 +101,17 @@ rt::message!(SyncEventSourcesRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesRequestEventSource {
-    /// `event_source_id` on the wire.
+    /// Required: text.
     pub event_source_id: String,
-    /// `action_source` on the wire. Added in 3.1.
+    /// Optional: one of 9 values. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub action_source: Option<ActionSource>,
-    /// `allowed_domains` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub allowed_domains: Option<Vec<String>>,
-    /// `event_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 31 values. At least 1 item.
     pub event_types: Option<Vec<EventType>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `surface` on the wire. Added in 3.1.
+    /// Optional: an object with `category`. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub surface: Option<EventSurface>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -153,3 +158,10 @@ rt::object!(SyncEventSourcesRequestEventSource [] {
     name: "name",
     surface: "surface"
 } required: 1 conditional: 0);
+rt::lists!(SyncEventSourcesRequestEventSource {
+    allowed_domains: allowed_domains -> &[String],
+    event_types: event_types -> &[EventType]
+});
+rt::text_lists!(SyncEventSourcesRequestEventSource {
+    allowed_domains: with_allowed_domains_from
+});

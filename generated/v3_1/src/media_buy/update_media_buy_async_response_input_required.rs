@@ -2,18 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_input_required::UpdateMediaBuyAsyncResponseInputRequiredReason;
 
-/// A tool's message, as `media-buy/update-media-buy-async-response-input-required.json` describes it.
+/// What `update_media_buy` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/update-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/update-media-buy-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<UpdateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,7 +59,9 @@ rt::object!(UpdateMediaBuyInputRequired [] {} {
 } required: 0 conditional: 0);
 rt::message!(UpdateMediaBuyInputRequired);
 
-/// The schema `/properties/reason` in `media-buy/update-media-buy-async-response-input-required.json`.
+/// Why the task needs input.
+///
+/// Its schema is `/properties/reason` in `media-buy/update-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/update-media-buy-async-response-input-required.json>
 #[derive(Clone)]
@@ -73,6 +78,8 @@ rt::text_enum!(UpdateMediaBuyInputRequiredReason {
     ApprovalRequired: "APPROVAL_REQUIRED",
     ChangeConfirmation: "CHANGE_CONFIRMATION"
 });
+rt::ordered!(UpdateMediaBuyInputRequiredReason);
+impl From<UpdateMediaBuyAsyncResponseInputRequiredReason> for UpdateMediaBuyInputRequiredReason { #[inline] fn from(twin: UpdateMediaBuyAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `media-buy/update-media-buy-async-response-input-required.json`.
 ///
@@ -82,11 +89,11 @@ rt::text_enum!(UpdateMediaBuyInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<UpdateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,

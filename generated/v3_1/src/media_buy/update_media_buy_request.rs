@@ -9,47 +9,49 @@ use crate::media_buy::package_update::PackageUpdate;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
-/// A tool's message, as `media-buy/update-media-buy-request.json` describes it.
+/// The request of `update_media_buy`. Changes, pauses or cancels a buy and its packages.
+///
+/// Its schema is `media-buy/update-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/update-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that the buy belongs to.
     pub account: AccountRef,
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the whole buy for good. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// A new end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `new_packages` on the wire. `minItems` 1.
+    /// Packages to add to the buy. At least 1 item.
     pub new_packages: Option<Vec<PackageRequest>>,
-    /// `packages` on the wire. `minItems` 1.
+    /// Changes to the buy's existing packages. At least 1 item.
     pub packages: Option<Vec<PackageUpdate>>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the buyer last saw; the change is refused if the buy has moved on. At least 1.
     pub revision: Option<Integer>,
-    /// `start_time` on the wire.
+    /// A new start.
     pub start_time: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -168,3 +170,11 @@ rt::object!(UpdateMediaBuyRequest [] {
     start_time: "start_time"
 } required: 3 conditional: 0);
 rt::message!(UpdateMediaBuyRequest);
+rt::lists!(UpdateMediaBuyRequest {
+    new_packages: new_packages -> &[PackageRequest],
+    packages: packages -> &[PackageUpdate]
+});
+rt::times!(UpdateMediaBuyRequest {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});

@@ -10,24 +10,27 @@ use crate::enums::media_buy_valid_action::MediaBuyValidAction;
 use crate::core_types::package::Package;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
 use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
 
-/// A tool's message, as `media-buy/update-media-buy-response.json` describes it.
+/// The response of `update_media_buy`.
+///
+/// Its schema is `media-buy/update-media-buy-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/media-buy/update-media-buy-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateMediaBuyResponse {
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `affected_packages`, `media_buy_id` or `sandbox`.
     Error(UpdateMediaBuyResponseError),
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `media_buy_id`.
     Submitted(UpdateMediaBuyResponseSubmitted),
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/0`.
+    /// An object with `media_buy_id` and `revision`, with no `errors`.
     Success(UpdateMediaBuyResponseSuccess),
-    /// The async response `media-buy/update-media-buy-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(UpdateMediaBuyResponseWorking),
-    /// The async response `media-buy/update-media-buy-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(UpdateMediaBuyResponseInputRequired),
 }
 impl From<UpdateMediaBuyResponseError> for UpdateMediaBuyResponse {
@@ -127,6 +130,84 @@ rt::union!(UpdateMediaBuyResponse {
     4 => InputRequired
 } blank: Submitted);
 rt::message!(UpdateMediaBuyResponse);
+rt::arms!(UpdateMediaBuyResponse {
+    Error: is_error as_error -> &UpdateMediaBuyResponseError,
+    Submitted: is_submitted as_submitted -> &UpdateMediaBuyResponseSubmitted,
+    Success: is_success as_success -> &UpdateMediaBuyResponseSuccess,
+    Working: is_working as_working -> &UpdateMediaBuyResponseWorking,
+    InputRequired: is_input_required as_input_required -> &UpdateMediaBuyResponseInputRequired
+});
+impl UpdateMediaBuyResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `affected_packages`, if this arm declares it and it is present.
+    #[inline] pub fn affected_packages(&self) -> Option<&[Package]> { match self { Self::Success(arm) => arm.affected_packages.as_deref(), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[MediaBuyAvailableAction]> { match self { Self::Success(arm) => arm.available_actions.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Success(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::Success(arm) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::Success(arm) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::Success(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&UpdateMediaBuyInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, Self::Success(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Success(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Error(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Success(arm) => arm.status.as_str(), Self::Working(_) => "working", Self::InputRequired(_) => "input-required" } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Success(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_budget`, if this arm declares it and it is present.
+    #[inline] pub fn total_budget(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.total_budget.as_ref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::Success(arm) => arm.valid_actions.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateMediaBuyResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &["active", "canceled", "completed", "paused", "pending_creatives", "pending_start"], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/update-media-buy-response.json`.
 ///
@@ -134,35 +215,35 @@ rt::message!(UpdateMediaBuyResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -262,6 +343,9 @@ rt::object!(UpdateMediaBuyResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(UpdateMediaBuyResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `media-buy/update-media-buy-response.json`.
 ///
@@ -271,33 +355,33 @@ rt::object!(UpdateMediaBuyResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll the task, which its webhooks carry too. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Advisory errors that come with the pending task. Added in 3.1.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Why the task is waiting, for people. At most 2000 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -395,6 +479,12 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 9);
+rt::lists!(UpdateMediaBuyResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(UpdateMediaBuyResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `media-buy/update-media-buy-response.json`.
 ///
@@ -402,55 +492,55 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `status` on the wire. **Deprecated.**
+    /// Where the buy stands; use `media_buy_status` instead. **Deprecated** since 3.1. `media_buy_status` replaces it. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: MediaBuyStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `affected_packages` on the wire.
+    /// The changed packages, each in full.
     pub affected_packages: Option<Vec<Package>>,
-    /// `available_actions` on the wire. No item repeats. Added in 3.1.
+    /// What the buyer may do to the buy now, and how. No item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub available_actions: Option<Vec<MediaBuyAvailableAction>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.1.
+    /// The ISO 4217 currency of the buy's own amounts. Matches `^[A-Z]{3}$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `implementation_date` on the wire. Format `date-time`.
+    /// When the change takes effect; null while it awaits approval. An RFC 3339 timestamp.
     pub implementation_date: Option<Nullable<String>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `media_buy_status` on the wire. Added in 3.1.
+    /// Where the buy stands, if the update changed that. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: binding in mutations, informative in responses.
     pub media_buy_status: Option<MediaBuyStatus>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `total_budget` on the wire. `minimum` 0. Added in 3.1.
+    /// The budget of all packages together, in `currency`. At least 0. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub total_budget: Option<Number>,
-    /// `valid_actions` on the wire.
+    /// What the buyer may do to the buy now; prefer `available_actions`.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -619,3 +709,12 @@ rt::object!(UpdateMediaBuyResponseSuccess [] {
     total_budget: "total_budget",
     valid_actions: "valid_actions"
 } required: 3 conditional: 0);
+rt::lists!(UpdateMediaBuyResponseSuccess {
+    affected_packages: affected_packages -> &[Package],
+    available_actions: available_actions -> &[MediaBuyAvailableAction],
+    valid_actions: valid_actions -> &[MediaBuyValidAction]
+});
+rt::times!(UpdateMediaBuyResponseSuccess {
+    implementation_date "implementation_date": with_implementation_date_from(rt::Timestamp) implementation_date_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

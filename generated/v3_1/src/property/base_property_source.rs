@@ -10,11 +10,11 @@ use crate::core_types::identifier::Identifier;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BasePropertySource {
-    /// The arm `property/base-property-source.json#/oneOf/2`.
+    /// An object whose `selection_type` is `"identifiers"`.
     Identifiers(BasePropertySourceIdentifiers),
-    /// The arm `property/base-property-source.json#/oneOf/1`.
+    /// An object whose `selection_type` is `"publisher_ids"`.
     PublisherIds(BasePropertySourcePublisherIds),
-    /// The arm `property/base-property-source.json#/oneOf/0`.
+    /// An object whose `selection_type` is `"publisher_tags"`.
     PublisherTags(BasePropertySourcePublisherTags),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -79,6 +79,24 @@ rt::union!(BasePropertySource {
     1 => PublisherIds,
     2 => PublisherTags
 } else Other);
+rt::arms!(BasePropertySource {
+    Identifiers: is_identifiers as_identifiers -> &BasePropertySourceIdentifiers,
+    PublisherIds: is_publisher_ids as_publisher_ids -> &BasePropertySourcePublisherIds,
+    PublisherTags: is_publisher_tags as_publisher_tags -> &BasePropertySourcePublisherTags,
+    Other: is_other as_other -> &Json
+});
+impl BasePropertySource {
+    /// The arm's `identifiers`, if this arm declares it and it is present.
+    #[inline] pub fn identifiers(&self) -> Option<&[Identifier]> { match self { Self::Identifiers(arm) => Some(&arm.identifiers), _ => None } }
+    /// The arm's `property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn property_ids(&self) -> Option<&[String]> { match self { Self::PublisherIds(arm) => Some(&arm.property_ids), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::PublisherIds(arm) => Some(arm.publisher_domain.as_str()), Self::PublisherTags(arm) => Some(arm.publisher_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `selection_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn selection_type(&self) -> &str { match self { Self::Identifiers(_) => "identifiers", Self::PublisherIds(_) => "publisher_ids", Self::PublisherTags(_) => "publisher_tags", Self::Other(arm) => rt::unknown_text(arm, "selection_type").unwrap_or_default() } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&[String]> { match self { Self::PublisherTags(arm) => Some(&arm.tags), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `property/base-property-source.json`.
 ///
@@ -88,7 +106,7 @@ rt::union!(BasePropertySource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BasePropertySourceIdentifiers {
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Vec<Identifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,9 +131,9 @@ rt::object!(BasePropertySourceIdentifiers ["selection_type" = Text("identifiers"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BasePropertySourcePublisherIds {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -136,6 +154,9 @@ rt::object!(BasePropertySourcePublisherIds ["selection_type" = Text("publisher_i
     publisher_domain: "publisher_domain",
     property_ids: "property_ids"
 } {} required: 2 conditional: 0);
+rt::text_lists!(BasePropertySourcePublisherIds {
+    property_ids: with_property_ids_from
+});
 
 /// The schema `/oneOf/0` in `property/base-property-source.json`.
 ///
@@ -145,9 +166,9 @@ rt::object!(BasePropertySourcePublisherIds ["selection_type" = Text("publisher_i
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BasePropertySourcePublisherTags {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub tags: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -168,3 +189,6 @@ rt::object!(BasePropertySourcePublisherTags ["selection_type" = Text("publisher_
     publisher_domain: "publisher_domain",
     tags: "tags"
 } {} required: 2 conditional: 0);
+rt::text_lists!(BasePropertySourcePublisherTags {
+    tags: with_tags_from
+});

@@ -10,11 +10,11 @@ use crate::core_types::property::Property;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyError {
-    /// `code` on the wire.
+    /// Required: one of 6 values.
     pub code: PropertyErrorCode,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `property` on the wire.
+    /// Optional: an object with `property_type`, `name` and `identifiers`.
     pub property: Option<Property>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +69,4 @@ rt::text_enum!(PropertyErrorCode {
     PropertyNotFound: "PROPERTY_NOT_FOUND",
     PropertyNotMonitored: "PROPERTY_NOT_MONITORED"
 });
+rt::ordered!(PropertyErrorCode);

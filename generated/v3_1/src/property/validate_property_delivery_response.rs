@@ -7,57 +7,59 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 use crate::property::validation_result::ValidationResult;
 
-/// A tool's message, as `property/validate-property-delivery-response.json` describes it.
+/// The response of `validate_property_delivery`.
+///
+/// Its schema is `property/validate-property-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/property/validate-property-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponse {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `summary` on the wire.
+    /// Required: an object with `total_records`, `total_impressions`, `compliant_records`, `compliant_impressions`, `non_compliant_records`, `non_compliant_impressions`, `not_covered_records`, `not_covered_impressions`, `unidentified_records` and `unidentified_impressions`.
     pub summary: ValidatePropertyDeliveryResponseSummary,
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `identifier`, `status` and `impressions`.
     pub results: Vec<ValidationResult>,
-    /// `validated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub validated_at: String,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `aggregate` on the wire.
+    /// Optional: an object.
     pub aggregate: Option<ValidatePropertyDeliveryResponseAggregate>,
-    /// `authorization_summary` on the wire.
+    /// Optional: an object with `records_checked`, `impressions_checked`, `authorized_records`, `authorized_impressions`, `unauthorized_records`, `unauthorized_impressions`, `unknown_records` and `unknown_impressions`.
     pub authorization_summary: Option<
         ValidatePropertyDeliveryResponseAuthorizationSummary,
     >,
-    /// `compliant` on the wire.
+    /// Optional: true or false.
     pub compliant: Option<bool>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `list_resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub list_resolved_at: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,6 +202,20 @@ rt::object!(ValidatePropertyDeliveryResponse [] {
     timestamp: "timestamp"
 } required: 5 conditional: 0);
 rt::message!(ValidatePropertyDeliveryResponse);
+rt::times!(ValidatePropertyDeliveryResponse {
+    validated_at "validated_at": with_validated_at_from(rt::Timestamp) validated_at_as_timestamp -> rt::Timestamp,
+    list_resolved_at "list_resolved_at": with_list_resolved_at_from(rt::Timestamp) list_resolved_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl ValidatePropertyDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/aggregate` in `property/validate-property-delivery-response.json`.
 ///
@@ -207,13 +223,13 @@ rt::message!(ValidatePropertyDeliveryResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseAggregate {
-    /// `grade` on the wire.
+    /// Optional: text.
     pub grade: Option<String>,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub methodology_url: Option<String>,
-    /// `score` on the wire.
+    /// Optional: a number.
     pub score: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -264,21 +280,21 @@ rt::object!(ValidatePropertyDeliveryResponseAggregate [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseAuthorizationSummary {
-    /// `records_checked` on the wire.
+    /// Required: a whole number.
     pub records_checked: Integer,
-    /// `impressions_checked` on the wire.
+    /// Required: a whole number.
     pub impressions_checked: Integer,
-    /// `authorized_records` on the wire.
+    /// Required: a whole number.
     pub authorized_records: Integer,
-    /// `authorized_impressions` on the wire.
+    /// Required: a whole number.
     pub authorized_impressions: Integer,
-    /// `unauthorized_records` on the wire.
+    /// Required: a whole number.
     pub unauthorized_records: Integer,
-    /// `unauthorized_impressions` on the wire.
+    /// Required: a whole number.
     pub unauthorized_impressions: Integer,
-    /// `unknown_records` on the wire.
+    /// Required: a whole number.
     pub unknown_records: Integer,
-    /// `unknown_impressions` on the wire.
+    /// Required: a whole number.
     pub unknown_impressions: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -324,25 +340,25 @@ rt::object!(ValidatePropertyDeliveryResponseAuthorizationSummary [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidatePropertyDeliveryResponseSummary {
-    /// `total_records` on the wire.
+    /// Required: a whole number.
     pub total_records: Integer,
-    /// `total_impressions` on the wire.
+    /// Required: a whole number.
     pub total_impressions: Integer,
-    /// `compliant_records` on the wire.
+    /// Required: a whole number.
     pub compliant_records: Integer,
-    /// `compliant_impressions` on the wire.
+    /// Required: a whole number.
     pub compliant_impressions: Integer,
-    /// `non_compliant_records` on the wire.
+    /// Required: a whole number.
     pub non_compliant_records: Integer,
-    /// `non_compliant_impressions` on the wire.
+    /// Required: a whole number.
     pub non_compliant_impressions: Integer,
-    /// `not_covered_records` on the wire.
+    /// Required: a whole number.
     pub not_covered_records: Integer,
-    /// `not_covered_impressions` on the wire.
+    /// Required: a whole number.
     pub not_covered_impressions: Integer,
-    /// `unidentified_records` on the wire.
+    /// Required: a whole number.
     pub unidentified_records: Integer,
-    /// `unidentified_impressions` on the wire.
+    /// Required: a whole number.
     pub unidentified_impressions: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,

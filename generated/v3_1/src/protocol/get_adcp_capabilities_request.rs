@@ -4,21 +4,23 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::media_buy::MediaBuy;
 
-/// A tool's message, as `protocol/get-adcp-capabilities-request.json` describes it.
+/// The request of `get_adcp_capabilities`. Asks an agent which releases and features it supports.
+///
+/// Its schema is `protocol/get-adcp-capabilities-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `protocols` on the wire. `minItems` 1.
+    /// The protocols to ask about; absent means all. At least 1 item.
     pub protocols: Option<Vec<GetAdcpCapabilitiesRequestProtocol>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -72,6 +74,9 @@ rt::object!(GetAdcpCapabilitiesRequest [] {} {
     protocols: "protocols"
 } required: 0 conditional: 0);
 rt::message!(GetAdcpCapabilitiesRequest);
+rt::lists!(GetAdcpCapabilitiesRequest {
+    protocols: protocols -> &[GetAdcpCapabilitiesRequestProtocol]
+});
 
 /// The schema `/properties/protocols/items` in `protocol/get-adcp-capabilities-request.json`.
 ///
@@ -99,3 +104,4 @@ rt::text_enum!(GetAdcpCapabilitiesRequestProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored_intelligence"
 });
+rt::ordered!(GetAdcpCapabilitiesRequestProtocol);

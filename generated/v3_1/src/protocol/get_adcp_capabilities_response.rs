@@ -5,106 +5,120 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_source::ActionSource;
 use crate::enums::age_verification_method::AgeVerificationMethod;
 use crate::enums::billing_party::BillingParty;
+use crate::media_buy::build_creative_request::BuildCreativeRequestVariantAxisDimension;
 use crate::enums::channels::Channels;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
 use crate::core_types::duration::Duration;
 use crate::core_types::error::Error;
 use crate::enums::event_type::EventType;
+use crate::media_buy::get_products_request::GetProductsRequestBuyingMode;
+use crate::signals::get_signals_request::GetSignalsRequestDiscoveryMode;
 use crate::enums::match_type::MatchType;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
+use crate::core_types::optimization_goal::OptimizationGoalMetricMetric;
 use crate::core_types::postal_area_support::PostalAreaSupport;
 use crate::enums::pricing_model::PricingModel;
+use crate::core_types::product::ProductConversionTrackingSupportedTarget;
 use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::product::ProductMetricOptimizationSupportedMetric;
+use crate::core_types::product::ProductMetricOptimizationSupportedTarget;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionType;
 use crate::enums::property_type::PropertyType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::reach_unit::ReachUnit;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
 use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::core_types::signal_listing::SignalListingRange;
 use crate::enums::specialism::Specialism;
 use crate::enums::task_status::TaskStatus;
+use crate::core_types::transformer::TransformerMultiplicityVariantDimension;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::uid_type::UidType;
+use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetricOptimizationSupportedMetricSupportedTarget;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookNotificationType;
 
-/// A tool's message, as `protocol/get-adcp-capabilities-response.json` describes it.
+/// The response of `get_adcp_capabilities`.
+///
+/// Its schema is `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponse {
-    /// `adcp` on the wire.
+    /// What the agent supports of the protocol itself.
     pub adcp: GetAdcpCapabilitiesResponseAdcp,
-    /// `supported_protocols` on the wire. `minItems` 1.
+    /// The protocols that the agent serves, such as `media_buy`. At least 1 item.
     pub supported_protocols: Vec<GetAdcpCapabilitiesResponseSupportedProtocol>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `account` on the wire.
+    /// How accounts are set up and billed.
     pub account: Option<GetAdcpCapabilitiesResponseAccount>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// What it supports as a brand agent.
     pub brand: Option<GetAdcpCapabilitiesResponseBrand>,
-    /// `compliance_testing` on the wire.
+    /// Present if it can be driven by `comply_test_controller`.
     pub compliance_testing: Option<GetAdcpCapabilitiesResponseComplianceTesting>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative` on the wire.
+    /// What it supports as a creative agent.
     pub creative: Option<GetAdcpCapabilitiesResponseCreative>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `experimental_features` on the wire. No item repeats.
+    /// The experimental parts of the protocol that it implements. No item twice. Each item: matches `^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`.
     pub experimental_features: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `extensions_supported` on the wire. No item repeats.
+    /// The keys under `ext` that it fills. No item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub extensions_supported: Option<Vec<String>>,
-    /// `governance` on the wire.
+    /// What it supports as a governance agent.
     pub governance: Option<GetAdcpCapabilitiesResponseGovernance>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `identity` on the wire.
+    /// How its operator keeps its signing keys.
     pub identity: Option<GetAdcpCapabilitiesResponseIdentity>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When these capabilities last changed. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `measurement` on the wire. Added in 3.1.
+    /// What it supports as a measurement agent. Added in 3.1. Experimental. Loss class towards 3.0: informative in responses.
     pub measurement: Option<GetAdcpCapabilitiesResponseMeasurement>,
-    /// `media_buy` on the wire.
+    /// What it supports for buying media.
     pub media_buy: Option<GetAdcpCapabilitiesResponseMediaBuy>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `request_signing` on the wire.
+    /// How it treats RFC 9421 signatures on requests.
     pub request_signing: Option<GetAdcpCapabilitiesResponseRequestSigning>,
-    /// `signals` on the wire.
+    /// What it supports as a signals agent.
     pub signals: Option<GetAdcpCapabilitiesResponseSignals>,
-    /// `specialisms` on the wire. No item repeats.
+    /// The specialisms that it claims to comply with; absent claims none. No item twice.
     pub specialisms: Option<Vec<Specialism>>,
-    /// `sponsored_intelligence` on the wire.
+    /// What it supports for sponsored conversations. Experimental.
     pub sponsored_intelligence: Option<GetAdcpCapabilitiesResponseSponsoredIntelligence>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `webhook_signing` on the wire.
+    /// How it signs the webhooks that it sends.
     pub webhook_signing: Option<GetAdcpCapabilitiesResponseWebhookSigning>,
-    /// `wholesale_feed_versioning` on the wire. Added in 3.1.
+    /// Its support for fetching a feed only when it has changed. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub wholesale_feed_versioning: Option<
         GetAdcpCapabilitiesResponseWholesaleFeedVersioning,
     >,
-    /// `wholesale_feed_webhooks` on the wire. Added in 3.1.
+    /// Its webhooks for changes to a wholesale feed. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub wholesale_feed_webhooks: Option<
         GetAdcpCapabilitiesResponseWholesaleFeedWebhooks,
     >,
@@ -371,24 +385,49 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     wholesale_feed_webhooks: "wholesale_feed_webhooks"
 } required: 3 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
+rt::lists!(GetAdcpCapabilitiesResponse {
+    errors: errors -> &[Error],
+    experimental_features: experimental_features -> &[String],
+    extensions_supported: extensions_supported -> &[String],
+    specialisms: specialisms -> &[Specialism]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponse {
+    experimental_features: with_experimental_features_from,
+    extensions_supported: with_extensions_supported_from
+});
+rt::times!(GetAdcpCapabilitiesResponse {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetAdcpCapabilitiesResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
+/// How accounts are set up and billed.
+///
+/// Its schema is `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccount {
-    /// `supported_billing` on the wire. `minItems` 1.
+    /// The parties that it can invoice. At least 1 item.
     pub supported_billing: Vec<BillingParty>,
-    /// `account_financials` on the wire.
+    /// Whether `get_account_financials` is served. Defaults to `false`.
     pub account_financials: Option<bool>,
-    /// `authorization_endpoint` on the wire. Format `uri`.
+    /// Where an operator signs in by OAuth; absent means that credentials are arranged elsewhere. A URI.
     pub authorization_endpoint: Option<String>,
-    /// `require_operator_auth` on the wire.
+    /// True if each operator signs in itself; otherwise the calling agent declares its accounts. Defaults to `false`.
     pub require_operator_auth: Option<bool>,
-    /// `required_for_products` on the wire.
+    /// Whether products are shown only to a buyer with an account. Defaults to `false`.
     pub required_for_products: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Whether it has test accounts. Defaults to `false`.
     pub sandbox: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -436,19 +475,21 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {
     sandbox: "sandbox"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
+/// What the agent supports of the protocol itself.
+///
+/// Its schema is `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcp {
-    /// `major_versions` on the wire. `minItems` 1.
+    /// The major versions that the agent speaks. At least 1 item. Each item: at least 1.
     pub major_versions: Vec<Integer>,
-    /// `idempotency` on the wire.
+    /// Whether a retry with the same `idempotency_key` is safe.
     pub idempotency: GetAdcpCapabilitiesResponseAdcpIdempotency,
-    /// `build_version` on the wire. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The full version of the agent's build, for information. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub build_version: Option<String>,
-    /// `supported_versions` on the wire. `minItems` 1. Added in 3.1.
+    /// The releases that the agent speaks, such as `3.1`. At least 1 item. Each item: matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_versions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -482,16 +523,24 @@ rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     build_version: "build_version",
     supported_versions: "supported_versions"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAdcp {
+    supported_versions: supported_versions -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcp {
+    supported_versions: with_supported_versions_from
+});
 
-/// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a retry with the same `idempotency_key` is safe.
+///
+/// Its schema is `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0`.
+    /// An object whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAdcpIdempotencySupported),
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
@@ -538,6 +587,20 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAdcpIdempotency {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencySupported
+});
+impl GetAdcpCapabilitiesResponseAdcpIdempotency {
+    /// The arm's `account_id_is_opaque`, if this arm declares it and it is present.
+    #[inline] pub fn account_id_is_opaque(&self) -> Option<bool> { match self { Self::Supported(arm) => arm.account_id_is_opaque, _ => None } }
+    /// The arm's `in_flight_max_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn in_flight_max_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => arm.in_flight_max_seconds.as_ref(), _ => None } }
+    /// The arm's `replay_ttl_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn replay_ttl_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => Some(&arm.replay_ttl_seconds), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+}
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -573,11 +636,11 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
-    /// `replay_ttl_seconds` on the wire. `maximum` 604800. `minimum` 3600.
+    /// Seconds for which a key's answer is kept for retries. At least 3600, at most 604800.
     pub replay_ttl_seconds: Integer,
-    /// `account_id_is_opaque` on the wire.
+    /// True if account ids are derived one way, and reveal nothing of the natural key. Defaults to `false`.
     pub account_id_is_opaque: Option<bool>,
-    /// `in_flight_max_seconds` on the wire. `maximum` 604800. `minimum` 1. Added in 3.1.
+    /// Seconds for which a request may stay in progress under its key. At least 1, at most 604800. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub in_flight_max_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -607,21 +670,23 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
     in_flight_max_seconds: "in_flight_max_seconds"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a brand agent.
+///
+/// Its schema is `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseBrand {
-    /// `available_uses` on the wire.
+    /// The uses that it can license. Experimental.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// What it offers, for people. At most 5000 characters.
     pub description: Option<String>,
-    /// `generation_providers` on the wire.
+    /// The generators that it can issue credentials for. Experimental.
     pub generation_providers: Option<Vec<String>>,
-    /// `right_types` on the wire.
+    /// The kinds of rights that it offers. Experimental.
     pub right_types: Option<Vec<RightType>>,
-    /// `rights` on the wire.
+    /// Whether rights can be found and acquired through it. Defaults to `false`. Experimental.
     pub rights: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -671,14 +736,24 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     right_types: "right_types",
     rights: "rights"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseBrand {
+    available_uses: available_uses -> &[RightUse],
+    generation_providers: generation_providers -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseBrand {
+    generation_providers: with_generation_providers_from
+});
 
-/// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can be driven by `comply_test_controller`.
+///
+/// Its schema is `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseComplianceTesting {
-    /// `scenarios` on the wire. `minItems` 1.
+    /// The test scenarios that it supports. At least 1 item.
     pub scenarios: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -694,40 +769,45 @@ impl GetAdcpCapabilitiesResponseComplianceTesting {
 rt::object!(GetAdcpCapabilitiesResponseComplianceTesting [] {
     scenarios: "scenarios"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseComplianceTesting {
+    scenarios: with_scenarios_from
+});
 
-/// The schema `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a creative agent.
+///
+/// Its schema is `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreative {
-    /// `bills_through_adcp` on the wire. Added in 3.1.
+    /// Whether it bills through AdCP's rate cards; otherwise it bills elsewhere. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub bills_through_adcp: Option<bool>,
-    /// `canonical_catalog_version` on the wire. Matches `^\d+\.\d+(\.\d+)?$`. Added in 3.1.
+    /// The version of the canonical formats that it was built for; absent means its release's. Matches `^\d+\.\d+(\.\d+)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub canonical_catalog_version: Option<String>,
-    /// `has_creative_library` on the wire.
+    /// Whether it keeps a library of creatives. Defaults to `false`.
     pub has_creative_library: Option<bool>,
-    /// `multiplicity` on the wire. Added in 3.1.
+    /// How many creatives one build can make; absent means one. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub multiplicity: Option<GetAdcpCapabilitiesResponseCreativeMultiplicity>,
-    /// `refinable_retention_seconds` on the wire. `minimum` 0. Added in 3.1.
+    /// Seconds for which a variant can be reworked, at least; absent promises none. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub refinable_retention_seconds: Option<Integer>,
-    /// `supported_formats` on the wire. Added in 3.1.
+    /// The canonical formats that it can work on. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_formats: Option<
         Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormat>,
     >,
-    /// `supports_compliance` on the wire.
+    /// Whether it honours a brief's disclosures and forbidden claims.
     pub supports_compliance: Option<bool>,
-    /// `supports_evaluator` on the wire. Added in 3.1.
+    /// Whether a build can use an evaluator. Defaults to `false`. Added in 3.1. Experimental. Loss class towards 3.0: informative in responses.
     pub supports_evaluator: Option<bool>,
-    /// `supports_generation` on the wire.
+    /// Whether it can make creatives from a brief. Defaults to `false`.
     pub supports_generation: Option<bool>,
-    /// `supports_refinement` on the wire. Added in 3.1.
+    /// Whether it can rework a variant that it built before. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_refinement: Option<bool>,
-    /// `supports_spend_controls` on the wire. Added in 3.1.
+    /// Whether a build can be estimated, or capped by `max_spend`. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_spend_controls: Option<bool>,
-    /// `supports_transformation` on the wire.
+    /// Whether it can adapt a creative to another format. Defaults to `false`.
     pub supports_transformation: Option<bool>,
-    /// `supports_transformers` on the wire. Added in 3.1.
+    /// Whether it offers transformers. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_transformers: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -834,28 +914,33 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_transformation: "supports_transformation",
     supports_transformers: "supports_transformers"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseCreative {
+    supported_formats: supported_formats -> &[GetAdcpCapabilitiesResponseCreativeSupportedFormat]
+});
 
-/// The schema `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
+/// How many creatives one build can make; absent means one.
+///
+/// Its schema is `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeMultiplicity {
-    /// `max_creatives_limit` on the wire. `minimum` 1.
+    /// The highest `max_creatives`; absent states no limit. At least 1.
     pub max_creatives_limit: Option<Integer>,
-    /// `max_signal_conditions_limit` on the wire. `minimum` 1.
+    /// The most signal conditions, beyond which a request is trimmed; absent states no limit. At least 1. Experimental.
     pub max_signal_conditions_limit: Option<Integer>,
-    /// `max_variants_limit` on the wire. `minimum` 1.
+    /// The highest `max_variants`; absent states no limit. At least 1.
     pub max_variants_limit: Option<Integer>,
-    /// `selection_strategies` on the wire. No item repeats.
+    /// The ways in which it can sample a catalogue. No item twice. Experimental.
     pub selection_strategies: Option<Vec<CreativeSelectionStrategy>>,
-    /// `supports_catalog_fanout` on the wire.
+    /// Whether a build can make a creative for each catalogue item. Defaults to `false`.
     pub supports_catalog_fanout: Option<bool>,
-    /// `supports_signal_fanout` on the wire.
+    /// Whether a build can make a creative for each signal condition. Defaults to `false`. Experimental.
     pub supports_signal_fanout: Option<bool>,
-    /// `supports_variants` on the wire.
+    /// Whether a build can make several variants of a creative. Defaults to `false`.
     pub supports_variants: Option<bool>,
-    /// `variant_dimensions` on the wire. No item repeats.
+    /// The ways in which variants can differ. No item twice.
     pub variant_dimensions: Option<
         Vec<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension>,
     >,
@@ -936,6 +1021,10 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeMultiplicity [] {} {
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseCreativeMultiplicity {
+    selection_strategies: selection_strategies -> &[CreativeSelectionStrategy],
+    variant_dimensions: variant_dimensions -> &[GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension]
+});
 
 /// The schema `/properties/creative/properties/multiplicity/properties/variant_dimensions/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -963,6 +1052,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension {
     TransformerConfig: "transformer_config",
     Voice: "voice"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension);
+impl From<BuildCreativeRequestVariantAxisDimension> for GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension { #[inline] fn from(twin: BuildCreativeRequestVariantAxisDimension) -> Self { Self::from(twin.as_str()) } }
+impl From<TransformerMultiplicityVariantDimension> for GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension { #[inline] fn from(twin: TransformerMultiplicityVariantDimension) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/creative/properties/supported_formats/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -970,9 +1062,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeSupportedFormat {
-    /// `format` on the wire.
+    /// The format that it can work on.
     pub format: ProductFormatDeclaration,
-    /// `capability_id` on the wire.
+    /// The agent's id for this format capability.
     pub capability_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -996,19 +1088,21 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeSupportedFormat [] {
     capability_id: "capability_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a governance agent.
+///
+/// Its schema is `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernance {
-    /// `aggregation_window_days` on the wire. `maximum` 365. `minimum` 1.
+    /// Days over which it adds up spend against thresholds; absent means each commitment alone. At least 1, at most 365.
     pub aggregation_window_days: Option<Integer>,
-    /// `creative_features` on the wire.
+    /// What it can assess of a creative.
     pub creative_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>,
     >,
-    /// `property_features` on the wire.
+    /// What it can assess of a property.
     pub property_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>,
     >,
@@ -1054,6 +1148,10 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     creative_features: "creative_features",
     property_features: "property_features"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernance {
+    creative_features: creative_features -> &[GetAdcpCapabilitiesResponseGovernanceCreativeFeature],
+    property_features: property_features -> &[GetAdcpCapabilitiesResponseGovernancePropertyFeature]
+});
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1061,17 +1159,17 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1120,16 +1218,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeature> for GetAdcpCapabilitiesResponseGovernanceCreativeFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1147,8 +1254,12 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -1168,6 +1279,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/governance/properties/property_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1175,17 +1289,17 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1234,16 +1348,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeature> for GetAdcpCapabilitiesResponseGovernancePropertyFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1261,8 +1384,12 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -1282,22 +1409,27 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
+/// How its operator keeps its signing keys.
+///
+/// Its schema is `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentity {
-    /// `brand_json_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.1.
+    /// The operator's `brand.json`, from which its keys are trusted. A URI, matches `^https://`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_json_url: Option<String>,
-    /// `compromise_notification` on the wire.
+    /// Its part in warnings about compromised keys.
     pub compromise_notification: Option<
         GetAdcpCapabilitiesResponseIdentityCompromiseNotification,
     >,
-    /// `key_origins` on the wire.
+    /// The origin that publishes the keys for each purpose; absent means assume one for all.
     pub key_origins: Option<GetAdcpCapabilitiesResponseIdentityKeyOrigins>,
-    /// `per_principal_key_isolation` on the wire.
+    /// Whether each principal has signing keys of its own. Defaults to `false`.
     pub per_principal_key_isolation: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1348,15 +1480,17 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     per_principal_key_isolation: "per_principal_key_isolation"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
+/// Its part in warnings about compromised keys.
+///
+/// Its schema is `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
-    /// `accepts` on the wire.
+    /// Whether it takes such warnings. Defaults to `false`.
     pub accepts: Option<bool>,
-    /// `emits` on the wire.
+    /// Whether it sends such warnings. Defaults to `false`.
     pub emits: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1389,19 +1523,21 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     emits: "emits"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
+/// The origin that publishes the keys for each purpose; absent means assume one for all.
+///
+/// Its schema is `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
-    /// `governance_signing` on the wire. Format `uri`.
+    /// The origin of its governance keys. A URI.
     pub governance_signing: Option<String>,
-    /// `request_signing` on the wire. Format `uri`.
+    /// The origin of its request keys. A URI.
     pub request_signing: Option<String>,
-    /// `tmp_signing` on the wire. Format `uri`.
+    /// The origin of its Trusted Match keys. A URI.
     pub tmp_signing: Option<String>,
-    /// `webhook_signing` on the wire. Format `uri`.
+    /// The origin of its webhook keys. A URI.
     pub webhook_signing: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1446,13 +1582,15 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     webhook_signing: "webhook_signing"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a measurement agent.
+///
+/// Its schema is `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurement {
-    /// `metrics` on the wire. `minItems` 1. No item repeats.
+    /// The metrics that it computes. At least 1 item, no item twice.
     pub metrics: Vec<GetAdcpCapabilitiesResponseMeasurementMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1477,23 +1615,23 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurementMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `accreditations` on the wire. No item repeats.
+    /// Who has accredited the metric. No item twice.
     pub accreditations: Option<
         Vec<GetAdcpCapabilitiesResponseMeasurementMetricAccreditation>,
     >,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `methodology_version` on the wire.
+    /// The version of its method; absent means that changes go untracked.
     pub methodology_version: Option<String>,
-    /// `standard_reference` on the wire. Format `uri`.
+    /// The published standard that the metric follows. A URI.
     pub standard_reference: Option<String>,
-    /// `unit` on the wire.
+    /// The unit that the metric is reported in.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1555,6 +1693,9 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
     standard_reference: "standard_reference",
     unit: "unit"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMeasurementMetric {
+    accreditations: accreditations -> &[GetAdcpCapabilitiesResponseMeasurementMetricAccreditation]
+});
 
 /// The schema `/properties/measurement/properties/metrics/items/properties/accreditations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1562,13 +1703,13 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
-    /// `accrediting_body` on the wire.
+    /// The body that accredits it.
     pub accrediting_body: String,
-    /// `certification_id` on the wire.
+    /// The body's id for the accreditation.
     pub certification_id: Option<String>,
-    /// `evidence_url` on the wire. Format `uri`.
+    /// The body's public record of it. A URI.
     pub evidence_url: Option<String>,
-    /// `valid_until` on the wire. Format `date`.
+    /// When the accreditation ends; absent states no end. A date, as `YYYY-MM-DD`.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1603,56 +1744,61 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation [] {
     evidence_url: "evidence_url",
     valid_until: "valid_until"
 } required: 1 conditional: 0);
+rt::times!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
+    valid_until "valid_until": with_valid_until_from(rt::Date) valid_until_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for buying media.
+///
+/// Its schema is `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuy {
-    /// `audience_targeting` on the wire.
+    /// Present if it can target synced audiences.
     pub audience_targeting: Option<GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting>,
-    /// `buying_modes` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The modes of `get_products` that it serves. At least 1 item, no item twice. Defaults to `["brief"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub buying_modes: Option<Vec<GetAdcpCapabilitiesResponseMediaBuyBuyingMode>>,
-    /// `content_standards` on the wire.
+    /// Present if it supports content standards.
     pub content_standards: Option<GetAdcpCapabilitiesResponseMediaBuyContentStandards>,
-    /// `conversion_tracking` on the wire.
+    /// Present if it tracks conversions.
     pub conversion_tracking: Option<
         GetAdcpCapabilitiesResponseMediaBuyConversionTracking,
     >,
-    /// `creative_approval_mode` on the wire. Added in 3.1.
+    /// How creatives get approved; absent does not mean automatically. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub creative_approval_mode: Option<
         GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode,
     >,
-    /// `execution` on the wire.
+    /// What it can do at serving time.
     pub execution: Option<GetAdcpCapabilitiesResponseMediaBuyExecution>,
-    /// `features` on the wire.
+    /// The optional features that it has.
     pub features: Option<MediaBuyFeatures>,
-    /// `frequency_capping` on the wire. Added in 3.1.
+    /// Its support for capping frequency on a package. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub frequency_capping: Option<GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping>,
-    /// `governance_aware` on the wire. Added in 3.1.
+    /// Whether it asks the governance agent before it commits to a buy. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub governance_aware: Option<bool>,
-    /// `offline_delivery_protocols` on the wire. `minItems` 1. No item repeats.
+    /// The storage protocols that it can deliver report files by. At least 1 item, no item twice.
     pub offline_delivery_protocols: Option<Vec<CloudStorageProtocol>>,
-    /// `portfolio` on the wire.
+    /// The inventory that it sells.
     pub portfolio: Option<GetAdcpCapabilitiesResponseMediaBuyPortfolio>,
-    /// `propagation_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Where it shows that something a buy depends on has gone offline. At least 1 item, no item twice. Defaults to `["snapshot"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub propagation_surfaces: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyPropagationSurface>,
     >,
-    /// `reporting_delivery_methods` on the wire. `minItems` 1. No item repeats.
+    /// How it delivers reports; polling always works. At least 1 item, no item twice.
     pub reporting_delivery_methods: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod>,
     >,
-    /// `supported_optimization_metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The metrics that some product can optimise for; absent promises none. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_optimization_metrics: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric>,
     >,
-    /// `supported_pricing_models` on the wire. `minItems` 1. No item repeats.
+    /// The pricing models that some product of its has. At least 1 item, no item twice.
     pub supported_pricing_models: Option<Vec<PricingModel>>,
-    /// `supports_proposals` on the wire. Added in 3.1.
+    /// Whether it declares support for proposals. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_proposals: Option<bool>,
-    /// `vendor_metric_optimization` on the wire. Added in 3.1.
+    /// Its support for optimising vendors' metrics, over all products. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_optimization: Option<
         GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization,
     >,
@@ -1820,26 +1966,36 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     supports_proposals: "supports_proposals",
     vendor_metric_optimization: "vendor_metric_optimization"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuy {
+    buying_modes: buying_modes -> &[GetAdcpCapabilitiesResponseMediaBuyBuyingMode],
+    offline_delivery_protocols: offline_delivery_protocols -> &[CloudStorageProtocol],
+    propagation_surfaces: propagation_surfaces -> &[GetAdcpCapabilitiesResponseMediaBuyPropagationSurface],
+    reporting_delivery_methods: reporting_delivery_methods -> &[GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod],
+    supported_optimization_metrics: supported_optimization_metrics -> &[GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric],
+    supported_pricing_models: supported_pricing_models -> &[PricingModel]
+});
 
-/// The schema `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target synced audiences.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
-    /// `supported_identifier_types` on the wire. `minItems` 1.
+    /// The kinds of personal identifier that it matches on. At least 1 item.
     pub supported_identifier_types: Vec<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType,
     >,
-    /// `minimum_audience_size` on the wire. `minimum` 1.
+    /// The fewest matched people that make an audience usable. At least 1.
     pub minimum_audience_size: Integer,
-    /// `matching_latency_hours` on the wire.
+    /// How long matching takes after an upload.
     pub matching_latency_hours: Option<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours,
     >,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
-    /// `supports_platform_customer_id` on the wire.
+    /// Whether it matches on the buyer's own customer ids.
     pub supports_platform_customer_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1888,16 +2044,21 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
-/// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
+/// How long matching takes after an upload.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
-    /// `max` on the wire. `minimum` 0.
+    /// The most time, in hours. At least 0.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 0.
+    /// The least time, in hours. At least 0.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1948,6 +2109,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIden
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType);
+impl From<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier> for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy/properties/buying_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1969,18 +2132,22 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyBuyingMode {
     Refine: "refine",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyBuyingMode);
+impl From<GetProductsRequestBuyingMode> for GetAdcpCapabilitiesResponseMediaBuyBuyingMode { #[inline] fn from(twin: GetProductsRequestBuyingMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it supports content standards.
+///
+/// Its schema is `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
-    /// `supported_channels` on the wire. `minItems` 1.
+    /// The channels whose content it can supply for checking. At least 1 item.
     pub supported_channels: Option<Vec<Channels>>,
-    /// `supports_local_evaluation` on the wire.
+    /// Whether it judges content itself.
     pub supports_local_evaluation: Option<bool>,
-    /// `supports_webhook_delivery` on the wire.
+    /// Whether it can send that content by webhook.
     pub supports_webhook_delivery: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2018,36 +2185,41 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    supported_channels: supported_channels -> &[Channels]
+});
 
-/// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it tracks conversions.
+///
+/// Its schema is `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
-    /// `attribution_windows` on the wire.
+    /// The attribution windows that it offers.
     pub attribution_windows: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>,
     >,
-    /// `multi_source_event_dedup` on the wire.
+    /// Whether it counts an event once across sources; otherwise only a goal's first source is used.
     pub multi_source_event_dedup: Option<bool>,
-    /// `per_creative_attribution` on the wire. Added in 3.1.
+    /// Whether it reports conversions for each creative. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub per_creative_attribution: Option<bool>,
-    /// `supported_action_sources` on the wire. `minItems` 1.
+    /// Where the conversions that it tracks happen. At least 1 item.
     pub supported_action_sources: Option<Vec<ActionSource>>,
-    /// `supported_event_types` on the wire. `minItems` 1.
+    /// The events that it can track; absent means all standard ones. At least 1 item.
     pub supported_event_types: Option<Vec<EventType>>,
-    /// `supported_hashed_identifiers` on the wire. `minItems` 1.
+    /// The kinds of hashed personal data that it matches on. At least 1 item.
     pub supported_hashed_identifiers: Option<
         Vec<
             GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier,
         >,
     >,
-    /// `supported_targets` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of target that a goal may have; absent still allows a goal with none. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_targets: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget>,
     >,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2138,6 +2310,14 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_targets: "supported_targets",
     supported_uid_types: "supported_uid_types"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    attribution_windows: attribution_windows -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow],
+    supported_action_sources: supported_action_sources -> &[ActionSource],
+    supported_event_types: supported_event_types -> &[EventType],
+    supported_hashed_identifiers: supported_hashed_identifiers -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier],
+    supported_targets: supported_targets -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget],
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2145,11 +2325,11 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
-    /// `post_click` on the wire. `minItems` 1.
+    /// The windows after a click. At least 1 item.
     pub post_click: Vec<Duration>,
-    /// `event_type` on the wire.
+    /// The event that these windows are for; absent means the default. Loss class towards 3.0: qualifier in responses.
     pub event_type: Option<EventType>,
-    /// `post_view` on the wire. `minItems` 1.
+    /// The windows after a view. At least 1 item.
     pub post_view: Option<Vec<Duration>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2178,6 +2358,9 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
     event_type: "event_type",
     post_view: "post_view"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
+    post_view: post_view -> &[Duration]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2196,6 +2379,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier);
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2217,8 +2402,12 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTar
     MaximizeValue: "maximize_value",
     PerAdSpend: "per_ad_spend"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget);
+impl From<ProductConversionTrackingSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget { #[inline] fn from(twin: ProductConversionTrackingSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
+/// How creatives get approved; absent does not mean automatically.
+///
+/// Its schema is `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2235,22 +2424,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode {
     AutoApprove: "auto_approve",
     RequireHuman: "require_human"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode);
 
-/// The schema `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
+/// What it can do at serving time.
+///
+/// Its schema is `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
-    /// `axe_integrations` on the wire.
+    /// The agentic exchanges that it is joined to. Each item: a URI.
     pub axe_integrations: Option<Vec<String>>,
-    /// `creative_specs` on the wire.
+    /// The creative standards that it supports.
     pub creative_specs: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs,
     >,
-    /// `targeting` on the wire.
+    /// The targeting that it can honour.
     pub targeting: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting>,
-    /// `trusted_match` on the wire.
+    /// Present if it runs Trusted Match. Experimental.
     pub trusted_match: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2303,20 +2495,28 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     targeting: "targeting",
     trusted_match: "trusted_match"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: axe_integrations -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: with_axe_integrations_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
+/// The creative standards that it supports.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
-    /// `mraid_versions` on the wire.
+    /// The MRAID versions that it can run. Each item: matches `^[0-9]+\.[0-9]+$`.
     pub mraid_versions: Option<Vec<String>>,
-    /// `simid` on the wire.
+    /// Whether SIMID is taken.
     pub simid: Option<bool>,
-    /// `vast_versions` on the wire.
+    /// The VAST versions that it can run. Each item: matches `^[0-9]+\.[0-9]+$`.
     pub vast_versions: Option<Vec<String>>,
-    /// `vpaid` on the wire.
+    /// Whether VPAID is taken.
     pub vpaid: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2360,38 +2560,48 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     vast_versions: "vast_versions",
     vpaid: "vpaid"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: mraid_versions -> &[String],
+    vast_versions: vast_versions -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: with_mraid_versions_from,
+    vast_versions: with_vast_versions_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// The targeting that it can honour.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
-    /// `age_restriction` on the wire.
+    /// Its support for a legal minimum age.
     pub age_restriction: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction,
     >,
-    /// `geo_countries` on the wire.
+    /// Whether it can target countries.
     pub geo_countries: Option<bool>,
-    /// `geo_metros` on the wire.
+    /// The metro schemes that it can target.
     pub geo_metros: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros,
     >,
-    /// `geo_postal_areas` on the wire.
+    /// The postal schemes that it can target.
     pub geo_postal_areas: Option<PostalAreaSupport>,
-    /// `geo_proximity` on the wire.
+    /// How it can target the area around a point.
     pub geo_proximity: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity,
     >,
-    /// `geo_regions` on the wire.
+    /// Its support for targeting regions.
     pub geo_regions: Option<bool>,
-    /// `keyword_targets` on the wire.
+    /// Present if it can target keywords.
     pub keyword_targets: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets,
     >,
-    /// `language` on the wire.
+    /// Whether it can target languages.
     pub language: Option<bool>,
-    /// `negative_keywords` on the wire.
+    /// Present if it can exclude keywords.
     pub negative_keywords: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords,
     >,
@@ -2491,15 +2701,17 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     negative_keywords: "negative_keywords"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for a legal minimum age.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
-    /// `supported` on the wire.
+    /// Whether it can enforce a minimum age.
     pub supported: Option<bool>,
-    /// `verification_methods` on the wire.
+    /// The methods by which age can be verified.
     pub verification_methods: Option<Vec<AgeVerificationMethod>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2534,20 +2746,25 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction 
     supported: "supported",
     verification_methods: "verification_methods"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    verification_methods: verification_methods -> &[AgeVerificationMethod]
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
+/// The metro schemes that it can target.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
-    /// `eurostat_nuts2` on the wire.
+    /// Whether it can target the EU's NUTS 2 regions.
     pub eurostat_nuts2: Option<bool>,
-    /// `nielsen_dma` on the wire.
+    /// Whether it can target Nielsen DMAs.
     pub nielsen_dma: Option<bool>,
-    /// `uk_itl1` on the wire.
+    /// Whether it can target the UK's level 1 regions.
     pub uk_itl1: Option<bool>,
-    /// `uk_itl2` on the wire.
+    /// Whether it can target the UK's level 2 regions.
     pub uk_itl2: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2592,19 +2809,21 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     uk_itl2: "uk_itl2"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
+/// How it can target the area around a point.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
-    /// `geometry` on the wire.
+    /// Whether it takes a GeoJSON shape.
     pub geometry: Option<bool>,
-    /// `radius` on the wire.
+    /// Whether it takes a radius.
     pub radius: Option<bool>,
-    /// `transport_modes` on the wire. `minItems` 1.
+    /// The ways of travelling that can be used. At least 1 item.
     pub transport_modes: Option<Vec<TransportMode>>,
-    /// `travel_time` on the wire.
+    /// Whether it takes a travel time.
     pub travel_time: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2648,14 +2867,19 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     transport_modes: "transport_modes",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    transport_modes: transport_modes -> &[TransportMode]
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2671,14 +2895,17 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can exclude keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2694,14 +2921,17 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it runs Trusted Match.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
-    /// `surfaces` on the wire.
+    /// The surfaces on which it does.
     pub surfaces: Option<Vec<PropertyType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2727,16 +2957,21 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    surfaces: surfaces -> &[PropertyType]
+});
 
-/// The schema `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for capping frequency on a package.
+///
+/// Its schema is `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
-    /// `supported_per_units` on the wire. `minItems` 1. No item repeats.
+    /// What it can count impressions for; absent means anything. At least 1 item, no item twice.
     pub supported_per_units: Option<Vec<ReachUnit>>,
-    /// `supported_window_units` on the wire. `minItems` 1. No item repeats.
+    /// The units of time that a window may have; absent means any. At least 1 item, no item twice.
     pub supported_window_units: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2768,22 +3003,31 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping [] {} {
     supported_per_units: "supported_per_units",
     supported_window_units: "supported_window_units"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    supported_per_units: supported_per_units -> &[ReachUnit],
+    supported_window_units: supported_window_units -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    supported_window_units: with_supported_window_units_from
+});
 
-/// The schema `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
+/// The inventory that it sells.
+///
+/// Its schema is `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
-    /// `publisher_domains` on the wire. `minItems` 1.
+    /// The publishers that it may sell for. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domains: Vec<String>,
-    /// `advertising_policies` on the wire. `maxLength` 10000.
+    /// Its rules on what may be advertised. At most 10000 characters.
     pub advertising_policies: Option<String>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// The inventory, in Markdown. At most 5000 characters.
     pub description: Option<String>,
-    /// `primary_channels` on the wire.
+    /// Its main channels.
     pub primary_channels: Option<Vec<Channels>>,
-    /// `primary_countries` on the wire.
+    /// Its main countries, in ISO 3166-1 alpha-2. Each item: matches `^[A-Z]{2}$`.
     pub primary_countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2824,6 +3068,14 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    primary_channels: primary_channels -> &[Channels],
+    primary_countries: primary_countries -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    publisher_domains: with_publisher_domains_from,
+    primary_countries: with_primary_countries_from
+});
 
 /// The schema `/properties/media_buy/properties/propagation_surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2845,6 +3097,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyPropagationSurface {
     Snapshot: "snapshot",
     Webhook: "webhook"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyPropagationSurface);
 
 /// The schema `/properties/media_buy/properties/reporting_delivery_methods/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2863,6 +3116,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod {
     Offline: "offline",
     Webhook: "webhook"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyReportingDeliveryMethod);
 
 /// The schema `/properties/media_buy/properties/supported_optimization_metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2908,14 +3162,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric);
+impl From<OptimizationGoalMetricMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: OptimizationGoalMetricMetric) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductMetricOptimizationSupportedMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: ProductMetricOptimizationSupportedMetric) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/vendor_metric_optimization` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for optimising vendors' metrics, over all products.
+///
+/// Its schema is `/properties/media_buy/properties/vendor_metric_optimization` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
-    /// `supported_targets` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of target that some product takes for a vendor's metric. At least 1 item, no item twice.
     pub supported_targets: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget>,
     >,
@@ -2950,6 +3209,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization [] {} {
     supported_targets: "supported_targets"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
+    supported_targets: supported_targets -> &[GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget]
+});
 
 /// The schema `/properties/media_buy/properties/vendor_metric_optimization/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2968,30 +3230,35 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSuppor
     CostPer: "cost_per",
     ThresholdRate: "threshold_rate"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget);
+impl From<ProductMetricOptimizationSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: ProductMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorMetricOptimizationSupportedMetricSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: VendorMetricOptimizationSupportedMetricSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it treats RFC 9421 signatures on requests.
+///
+/// Its schema is `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseRequestSigning {
-    /// `supported` on the wire.
+    /// Whether it verifies signatures; otherwise it ignores them.
     pub supported: bool,
-    /// `covers_content_digest` on the wire.
+    /// Whether a signature must cover the body's digest. Defaults to `"either"`.
     pub covers_content_digest: Option<
         GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest,
     >,
-    /// `protocol_methods_required_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which it demands a signature. Each item: matches `^[a-z][a-z0-9_]*/[a-z][a-z0-9_]*$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_required_for: Option<Vec<String>>,
-    /// `protocol_methods_supported_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which it checks a signature if there is one. Each item: matches `^[a-z][a-z0-9_]*/[a-z][a-z0-9_]*$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_supported_for: Option<Vec<String>>,
-    /// `protocol_methods_warn_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which a missing or bad signature is only noted. Each item: matches `^[a-z][a-z0-9_]*/[a-z][a-z0-9_]*$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_warn_for: Option<Vec<String>>,
-    /// `required_for` on the wire.
+    /// The tools for which it demands a signature. Defaults to `[]`.
     pub required_for: Option<Vec<String>>,
-    /// `supported_for` on the wire.
+    /// The tools for which it checks a signature if there is one.
     pub supported_for: Option<Vec<String>>,
-    /// `warn_for` on the wire.
+    /// The tools for which a missing or bad signature is only noted. Defaults to `[]`.
     pub warn_for: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3062,8 +3329,26 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     supported_for: "supported_for",
     warn_for: "warn_for"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    protocol_methods_required_for: protocol_methods_required_for -> &[String],
+    protocol_methods_supported_for: protocol_methods_supported_for -> &[String],
+    protocol_methods_warn_for: protocol_methods_warn_for -> &[String],
+    required_for: required_for -> &[String],
+    supported_for: supported_for -> &[String],
+    warn_for: warn_for -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    protocol_methods_required_for: with_protocol_methods_required_for_from,
+    protocol_methods_supported_for: with_protocol_methods_supported_for_from,
+    protocol_methods_warn_for: with_protocol_methods_warn_for_from,
+    required_for: with_required_for_from,
+    supported_for: with_supported_for_from,
+    warn_for: with_warn_for_from
+});
 
-/// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a signature must cover the body's digest.
+///
+/// Its schema is `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3083,18 +3368,21 @@ rt::text_enum!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     Forbidden: "forbidden",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest);
 
-/// The schema `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a signals agent.
+///
+/// Its schema is `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignals {
-    /// `data_provider_domains` on the wire. `minItems` 1.
+    /// The data providers whose signals it may resell. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domains: Option<Vec<String>>,
-    /// `discovery_modes` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The modes of `get_signals` that it serves. At least 1 item, no item twice. Defaults to `["brief"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub discovery_modes: Option<Vec<GetAdcpCapabilitiesResponseSignalsDiscoveryMode>>,
-    /// `features` on the wire.
+    /// The optional signals features that it has.
     pub features: Option<GetAdcpCapabilitiesResponseSignalsFeatures>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3138,6 +3426,13 @@ rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     discovery_modes: "discovery_modes",
     features: "features"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: data_provider_domains -> &[String],
+    discovery_modes: discovery_modes -> &[GetAdcpCapabilitiesResponseSignalsDiscoveryMode]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: with_data_provider_domains_from
+});
 
 /// The schema `/properties/signals/properties/discovery_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3156,14 +3451,18 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSignalsDiscoveryMode {
     Brief: "brief",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSignalsDiscoveryMode);
+impl From<GetSignalsRequestDiscoveryMode> for GetAdcpCapabilitiesResponseSignalsDiscoveryMode { #[inline] fn from(twin: GetSignalsRequestDiscoveryMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
+/// The optional signals features that it has.
+///
+/// Its schema is `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
-    /// `catalog_signals` on the wire. **Deprecated.**
+    /// Whether it takes references to signals that providers publish. **Deprecated** since 3.1.
     pub catalog_signals: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,
@@ -3190,17 +3489,19 @@ rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for sponsored conversations.
+///
+/// Its schema is `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligence {
-    /// `endpoint` on the wire.
+    /// How to reach the conversational agent.
     pub endpoint: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint,
-    /// `capabilities` on the wire.
+    /// What it can do in a conversation.
     pub capabilities: SiCapabilities,
-    /// `brand_url` on the wire. Format `uri`.
+    /// Where its `brand.json` is. A URI.
     pub brand_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3229,17 +3530,19 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     brand_url: "brand_url"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
+/// How to reach the conversational agent.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
-    /// `transports` on the wire. `minItems` 1.
+    /// The transports that it can be reached by. At least 1 item.
     pub transports: Vec<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport,
     >,
-    /// `preferred` on the wire.
+    /// The transport that it likes best.
     pub preferred: Option<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred,
     >,
@@ -3274,7 +3577,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     preferred: "preferred"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
+/// The transport that it likes best.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3291,6 +3596,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3298,9 +3605,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
-    /// `type` on the wire.
+    /// The kind of transport. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType,
-    /// `url` on the wire. Format `uri`.
+    /// The agent's URL on this transport. A URI.
     pub url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3324,7 +3631,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport []
     url: "url"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// The kind of transport.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3341,6 +3650,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3374,20 +3685,23 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSupportedProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored_intelligence"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSupportedProtocol);
 
-/// The schema `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it signs the webhooks that it sends.
+///
+/// Its schema is `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWebhookSigning {
-    /// `supported` on the wire.
+    /// Whether it signs webhooks by RFC 9421; otherwise expect a bearer token or an HMAC.
     pub supported: bool,
-    /// `algorithms` on the wire. `minItems` 1. No item repeats.
+    /// The algorithms that it signs with. At least 1 item, no item twice.
     pub algorithms: Option<Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>>,
-    /// `legacy_hmac_fallback` on the wire.
+    /// Whether it will use an HMAC for receivers that ask for one. Defaults to `false`.
     pub legacy_hmac_fallback: Option<bool>,
-    /// `profile` on the wire. Only `"adcp/webhook-signing/v1"` is valid.
+    /// The version of the signing profile. Only `"adcp/webhook-signing/v1"` is valid.
     pub profile: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3425,6 +3739,9 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseWebhookSigning {
+    algorithms: algorithms -> &[GetAdcpCapabilitiesResponseWebhookSigningAlgorithm]
+});
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3443,18 +3760,21 @@ rt::text_enum!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     EcdsaP256Sha256: "ecdsa-p256-sha256",
     Ed25519: "ed25519"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm);
 
-/// The schema `/properties/wholesale_feed_versioning` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for fetching a feed only when it has changed.
+///
+/// Its schema is `/properties/wholesale_feed_versioning` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
-    /// `supported` on the wire.
+    /// Whether it versions its feed; absent means no.
     pub supported: bool,
-    /// `cache_scope_account` on the wire.
+    /// Whether some accounts get prices that are not public.
     pub cache_scope_account: Option<bool>,
-    /// `pricing_version_separate` on the wire.
+    /// Whether prices have a version of their own.
     pub pricing_version_separate: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3484,15 +3804,17 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning [] {
     pricing_version_separate: "pricing_version_separate"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
+/// Its webhooks for changes to a wholesale feed.
+///
+/// Its schema is `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
-    /// `supported` on the wire.
+    /// Whether it can push such changes; otherwise poll.
     pub supported: bool,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The events that it can send. At least 1 item, no item twice.
     pub event_types: Option<
         Vec<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType>,
     >,
@@ -3520,6 +3842,9 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks [] {
 } {
     event_types: "event_types"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
+    event_types: event_types -> &[GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType]
+});
 
 /// The schema `/properties/wholesale_feed_webhooks/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3559,3 +3884,5 @@ rt::text_enum!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType {
     SignalUpdated: "signal.updated",
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType);
+impl From<WholesaleFeedWebhookNotificationType> for GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType { #[inline] fn from(twin: WholesaleFeedWebhookNotificationType) -> Self { Self::from(twin.as_str()) } }

@@ -12,11 +12,11 @@ use crate::core_types::canonical_format_kind::CanonicalFormatKind;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMapping {
-    /// `version` on the wire.
+    /// Required: text.
     pub version: String,
-    /// `mappings` on the wire.
+    /// Required: a list, each item an object with `v1_pattern` and `v2`.
     pub mappings: Vec<V1CanonicalMappingMapping>,
-    /// `last_updated` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub last_updated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,6 +44,9 @@ rt::object!(V1CanonicalMapping [] {
 } {
     last_updated: "last_updated"
 } required: 2 conditional: 0);
+rt::times!(V1CanonicalMapping {
+    last_updated "last_updated": with_last_updated_from(rt::Date) last_updated_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/mappings/items` in `registries/v1-canonical-mapping.json`.
 ///
@@ -53,13 +56,13 @@ rt::object!(V1CanonicalMapping [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMapping {
-    /// `v1_pattern` on the wire.
+    /// Required: the form `FormatIdGlob` or `Structural`.
     pub v1_pattern: V1CanonicalMappingMappingV1Pattern,
-    /// `v2` on the wire.
+    /// Required: an object with `canonical`.
     pub v2: V1CanonicalMappingMappingV2,
-    /// `deprecated` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `notes` on the wire.
+    /// Optional: text.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,9 +105,9 @@ rt::object!(V1CanonicalMappingMapping [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum V1CanonicalMappingMappingV1Pattern {
-    /// The arm `registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/0`.
+    /// An object with `format_id_glob`.
     FormatIdGlob(V1CanonicalMappingMappingV1PatternFormatIdGlob),
-    /// The arm `registries/v1-canonical-mapping.json#/properties/mappings/items/properties/v1_pattern/oneOf/1`.
+    /// An object with `structural`.
     Structural(V1CanonicalMappingMappingV1PatternStructural),
 }
 impl From<V1CanonicalMappingMappingV1PatternFormatIdGlob>
@@ -151,6 +154,16 @@ rt::union!(V1CanonicalMappingMappingV1Pattern {
     0 => FormatIdGlob,
     1 => Structural
 } blank: FormatIdGlob);
+rt::arms!(V1CanonicalMappingMappingV1Pattern {
+    FormatIdGlob: is_format_id_glob as_format_id_glob -> &V1CanonicalMappingMappingV1PatternFormatIdGlob,
+    Structural: is_structural as_structural -> &V1CanonicalMappingMappingV1PatternStructural
+});
+impl V1CanonicalMappingMappingV1Pattern {
+    /// The arm's `format_id_glob`, if this arm declares it and it is present.
+    #[inline] pub fn format_id_glob(&self) -> Option<&str> { match self { Self::FormatIdGlob(arm) => Some(arm.format_id_glob.as_str()), _ => None } }
+    /// The arm's `structural`, if this arm declares it and it is present.
+    #[inline] pub fn structural(&self) -> Option<&V1CanonicalMappingMappingV1PatternStructuralStructural> { match self { Self::Structural(arm) => Some(&arm.structural), _ => None } }
+}
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/0` in `registries/v1-canonical-mapping.json`.
 ///
@@ -160,7 +173,7 @@ rt::union!(V1CanonicalMappingMappingV1Pattern {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMappingV1PatternFormatIdGlob {
-    /// `format_id_glob` on the wire.
+    /// Required: text.
     pub format_id_glob: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -185,7 +198,7 @@ rt::object!(V1CanonicalMappingMappingV1PatternFormatIdGlob [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMappingV1PatternStructural {
-    /// `structural` on the wire.
+    /// Required: an object.
     pub structural: V1CanonicalMappingMappingV1PatternStructuralStructural,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,15 +225,15 @@ rt::object!(V1CanonicalMappingMappingV1PatternStructural [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMappingV1PatternStructuralStructural {
-    /// `asset_types` on the wire.
+    /// Optional: a list, each item text.
     pub asset_types: Option<Vec<String>>,
-    /// `daast_versions` on the wire.
+    /// Optional: a list, each item text.
     pub daast_versions: Option<Vec<String>>,
-    /// `dimensions` on the wire.
+    /// Optional: an object.
     pub dimensions: Option<
         V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions,
     >,
-    /// `vast_versions` on the wire.
+    /// Optional: a list, each item text.
     pub vast_versions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -269,6 +282,16 @@ rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructural [] {} {
     dimensions: "dimensions",
     vast_versions: "vast_versions"
 } required: 0 conditional: 0);
+rt::lists!(V1CanonicalMappingMappingV1PatternStructuralStructural {
+    asset_types: asset_types -> &[String],
+    daast_versions: daast_versions -> &[String],
+    vast_versions: vast_versions -> &[String]
+});
+rt::text_lists!(V1CanonicalMappingMappingV1PatternStructuralStructural {
+    asset_types: with_asset_types_from,
+    daast_versions: with_daast_versions_from,
+    vast_versions: with_vast_versions_from
+});
 
 /// The schema `/properties/mappings/items/properties/v1_pattern/oneOf/1/properties/structural/properties/dimensions` in `registries/v1-canonical-mapping.json`.
 ///
@@ -278,9 +301,9 @@ rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructural [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions {
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -321,9 +344,9 @@ rt::object!(V1CanonicalMappingMappingV1PatternStructuralStructuralDimensions [] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct V1CanonicalMappingMappingV2 {
-    /// `canonical` on the wire.
+    /// Required: one of 13 values.
     pub canonical: CanonicalFormatKind,
-    /// `parameters` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub parameters: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,25 +4,25 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `signals/get-signals-async-response-submitted.json` describes it.
+/// What `get_signals` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`. Added in 3.1.
+/// Its schema is `signals/get-signals-async-response-submitted.json`. Its `status` is always `"submitted"`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsSubmitted {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `estimated_completion` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub estimated_completion: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,3 +70,9 @@ rt::object!(GetSignalsSubmitted ["status" = Text("submitted")] {
     message: "message"
 } required: 1 conditional: 0);
 rt::message!(GetSignalsSubmitted);
+rt::lists!(GetSignalsSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(GetSignalsSubmitted {
+    estimated_completion "estimated_completion": with_estimated_completion_from(rt::Timestamp) estimated_completion_as_timestamp -> Option<rt::Timestamp>
+});

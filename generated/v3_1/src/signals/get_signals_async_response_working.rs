@@ -3,25 +3,25 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `signals/get-signals-async-response-working.json` describes it.
+/// What `get_signals` answers while its task is `working`.
 ///
-/// Added in 3.1.
+/// Its schema is `signals/get-signals-async-response-working.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-async-response-working.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire.
+    /// Optional: a whole number.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire.
+    /// Optional: a whole number.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -7,6 +7,7 @@ use crate::enums::consent_basis::ConsentBasis;
 use crate::core_types::deployment::Deployment;
 use crate::core_types::duration::Duration;
 use crate::core_types::error::Error;
+use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::restricted_attribute::RestrictedAttribute;
@@ -22,62 +23,66 @@ use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentO
 use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentRefreshCadence;
 use crate::core_types::signal_definition_enrichment::SignalDefinitionEnrichmentTaxonomy;
 use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_listing::SignalListingRange;
 use crate::core_types::signal_ref::SignalRef;
 use crate::enums::signal_value_type::SignalValueType;
 use crate::enums::task_status::TaskStatus;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookCacheScope;
 
-/// A tool's message, as `signals/get-signals-response.json` describes it.
+/// The response of `get_signals`.
+///
+/// Its schema is `signals/get-signals-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/signals/get-signals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponse {
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `cache_scope` on the wire. Added in 3.1.
+    /// Optional: the value `account` or `public`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cache_scope: Option<GetSignalsResponseCacheScope>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `incomplete` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item an object with `scope` and `description`. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incomplete: Option<Vec<GetSignalsResponseIncompleteItem>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `pricing_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub pricing_version: Option<String>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `signals` on the wire.
+    /// Optional: a list, each item an object with `signal_agent_segment_id`, `name`, `description`, `signal_type` and `deployments`.
     pub signals: Option<Vec<GetSignalsResponseSignal>>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `unchanged` on the wire. Only `true` is valid. Added in 3.1.
+    /// Optional: true or false. Only `true` is valid. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub unchanged: Option<bool>,
-    /// `wholesale_feed_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub wholesale_feed_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,6 +244,23 @@ rt::object!(GetSignalsResponse [] {
     wholesale_feed_version: "wholesale_feed_version"
 } async_statuses: ["submitted", "working"] required: 1 conditional: 0);
 rt::message!(GetSignalsResponse);
+rt::lists!(GetSignalsResponse {
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[GetSignalsResponseIncompleteItem],
+    signals: signals -> &[GetSignalsResponseSignal]
+});
+rt::times!(GetSignalsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetSignalsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/cache_scope` in `signals/get-signals-response.json`.
 ///
@@ -257,6 +279,9 @@ rt::text_enum!(GetSignalsResponseCacheScope {
     Account: "account",
     Public: "public"
 });
+rt::ordered!(GetSignalsResponseCacheScope);
+impl From<GetProductsResponseCacheScope> for GetSignalsResponseCacheScope { #[inline] fn from(twin: GetProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
+impl From<WholesaleFeedWebhookCacheScope> for GetSignalsResponseCacheScope { #[inline] fn from(twin: WholesaleFeedWebhookCacheScope) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/incomplete/items` in `signals/get-signals-response.json`.
 ///
@@ -264,11 +289,11 @@ rt::text_enum!(GetSignalsResponseCacheScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponseIncompleteItem {
-    /// `scope` on the wire.
+    /// Required: the value `pricing`, `signals` or `wholesale_feed`.
     pub scope: GetSignalsResponseIncompleteItemScope,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `estimated_wait` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub estimated_wait: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -317,6 +342,7 @@ rt::text_enum!(GetSignalsResponseIncompleteItemScope {
     Signals: "signals",
     WholesaleFeed: "wholesale_feed"
 });
+rt::ordered!(GetSignalsResponseIncompleteItemScope);
 
 /// The schema `/properties/signals/items` in `signals/get-signals-response.json`.
 ///
@@ -324,73 +350,73 @@ rt::text_enum!(GetSignalsResponseIncompleteItemScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponseSignal {
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `signal_type` on the wire.
+    /// Required: the value `custom`, `marketplace` or `owned`.
     pub signal_type: SignalCatalogType,
-    /// `deployments` on the wire.
+    /// Required: a list, each item the form `Agent` or `Platform`.
     pub deployments: Vec<Deployment>,
-    /// `art9_basis` on the wire. Added in 3.1.
+    /// Optional: the value `explicit_consent`, `manifestly_made_public`, `substantial_public_interest` or `vital_interests`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub art9_basis: Option<SignalDefinitionEnrichmentArt9Basis>,
-    /// `audience_expansion` on the wire. Added in 3.1.
+    /// Optional: true or false. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub audience_expansion: Option<bool>,
-    /// `categories` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub categories: Option<Vec<String>>,
-    /// `consent_basis` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the value `consent`, `contract`, `legal_obligation` or `legitimate_interest`. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub consent_basis: Option<Vec<ConsentBasis>>,
-    /// `countries` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub countries: Option<Vec<String>>,
-    /// `coverage_forecast` on the wire. Added in 3.1.
+    /// Optional: an object with `points`, `method`, `scope`, `bucket_semantics` and `bucket_completeness`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub coverage_forecast: Option<SignalCoverageForecast>,
-    /// `coverage_percentage` on the wire. `maximum` 100. `minimum` 0. **Deprecated.**
+    /// Optional: a number. At least 0, at most 100. **Deprecated** since 3.1.
     pub coverage_percentage: Option<Number>,
-    /// `criteria_url` on the wire. Format `uri`. Added in 3.1.
+    /// Optional: text. A URI. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub criteria_url: Option<String>,
-    /// `data_provider` on the wire.
+    /// Optional: text.
     pub data_provider: Option<String>,
-    /// `data_sources` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item one of 17 values. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub data_sources: Option<Vec<SignalDefinitionEnrichmentDataSource>>,
-    /// `data_subject_rights` on the wire. Added in 3.1.
+    /// Optional: an object with `channels`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub data_subject_rights: Option<SignalDefinitionEnrichmentDataSubjectRights>,
-    /// `device_expansion` on the wire. Added in 3.1.
+    /// Optional: true or false. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub device_expansion: Option<bool>,
-    /// `dts_compliant_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub dts_compliant_version: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`. Added in 3.1.
+    /// When this listing last changed, which says nothing of the data's age. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `lookback_window` on the wire. Added in 3.1.
+    /// Optional: one of 8 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub lookback_window: Option<SignalDefinitionEnrichmentLookbackWindow>,
-    /// `methodology` on the wire. Added in 3.1.
+    /// Optional: the value `declared`, `derived`, `inferred`, `modeled` or `observed`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub methodology: Option<SignalDefinitionEnrichmentMethodology>,
-    /// `methodology_url` on the wire. Format `uri`. Added in 3.1.
+    /// A page that explains the method. A URI. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub methodology_url: Option<String>,
-    /// `modeling` on the wire. Added in 3.1.
+    /// Optional: an object with `method`, `seed_source`, `training_data_jurisdictions` and `ai_act_risk_class`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub modeling: Option<SignalDefinitionEnrichmentModeling>,
-    /// `onboarder` on the wire. Added in 3.1.
+    /// Optional: an object with `match_keys`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub onboarder: Option<SignalDefinitionEnrichmentOnboarder>,
-    /// `policy_categories` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item text. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub policy_categories: Option<Vec<String>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `range` on the wire.
+    /// Optional: an object with `min` and `max`.
     pub range: Option<GetSignalsResponseSignalRange>,
-    /// `refresh_cadence` on the wire. Added in 3.1.
+    /// Optional: one of 8 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub refresh_cadence: Option<SignalDefinitionEnrichmentRefreshCadence>,
-    /// `restricted_attributes` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item one of 10 values. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `segmentation_criteria` on the wire. `maxLength` 500. Added in 3.1.
+    /// Optional: text. At most 500 characters. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub segmentation_criteria: Option<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// Optional: the form `Agent` or `Catalog`. **Deprecated** since 3.1. `signal_ref` replaces it.
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire. Added in 3.1.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`. Added in 3.1. Release 3.0 has `signal_id` for this. Loss class towards 3.0: informative in responses.
     pub signal_ref: Option<SignalRef>,
-    /// `taxonomy` on the wire. Added in 3.1.
+    /// Optional: an object with `ref` and `values`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub taxonomy: Option<SignalDefinitionEnrichmentTaxonomy>,
-    /// `value_type` on the wire.
+    /// Optional: the value `binary`, `categorical` or `numeric`.
     pub value_type: Option<SignalValueType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -634,6 +660,23 @@ rt::object!(GetSignalsResponseSignal [] {
     taxonomy: "taxonomy",
     value_type: "value_type"
 } required: 5 conditional: 0);
+rt::lists!(GetSignalsResponseSignal {
+    categories: categories -> &[String],
+    consent_basis: consent_basis -> &[ConsentBasis],
+    countries: countries -> &[String],
+    data_sources: data_sources -> &[SignalDefinitionEnrichmentDataSource],
+    policy_categories: policy_categories -> &[String],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(GetSignalsResponseSignal {
+    categories: with_categories_from,
+    countries: with_countries_from,
+    policy_categories: with_policy_categories_from
+});
+rt::times!(GetSignalsResponseSignal {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/signals/items/properties/range` in `signals/get-signals-response.json`.
 ///
@@ -641,9 +684,9 @@ rt::object!(GetSignalsResponseSignal [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsResponseSignalRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -661,3 +704,4 @@ rt::object!(GetSignalsResponseSignalRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<SignalListingRange> for GetSignalsResponseSignalRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }

@@ -3,27 +3,29 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `sponsored-intelligence/si-get-offering-request.json` describes it.
+/// The request of `si_get_offering`. Reads an offering before a sponsored conversation starts.
+///
+/// Its schema is `sponsored-intelligence/si-get-offering-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-get-offering-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingRequest {
-    /// `offering_id` on the wire.
+    /// Required: text.
     pub offering_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_products` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_products: Option<bool>,
-    /// `intent` on the wire.
+    /// Optional: text.
     pub intent: Option<String>,
-    /// `product_limit` on the wire. `maximum` 50. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 50. Defaults to `5`.
     pub product_limit: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -8,61 +8,63 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `sponsored-intelligence/si-get-offering-response.json` describes it.
+/// The response of `si_get_offering`.
+///
+/// Its schema is `sponsored-intelligence/si-get-offering-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-get-offering-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponse {
-    /// `available` on the wire.
+    /// Required: true or false.
     pub available: bool,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `alternative_offering_ids` on the wire.
+    /// Optional: a list, each item text.
     pub alternative_offering_ids: Option<Vec<String>>,
-    /// `checked_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub checked_at: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `matching_products` on the wire.
+    /// Optional: a list, each item an object with `product_id` and `name`.
     pub matching_products: Option<Vec<SiGetOfferingResponseMatchingProduct>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `offering` on the wire.
+    /// Optional: an object.
     pub offering: Option<SiGetOfferingResponseOffering>,
-    /// `offering_token` on the wire.
+    /// Optional: text.
     pub offering_token: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sponsored_context` on the wire. Added in 3.1.
+    /// Optional: an object with `paying_principal`, `context_use` and `disclosure_obligation`. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub sponsored_context: Option<SiSponsoredContext>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `total_matching` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_matching: Option<Integer>,
-    /// `ttl_seconds` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub ttl_seconds: Option<Integer>,
-    /// `unavailable_reason` on the wire.
+    /// Optional: text.
     pub unavailable_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -235,6 +237,27 @@ rt::object!(SiGetOfferingResponse [] {
     unavailable_reason: "unavailable_reason"
 } required: 2 conditional: 0);
 rt::message!(SiGetOfferingResponse);
+rt::lists!(SiGetOfferingResponse {
+    alternative_offering_ids: alternative_offering_ids -> &[String],
+    errors: errors -> &[Error],
+    matching_products: matching_products -> &[SiGetOfferingResponseMatchingProduct]
+});
+rt::text_lists!(SiGetOfferingResponse {
+    alternative_offering_ids: with_alternative_offering_ids_from
+});
+rt::times!(SiGetOfferingResponse {
+    checked_at "checked_at": with_checked_at_from(rt::Timestamp) checked_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SiGetOfferingResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/matching_products/items` in `sponsored-intelligence/si-get-offering-response.json`.
 ///
@@ -242,21 +265,21 @@ rt::message!(SiGetOfferingResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponseMatchingProduct {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `availability_status` on the wire. Added in 3.1.
+    /// Optional: one of 6 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub availability_status: Option<OfferingAvailabilityStatus>,
-    /// `availability_summary` on the wire.
+    /// Optional: text.
     pub availability_summary: Option<String>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `original_price` on the wire.
+    /// Optional: text.
     pub original_price: Option<String>,
-    /// `price` on the wire.
+    /// Optional: text.
     pub price: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -321,23 +344,23 @@ rt::object!(SiGetOfferingResponseMatchingProduct [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiGetOfferingResponseOffering {
-    /// `availability_status` on the wire. Added in 3.1.
+    /// Optional: one of 6 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub availability_status: Option<OfferingAvailabilityStatus>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `landing_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub landing_url: Option<String>,
-    /// `offering_id` on the wire.
+    /// Optional: text.
     pub offering_id: Option<String>,
-    /// `price_hint` on the wire.
+    /// Optional: text.
     pub price_hint: Option<String>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
-    /// `tagline` on the wire.
+    /// Optional: text.
     pub tagline: Option<String>,
-    /// `title` on the wire.
+    /// Optional: text.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -414,3 +437,6 @@ rt::object!(SiGetOfferingResponseOffering [] {} {
     tagline: "tagline",
     title: "title"
 } required: 0 conditional: 0);
+rt::times!(SiGetOfferingResponseOffering {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});

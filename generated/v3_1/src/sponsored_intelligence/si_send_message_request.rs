@@ -4,29 +4,31 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::sponsored_intelligence::si_sponsored_context_receipt::SiSponsoredContextReceipt;
 
-/// A tool's message, as `sponsored-intelligence/si-send-message-request.json` describes it.
+/// The request of `si_send_message`. Sends one turn of a sponsored conversation.
+///
+/// Its schema is `sponsored-intelligence/si-send-message-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-send-message-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `action_response` on the wire.
+    /// Optional: an object.
     pub action_response: Option<SiSendMessageRequestActionResponse>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `sponsored_context_receipt` on the wire. Added in 3.1.
+    /// Optional: an object with `sponsored_context` and `host_receipt`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub sponsored_context_receipt: Option<SiSponsoredContextReceipt>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,9 +106,9 @@ rt::message!(SiSendMessageRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageRequestActionResponse {
-    /// `action` on the wire.
+    /// Optional: text.
     pub action: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,53 +10,55 @@ use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
 use crate::sponsored_intelligence::si_ui_element::SiUiElement;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `sponsored-intelligence/si-send-message-response.json` describes it.
+/// The response of `si_send_message`.
+///
+/// Its schema is `sponsored-intelligence/si-send-message-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-send-message-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponse {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `session_status` on the wire.
+    /// Required: the value `active`, `complete`, `pending_handoff` or `terminated`.
     pub session_status: SiSessionStatus,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `handoff` on the wire.
+    /// Optional: an object.
     pub handoff: Option<SiSendMessageResponseHandoff>,
-    /// `mcp_resource_uri` on the wire.
+    /// Optional: text.
     pub mcp_resource_uri: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `response` on the wire.
+    /// Optional: an object.
     pub response: Option<SiSendMessageResponseResponse>,
-    /// `sponsored_context` on the wire. Added in 3.1.
+    /// Optional: an object with `paying_principal`, `context_use` and `disclosure_obligation`. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub sponsored_context: Option<SiSponsoredContext>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -202,6 +204,21 @@ rt::object!(SiSendMessageResponse [] {
     timestamp: "timestamp"
 } required: 3 conditional: 0);
 rt::message!(SiSendMessageResponse);
+rt::lists!(SiSendMessageResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(SiSendMessageResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SiSendMessageResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/handoff` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -209,11 +226,11 @@ rt::message!(SiSendMessageResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoff {
-    /// `context_for_checkout` on the wire.
+    /// Optional: an object.
     pub context_for_checkout: Option<SiSendMessageResponseHandoffContextForCheckout>,
-    /// `intent` on the wire.
+    /// Optional: an object.
     pub intent: Option<SiSendMessageResponseHandoffIntent>,
-    /// `type` on the wire.
+    /// Optional: the value `complete` or `transaction`. `type` on the wire.
     pub type_: Option<SiSendMessageResponseHandoffType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -267,9 +284,9 @@ rt::object!(SiSendMessageResponseHandoff [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffContextForCheckout {
-    /// `applied_offers` on the wire.
+    /// Optional: a list, each item text.
     pub applied_offers: Option<Vec<String>>,
-    /// `conversation_summary` on the wire.
+    /// Optional: text.
     pub conversation_summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -301,6 +318,12 @@ rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
     applied_offers: "applied_offers",
     conversation_summary: "conversation_summary"
 } required: 0 conditional: 0);
+rt::lists!(SiSendMessageResponseHandoffContextForCheckout {
+    applied_offers: applied_offers -> &[String]
+});
+rt::text_lists!(SiSendMessageResponseHandoffContextForCheckout {
+    applied_offers: with_applied_offers_from
+});
 
 /// The schema `/properties/handoff/properties/intent` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -308,11 +331,11 @@ rt::object!(SiSendMessageResponseHandoffContextForCheckout [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffIntent {
-    /// `action` on the wire.
+    /// Optional: text.
     pub action: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object.
     pub price: Option<SiSendMessageResponseHandoffIntentPrice>,
-    /// `product` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub product: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -360,9 +383,9 @@ rt::object!(SiSendMessageResponseHandoffIntent [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseHandoffIntentPrice {
-    /// `amount` on the wire.
+    /// Optional: a number.
     pub amount: Option<Number>,
-    /// `currency` on the wire.
+    /// Optional: text.
     pub currency: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -412,6 +435,7 @@ rt::text_enum!(SiSendMessageResponseHandoffType {
     Complete: "complete",
     Transaction: "transaction"
 });
+rt::ordered!(SiSendMessageResponseHandoffType);
 
 /// The schema `/properties/response` in `sponsored-intelligence/si-send-message-response.json`.
 ///
@@ -419,11 +443,11 @@ rt::text_enum!(SiSendMessageResponseHandoffType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSendMessageResponseResponse {
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
-    /// `surface` on the wire.
+    /// Optional: an object with `surfaceId` and `components`.
     pub surface: Option<A2uiSurface>,
-    /// `ui_elements` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `type`. **Deprecated.**
     pub ui_elements: Option<Vec<SiUiElement>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -461,3 +485,6 @@ rt::object!(SiSendMessageResponseResponse [] {} {
     surface: "surface",
     ui_elements: "ui_elements"
 } required: 0 conditional: 0);
+rt::lists!(SiSendMessageResponseResponse {
+    ui_elements: ui_elements -> &[SiUiElement]
+});

@@ -2,28 +2,29 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account_ref::AccountRefAccountId;
 use crate::core_types::brand_ref::BrandRef;
 use crate::sponsored_intelligence::si_context_use::SiContextUse;
 
 /// The schema `sponsored-intelligence/si-sponsored-context.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContext {
-    /// `paying_principal` on the wire.
+    /// Required: an object with `brand`.
     pub paying_principal: SiSponsoredContextPayingPrincipal,
-    /// `context_use` on the wire.
+    /// Required: the value `comparison_set`, `presentation_only` or `reasoning_context`.
     pub context_use: SiContextUse,
-    /// `disclosure_obligation` on the wire.
+    /// Required: an object with `required`.
     pub disclosure_obligation: SiSponsoredContextDisclosureObligation,
-    /// `declared_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub declared_at: Option<String>,
-    /// `declared_by` on the wire.
+    /// Optional: an object with `role`.
     pub declared_by: Option<SiSponsoredContextDeclaredBy>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,6 +70,9 @@ rt::object!(SiSponsoredContext [] {
     declared_by: "declared_by",
     ext: "ext"
 } required: 3 conditional: 0);
+rt::times!(SiSponsoredContext {
+    declared_at "declared_at": with_declared_at_from(rt::Timestamp) declared_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/declared_by` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -78,9 +82,9 @@ rt::object!(SiSponsoredContext [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextDeclaredBy {
-    /// `role` on the wire.
+    /// Required: the value `brand_agent`, `network`, `platform` or `seller`.
     pub role: SiSponsoredContextDeclaredByRole,
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,6 +133,7 @@ rt::text_enum!(SiSponsoredContextDeclaredByRole {
     Platform: "platform",
     Seller: "seller"
 });
+rt::ordered!(SiSponsoredContextDeclaredByRole);
 
 /// The schema `/properties/disclosure_obligation` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -138,15 +143,15 @@ rt::text_enum!(SiSponsoredContextDeclaredByRole {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextDisclosureObligation {
-    /// `required` on the wire.
+    /// Required: true or false.
     pub required: bool,
-    /// `jurisdictions` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `country` and `regulation`. At least 1 item.
     pub jurisdictions: Option<Vec<SiSponsoredContextDisclosureObligationJurisdiction>>,
-    /// `label_text` on the wire.
+    /// Optional: text.
     pub label_text: Option<String>,
-    /// `proximity` on the wire.
+    /// Optional: the value `near_influenced_output`, `near_rendered_unit` or `session_level`.
     pub proximity: Option<SiSponsoredContextDisclosureObligationProximity>,
-    /// `timing` on the wire.
+    /// Optional: the value `at_first_influenced_output`, `before_use` or `near_each_influenced_output`.
     pub timing: Option<SiSponsoredContextDisclosureObligationTiming>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -196,6 +201,9 @@ rt::object!(SiSponsoredContextDisclosureObligation [] {
     proximity: "proximity",
     timing: "timing"
 } required: 1 conditional: 0);
+rt::lists!(SiSponsoredContextDisclosureObligation {
+    jurisdictions: jurisdictions -> &[SiSponsoredContextDisclosureObligationJurisdiction]
+});
 
 /// The schema `/properties/disclosure_obligation/properties/jurisdictions/items` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -205,11 +213,11 @@ rt::object!(SiSponsoredContextDisclosureObligation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextDisclosureObligationJurisdiction {
-    /// `country` on the wire.
+    /// Required: text.
     pub country: String,
-    /// `regulation` on the wire.
+    /// Required: text.
     pub regulation: String,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -257,6 +265,7 @@ rt::text_enum!(SiSponsoredContextDisclosureObligationProximity {
     NearRenderedUnit: "near_rendered_unit",
     SessionLevel: "session_level"
 });
+rt::ordered!(SiSponsoredContextDisclosureObligationProximity);
 
 /// The schema `/properties/disclosure_obligation/properties/timing` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -280,6 +289,7 @@ rt::text_enum!(SiSponsoredContextDisclosureObligationTiming {
     BeforeUse: "before_use",
     NearEachInfluencedOutput: "near_each_influenced_output"
 });
+rt::ordered!(SiSponsoredContextDisclosureObligationTiming);
 
 /// The schema `/properties/paying_principal` in `sponsored-intelligence/si-sponsored-context.json`.
 ///
@@ -289,13 +299,13 @@ rt::text_enum!(SiSponsoredContextDisclosureObligationTiming {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextPayingPrincipal {
-    /// `brand` on the wire.
+    /// Required: an object with `domain`.
     pub brand: BrandRef,
-    /// `account` on the wire.
+    /// Optional: an object with `account_id`.
     pub account: Option<SiSponsoredContextPayingPrincipalAccount>,
-    /// `display_name` on the wire.
+    /// Optional: text.
     pub display_name: Option<String>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -342,7 +352,7 @@ rt::object!(SiSponsoredContextPayingPrincipal [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextPayingPrincipalAccount {
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -358,3 +368,4 @@ impl SiSponsoredContextPayingPrincipalAccount {
 rt::object!(SiSponsoredContextPayingPrincipalAccount [] {
     account_id: "account_id"
 } {} required: 1 conditional: 0);
+impl From<AccountRefAccountId> for SiSponsoredContextPayingPrincipalAccount { #[inline] fn from(twin: AccountRefAccountId) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }

@@ -2,22 +2,23 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_image::CanonicalFormatImageBuyerAssetAcceptance;
 use crate::sponsored_intelligence::si_context_use::SiContextUse;
 use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContext;
 
 /// The schema `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-sponsored-context-receipt.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextReceipt {
-    /// `sponsored_context` on the wire.
+    /// Required: an object with `paying_principal`, `context_use` and `disclosure_obligation`.
     pub sponsored_context: SiSponsoredContext,
-    /// `host_receipt` on the wire.
+    /// Required: an object with `status` and `received_at`.
     pub host_receipt: SiSponsoredContextReceiptHostReceipt,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -54,19 +55,19 @@ rt::object!(SiSponsoredContextReceipt [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextReceiptHostReceipt {
-    /// `status` on the wire.
+    /// Required: the value `accepted` or `rejected`.
     pub status: SiSponsoredContextReceiptHostReceiptStatus,
-    /// `received_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub received_at: String,
-    /// `accepted_context_use` on the wire.
+    /// Optional: the value `comparison_set`, `presentation_only` or `reasoning_context`.
     pub accepted_context_use: Option<SiContextUse>,
-    /// `disclosure_commitment` on the wire.
+    /// Optional: an object with `status`.
     pub disclosure_commitment: Option<
         SiSponsoredContextReceiptHostReceiptDisclosureCommitment,
     >,
-    /// `host_surface` on the wire.
+    /// Optional: text.
     pub host_surface: Option<String>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,6 +116,9 @@ rt::object!(SiSponsoredContextReceiptHostReceipt [] {
     host_surface: "host_surface",
     rejection_reason: "rejection_reason"
 } required: 2 conditional: 0);
+rt::times!(SiSponsoredContextReceiptHostReceipt {
+    received_at "received_at": with_received_at_from(rt::Timestamp) received_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/host_receipt/properties/disclosure_commitment` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -124,11 +128,11 @@ rt::object!(SiSponsoredContextReceiptHostReceipt [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiSponsoredContextReceiptHostReceiptDisclosureCommitment {
-    /// `status` on the wire.
+    /// Required: the value `accepted` or `not_required`.
     pub status: SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus,
-    /// `label_text` on the wire.
+    /// Optional: text.
     pub label_text: Option<String>,
-    /// `notes` on the wire.
+    /// Optional: text.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -179,6 +183,7 @@ rt::text_enum!(SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus {
     Accepted: "accepted",
     NotRequired: "not_required"
 });
+rt::ordered!(SiSponsoredContextReceiptHostReceiptDisclosureCommitmentStatus);
 
 /// The schema `/properties/host_receipt/properties/status` in `sponsored-intelligence/si-sponsored-context-receipt.json`.
 ///
@@ -199,3 +204,5 @@ rt::text_enum!(SiSponsoredContextReceiptHostReceiptStatus {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(SiSponsoredContextReceiptHostReceiptStatus);
+impl From<CanonicalFormatImageBuyerAssetAcceptance> for SiSponsoredContextReceiptHostReceiptStatus { #[inline] fn from(twin: CanonicalFormatImageBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }

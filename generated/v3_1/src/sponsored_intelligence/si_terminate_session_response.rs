@@ -7,51 +7,53 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::si_session_status::SiSessionStatus;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `sponsored-intelligence/si-terminate-session-response.json` describes it.
+/// The response of `si_terminate_session`.
+///
+/// Its schema is `sponsored-intelligence/si-terminate-session-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-terminate-session-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponse {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `terminated` on the wire.
+    /// Required: true or false.
     pub terminated: bool,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `acp_handoff` on the wire.
+    /// Optional: an object.
     pub acp_handoff: Option<SiTerminateSessionResponseAcpHandoff>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `follow_up` on the wire.
+    /// Optional: an object.
     pub follow_up: Option<SiTerminateSessionResponseFollowUp>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `session_status` on the wire.
+    /// Optional: the value `active`, `complete`, `pending_handoff` or `terminated`.
     pub session_status: Option<SiSessionStatus>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -188,6 +190,21 @@ rt::object!(SiTerminateSessionResponse [] {
     timestamp: "timestamp"
 } required: 3 conditional: 0);
 rt::message!(SiTerminateSessionResponse);
+rt::lists!(SiTerminateSessionResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(SiTerminateSessionResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SiTerminateSessionResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/acp_handoff` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -195,13 +212,13 @@ rt::message!(SiTerminateSessionResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponseAcpHandoff {
-    /// `checkout_token` on the wire.
+    /// Optional: text.
     pub checkout_token: Option<String>,
-    /// `checkout_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub checkout_url: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -245,6 +262,9 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
     expires_at: "expires_at",
     payload: "payload"
 } required: 0 conditional: 0);
+rt::times!(SiTerminateSessionResponseAcpHandoff {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/follow_up` in `sponsored-intelligence/si-terminate-session-response.json`.
 ///
@@ -252,9 +272,9 @@ rt::object!(SiTerminateSessionResponseAcpHandoff [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionResponseFollowUp {
-    /// `action` on the wire.
+    /// Optional: the value `none`, `save_for_later`, `set_reminder` or `subscribe_updates`.
     pub action: Option<SiTerminateSessionResponseFollowUpAction>,
-    /// `data` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub data: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -313,3 +333,4 @@ rt::text_enum!(SiTerminateSessionResponseFollowUpAction {
     SetReminder: "set_reminder",
     SubscribeUpdates: "subscribe_updates"
 });
+rt::ordered!(SiTerminateSessionResponseFollowUpAction);

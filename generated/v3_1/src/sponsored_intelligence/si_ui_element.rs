@@ -5,15 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `sponsored-intelligence/si-ui-element.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.1.27/sponsored-intelligence/si-ui-element.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiUiElement {
-    /// `type` on the wire.
+    /// Required: one of 8 values. `type` on the wire.
     pub type_: SiUiElementType,
-    /// `data` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub data: Option<Map<Json>>,
-    /// `apps` on the wire. It applies only under a condition.
+    /// Optional: a map, each value an object. It applies only under a condition.
     pub apps: Option<Map<SiUiElementAppsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,11 +51,11 @@ rt::object!(SiUiElement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiUiElementAppsEntry {
-    /// `app_id` on the wire.
+    /// Optional: text.
     pub app_id: Option<String>,
-    /// `deep_link` on the wire.
+    /// Optional: text.
     pub deep_link: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,3 +129,4 @@ rt::text_enum!(SiUiElementType {
     ProductCard: "product_card",
     Text: "text"
 });
+rt::ordered!(SiUiElementType);

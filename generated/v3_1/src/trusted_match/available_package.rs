@@ -8,21 +8,21 @@ use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `trusted-match/available-package.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/available-package.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AvailablePackage {
-    /// `package_id` on the wire.
+    /// Required: text.
     pub package_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `seller_agent` on the wire.
+    /// Required: an object with `agent_url`.
     pub seller_agent: SellerAgentRef,
-    /// `catalogs` on the wire.
+    /// Optional: a list, each item an object with `type`.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `format_ids` on the wire.
+    /// Optional: a list, each item an object with `agent_url` and `id`.
     pub format_ids: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -59,3 +59,7 @@ rt::object!(AvailablePackage [] {
     catalogs: "catalogs",
     format_ids: "format_ids"
 } required: 3 conditional: 0);
+rt::lists!(AvailablePackage {
+    catalogs: catalogs -> &[Catalog],
+    format_ids: format_ids -> &[FormatId]
+});

@@ -9,45 +9,45 @@ use crate::enums::task_status::TaskStatus;
 
 /// The schema `trusted-match/context-match-response.json`.
 ///
-/// Its `type` is always `"context_match_response"`. Added in 3.1.
+/// Its `type` is always `"context_match_response"`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/context-match-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponse {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `offers` on the wire.
+    /// Required: a list, each item an object with `package_id`.
     pub offers: Vec<Offer>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1.
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^\d+\.\d+(-[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `cache_ttl` on the wire. `maximum` 86400. `minimum` 0.
+    /// Optional: a whole number. At least 0, at most 86400.
     pub cache_ttl: Option<Integer>,
-    /// `context` on the wire. Added in 3.1.
+    /// The caller's own data, which the response repeats untouched. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `signals` on the wire.
+    /// Optional: an object.
     pub signals: Option<ContextMatchResponseSignals>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,6 +162,9 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(ContextMatchResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/signals` in `trusted-match/context-match-response.json`.
 ///
@@ -171,9 +174,9 @@ rt::object!(ContextMatchResponse ["type" = Text("context_match_response")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponseSignals {
-    /// `segments` on the wire.
+    /// Optional: a list, each item text.
     pub segments: Option<Vec<String>>,
-    /// `targeting_kvs` on the wire.
+    /// Optional: a list, each item an object with `key` and `value`.
     pub targeting_kvs: Option<Vec<ContextMatchResponseSignalsTargetingKv>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -208,6 +211,13 @@ rt::object!(ContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"
 } required: 0 conditional: 0);
+rt::lists!(ContextMatchResponseSignals {
+    segments: segments -> &[String],
+    targeting_kvs: targeting_kvs -> &[ContextMatchResponseSignalsTargetingKv]
+});
+rt::text_lists!(ContextMatchResponseSignals {
+    segments: with_segments_from
+});
 
 /// The schema `/properties/signals/properties/targeting_kvs/items` in `trusted-match/context-match-response.json`.
 ///
@@ -217,9 +227,9 @@ rt::object!(ContextMatchResponseSignals [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchResponseSignalsTargetingKv {
-    /// `key` on the wire.
+    /// Required: text.
     pub key: String,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,17 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `trusted-match/error.json`.
 ///
-/// Its `type` is always `"error"`. Added in 3.1.
+/// Its `type` is always `"error"`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/error.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TrustedMatchError {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `code` on the wire.
+    /// Required: one of 7 values.
     pub code: TrustedMatchErrorCode,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,3 +78,4 @@ rt::text_enum!(TrustedMatchErrorCode {
     Timeout: "timeout",
     UnknownPackage: "unknown_package"
 });
+rt::ordered!(TrustedMatchErrorCode);

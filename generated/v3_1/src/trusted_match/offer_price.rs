@@ -5,17 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `trusted-match/offer-price.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/offer-price.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OfferPrice {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `model` on the wire.
+    /// Required: the value `cpa`, `cpc`, `cpcv`, `cpm` or `flat`.
     pub model: OfferPriceModel,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`. Defaults to `"USD"`.
     pub currency: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +69,4 @@ rt::text_enum!(OfferPriceModel {
     Cpm: "cpm",
     Flat: "flat"
 });
+rt::ordered!(OfferPriceModel);

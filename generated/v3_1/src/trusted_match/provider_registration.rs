@@ -6,33 +6,33 @@ use crate::enums::uid_type::UidType;
 
 /// The schema `trusted-match/provider-registration.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/provider-registration.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProviderRegistration {
-    /// `provider_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_]+$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_]+$`.
     pub provider_id: String,
-    /// `endpoint` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub endpoint: String,
-    /// `context_match` on the wire.
+    /// Optional: true or false.
     pub context_match: Option<bool>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `identity_match` on the wire.
+    /// Optional: true or false.
     pub identity_match: Option<bool>,
-    /// `priority` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. Defaults to `0`.
     pub priority: Option<Integer>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub properties: Option<Vec<String>>,
-    /// `status` on the wire.
+    /// Optional: the value `active`, `draining` or `inactive`. Defaults to `"active"`.
     pub status: Option<ProviderRegistrationStatus>,
-    /// `timeout_ms` on the wire. `maximum` 5000. `minimum` 5.
+    /// Optional: a whole number. At least 5, at most 5000. Defaults to `50`.
     pub timeout_ms: Option<Integer>,
-    /// `tmpx_slots` on the wire. `maxItems` 2. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item text. At least 1 item, at most 2 items, no item twice. Each item: at least 1 character, at most 64 characters, matches `^[a-zA-Z][a-zA-Z0-9_]*$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub tmpx_slots: Option<Vec<String>>,
-    /// `uid_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 11 values. At least 1 item.
     pub uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,6 +105,17 @@ rt::object!(ProviderRegistration [] {
     tmpx_slots: "tmpx_slots",
     uid_types: "uid_types"
 } required: 2 conditional: 0);
+rt::lists!(ProviderRegistration {
+    countries: countries -> &[String],
+    properties: properties -> &[String],
+    tmpx_slots: tmpx_slots -> &[String],
+    uid_types: uid_types -> &[UidType]
+});
+rt::text_lists!(ProviderRegistration {
+    countries: with_countries_from,
+    properties: with_properties_from,
+    tmpx_slots: with_tmpx_slots_from
+});
 
 /// The schema `/properties/status` in `trusted-match/provider-registration.json`.
 ///
@@ -128,3 +139,4 @@ rt::text_enum!(ProviderRegistrationStatus {
     Draining: "draining",
     Inactive: "inactive"
 });
+rt::ordered!(ProviderRegistrationStatus);

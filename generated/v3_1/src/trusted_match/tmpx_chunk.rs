@@ -5,15 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `trusted-match/tmpx-chunk.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.1.27/trusted-match/tmpx-chunk.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TmpxChunk {
-    /// `slot_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-zA-Z][a-zA-Z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-zA-Z][a-zA-Z0-9_]*$`.
     pub slot_id: String,
-    /// `value` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Required: text. At least 1 character, at most 1024 characters.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,

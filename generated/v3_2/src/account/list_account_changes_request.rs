@@ -4,31 +4,31 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 
-/// A tool's message, as `account/list-account-changes-request.json` describes it.
+/// The request of `list_account_changes`. Reads an account's changes in order, from a cursor.
 ///
-/// Added in 3.2.
+/// Its schema is `account/list-account-changes-request.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-account-changes-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountChangesRequest {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `cursor` on the wire. `maxLength` 4096. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 4096 characters.
     pub cursor: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `max_results` on the wire. `maximum` 100. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 100. Defaults to `50`.
     pub max_results: Option<Integer>,
-    /// `resource_types` on the wire. `maxItems` 50. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, at most 50 items, no item twice. Each item: at least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`.
     pub resource_types: Option<Vec<String>>,
-    /// `starting_position` on the wire.
+    /// Optional: the value `earliest` or `latest`. Defaults to `"earliest"`.
     pub starting_position: Option<ListAccountChangesRequestStartingPosition>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,6 +97,12 @@ rt::object!(ListAccountChangesRequest [] {
     starting_position: "starting_position"
 } required: 1 conditional: 0);
 rt::message!(ListAccountChangesRequest);
+rt::lists!(ListAccountChangesRequest {
+    resource_types: resource_types -> &[String]
+});
+rt::text_lists!(ListAccountChangesRequest {
+    resource_types: with_resource_types_from
+});
 
 /// The schema `/properties/starting_position` in `account/list-account-changes-request.json`.
 ///
@@ -117,3 +123,4 @@ rt::text_enum!(ListAccountChangesRequestStartingPosition {
     Earliest: "earliest",
     Latest: "latest"
 });
+rt::ordered!(ListAccountChangesRequestStartingPosition);

@@ -7,55 +7,55 @@ use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `account/list-account-changes-response.json` describes it.
+/// The response of `list_account_changes`.
 ///
-/// Added in 3.2.
+/// Its schema is `account/list-account-changes-response.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-account-changes-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountChangesResponse {
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `available_since` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub available_since: Option<String>,
-    /// `changes` on the wire. `maxItems` 100.
+    /// Optional: a list, each item an object with `change_id`, `recorded_at`, `resource`, `action`, `origin` and `repair`. At most 100 items.
     pub changes: Option<Vec<AccountChange>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `cursor` on the wire. `maxLength` 4096. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 4096 characters.
     pub cursor: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub generated_at: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `has_more` on the wire.
+    /// Optional: true or false.
     pub has_more: Option<bool>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `source_coverage` on the wire. `maxItems` 50.
+    /// Optional: a list, each item an object with `source_id`, `kind`, `status` and `resource_types`. At most 50 items.
     pub source_coverage: Option<Vec<ListAccountChangesResponseSourceCoverageItem>>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,6 +199,25 @@ rt::object!(ListAccountChangesResponse [] {
     timestamp: "timestamp"
 } required: 1 conditional: 0);
 rt::message!(ListAccountChangesResponse);
+rt::lists!(ListAccountChangesResponse {
+    changes: changes -> &[AccountChange],
+    errors: errors -> &[Error],
+    source_coverage: source_coverage -> &[ListAccountChangesResponseSourceCoverageItem]
+});
+rt::times!(ListAccountChangesResponse {
+    available_since "available_since": with_available_since_from(rt::Timestamp) available_since_as_timestamp -> Option<rt::Timestamp>,
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl ListAccountChangesResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/source_coverage/items` in `account/list-account-changes-response.json`.
 ///
@@ -208,21 +227,21 @@ rt::message!(ListAccountChangesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountChangesResponseSourceCoverageItem {
-    /// `source_id` on the wire. `maxLength` 255.
+    /// Required: text. At most 255 characters.
     pub source_id: String,
-    /// `kind` on the wire.
+    /// Required: the value `connected_platform` or `seller`.
     pub kind: ListAccountChangesResponseSourceCoverageItemKind,
-    /// `status` on the wire.
+    /// Required: the value `current`, `delayed`, `not_configured` or `unavailable`.
     pub status: ListAccountChangesResponseSourceCoverageItemStatus,
-    /// `resource_types` on the wire. `maxItems` 50. No item repeats.
+    /// Required: a list, each item text. At most 50 items, no item twice. Each item: at least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`.
     pub resource_types: Vec<String>,
-    /// `coverage_start` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub coverage_start: Option<String>,
-    /// `last_successful_sync_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_successful_sync_at: Option<String>,
-    /// `observed_through` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_through: Option<String>,
-    /// `stale_after_seconds` on the wire. `maximum` 2592000. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 2592000.
     pub stale_after_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -274,6 +293,14 @@ rt::object!(ListAccountChangesResponseSourceCoverageItem [] {
     observed_through: "observed_through",
     stale_after_seconds: "stale_after_seconds"
 } required: 4 conditional: 0);
+rt::text_lists!(ListAccountChangesResponseSourceCoverageItem {
+    resource_types: with_resource_types_from
+});
+rt::times!(ListAccountChangesResponseSourceCoverageItem {
+    coverage_start "coverage_start": with_coverage_start_from(rt::Timestamp) coverage_start_as_timestamp -> Option<rt::Timestamp>,
+    last_successful_sync_at "last_successful_sync_at": with_last_successful_sync_at_from(rt::Timestamp) last_successful_sync_at_as_timestamp -> Option<rt::Timestamp>,
+    observed_through "observed_through": with_observed_through_from(rt::Timestamp) observed_through_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/source_coverage/items/properties/kind` in `account/list-account-changes-response.json`.
 ///
@@ -294,6 +321,7 @@ rt::text_enum!(ListAccountChangesResponseSourceCoverageItemKind {
     ConnectedPlatform: "connected_platform",
     Seller: "seller"
 });
+rt::ordered!(ListAccountChangesResponseSourceCoverageItemKind);
 
 /// The schema `/properties/source_coverage/items/properties/status` in `account/list-account-changes-response.json`.
 ///
@@ -320,3 +348,4 @@ rt::text_enum!(ListAccountChangesResponseSourceCoverageItemStatus {
     NotConfigured: "not_configured",
     Unavailable: "unavailable"
 });
+rt::ordered!(ListAccountChangesResponseSourceCoverageItemStatus);

@@ -3,33 +3,37 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
+use crate::enums::account_status::AccountStatus;
 use crate::core_types::pagination_request::PaginationRequest;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountStatus;
 
-/// A tool's message, as `account/list-accounts-request.json` describes it.
+/// The request of `list_accounts`. Lists the accounts that the caller can use.
+///
+/// Its schema is `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-accounts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListAccountsRequest {
-    /// `account` on the wire. Added in 3.1.
+    /// Lists only this account, named by its id or its whole natural key. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `include_webhook_activity` on the wire. Added in 3.2.
+    /// Asks for each account's recent webhook attempts, which a seller need not keep. Defaults to `false`. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub include_webhook_activity: Option<bool>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `sandbox` on the wire.
+    /// True lists only sandbox accounts and false only live ones; absent lists both.
     pub sandbox: Option<bool>,
-    /// `status` on the wire.
+    /// Lists only accounts in this state; absent means any.
     pub status: Option<ListAccountsRequestStatus>,
-    /// `webhook_activity_limit` on the wire. `maximum` 200. `minimum` 1. Added in 3.2.
+    /// The most webhook attempts to return for each account. At least 1, at most 200. Defaults to `50`. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub webhook_activity_limit: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,7 +115,9 @@ rt::object!(ListAccountsRequest [] {} {
 } required: 0 conditional: 0);
 rt::message!(ListAccountsRequest);
 
-/// The schema `/properties/status` in `account/list-accounts-request.json`.
+/// Lists only accounts in this state; absent means any.
+///
+/// Its schema is `/properties/status` in `account/list-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/list-accounts-request.json>
 #[derive(Clone)]
@@ -140,3 +146,6 @@ rt::text_enum!(ListAccountsRequestStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(ListAccountsRequestStatus);
+impl From<AccountStatus> for ListAccountsRequestStatus { #[inline] fn from(twin: AccountStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAccountsResponseSuccessAccountStatus> for ListAccountsRequestStatus { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountStatus) -> Self { Self::from(twin.as_str()) } }

@@ -5,25 +5,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::datetime_range::DatetimeRange;
 
-/// A tool's message, as `account/report-usage-request.json` describes it.
+/// The request of `report_usage`. Tells a vendor how much of its service was used, for billing.
+///
+/// Its schema is `account/report-usage-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/report-usage-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportUsageRequest {
-    /// `idempotency_key` on the wire.
+    /// Required: text.
     pub idempotency_key: String,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: DatetimeRange,
-    /// `usage` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `account`, `vendor_cost` and `currency`. At least 1 item.
     pub usage: Vec<ReportUsageRequestUsageItem>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,43 +82,43 @@ rt::message!(ReportUsageRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportUsageRequestUsageItem {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub vendor_cost: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `build_variant_id` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub build_variant_id: Option<String>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub commissionable_value: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub conversions: Option<Number>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `final` on the wire. Added in 3.1.
+    /// Optional: true or false. `final` on the wire. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub final_: Option<bool>,
-    /// `finalized_at` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub finalized_at: Option<String>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `measurement_window` on the wire. `maxLength` 50. Added in 3.1.
+    /// Optional: text. At most 50 characters. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub measurement_window: Option<String>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `media_spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub media_spend: Option<Number>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `property_list_id` on the wire.
+    /// Optional: text.
     pub property_list_id: Option<String>,
-    /// `rights_id` on the wire.
+    /// Optional: text.
     pub rights_id: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// Optional: text.
     pub signal_agent_segment_id: Option<String>,
-    /// `standards_id` on the wire.
+    /// Optional: text.
     pub standards_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,3 +239,6 @@ rt::object!(ReportUsageRequestUsageItem [] {
     signal_agent_segment_id: "signal_agent_segment_id",
     standards_id: "standards_id"
 } required: 3 conditional: 0);
+rt::times!(ReportUsageRequestUsageItem {
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -14,29 +14,31 @@ use crate::enums::payment_terms::PaymentTerms;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_delivery_config::ReportingDeliveryConfig;
 
-/// A tool's message, as `account/sync-accounts-request.json` describes it.
+/// The request of `sync_accounts`. Sets up advertisers' accounts with a seller, or changes them.
+///
+/// Its schema is `account/sync-accounts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `accounts` on the wire. `maxItems` 1000.
+    /// The accounts to set up or change. At most 1000 items.
     pub accounts: Vec<SyncAccountsRequestAccount>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `delete_missing` on the wire.
+    /// True deactivates every account that this caller synced before and leaves out now. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `dry_run` on the wire.
+    /// True shows what would change, and changes nothing. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell when an account's status changes.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,37 +113,37 @@ rt::message!(SyncAccountsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsRequestAccount {
-    /// `account` on the wire. Added in 3.1.
+    /// Names an existing account whose settings are to change. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub account: Option<AccountRef>,
-    /// `billing` on the wire.
+    /// Who is to be invoiced, as chosen when the account is set up.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal, tax and bank details, for invoices.
     pub billing_entity: Option<BusinessEntity>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The fixed ISO 4217 currency of all buys on the account; absent means each buy picks its own. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: identity in mutations.
     pub currency: Option<String>,
-    /// `destination_billing_entity` on the wire. Added in 3.2.
+    /// Who pays after an operator-billed account moves to another operator; sent only then. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub destination_billing_entity: Option<BusinessEntity>,
-    /// `notification_configs` on the wire. `maxItems` 16. Added in 3.1.
+    /// Replaces the account's webhook subscribers; absent keeps them, and an empty list removes all. At most 16 items. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub notification_configs: Option<Vec<NotificationConfig>>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
-    /// `operator_identity` on the wire. Added in 3.2.
+    /// Replaces the operator and its unit together, so a missing unit is removed; absent changes neither. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub operator_identity: Option<OperatorIdentity>,
-    /// `operator_unit` on the wire. Added in 3.2.
+    /// The operator's business unit or seat; its `id` is part of the account's key, and its name is not. Added in 3.2. Loss class towards 3.1: identity in mutations.
     pub operator_unit: Option<OperatorUnit>,
-    /// `payment_terms` on the wire.
+    /// The terms asked for, which the seller takes or refuses; absent means its usual terms.
     pub payment_terms: Option<PaymentTerms>,
-    /// `preferred_reporting_protocol` on the wire.
+    /// The storage protocol wanted for report files; absent lets the seller choose.
     pub preferred_reporting_protocol: Option<CloudStorageProtocol>,
-    /// `reporting_delivery_configs` on the wire. `maxItems` 16. Added in 3.2.
+    /// The caller's wanted set of managed report feeds for the account. At most 16 items. Added in 3.2. Experimental. Loss class towards 3.1: binding in mutations.
     pub reporting_delivery_configs: Option<Vec<ReportingDeliveryConfig>>,
-    /// `revision` on the wire. `minimum` 1. Added in 3.2.
+    /// The revision that the caller last saw; needed with `operator_identity`, and left out when provisioning. At least 1. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// True sets up a test account, which is never billed.
     pub sandbox: Option<bool>,
-    /// `timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The account's fixed time zone, given only where the buyer is the one to choose it. At least 1 character. Added in 3.2. Loss class towards 3.1: identity in mutations.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -269,3 +271,7 @@ rt::object!(SyncAccountsRequestAccount [] {} {
     sandbox: "sandbox",
     timezone: "timezone"
 } required: 0 conditional: 0);
+rt::lists!(SyncAccountsRequestAccount {
+    notification_configs: notification_configs -> &[NotificationConfig],
+    reporting_delivery_configs: reporting_delivery_configs -> &[ReportingDeliveryConfig]
+});

@@ -3,14 +3,18 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_authorization::AccountAuthorization;
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::account_identity_change::AccountIdentityChange;
 use crate::core_types::account_identity_change_preview::AccountIdentityChangePreview;
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::account_scope::AccountScope;
+use crate::core_types::account::AccountSetup;
+use crate::enums::account_status::AccountStatus;
 use crate::enums::billing_party::BillingParty;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::core_types::error::Error;
+use crate::account::list_accounts_request::ListAccountsRequestStatus;
 use crate::core_types::notification_config::NotificationConfig;
 use crate::core_types::operator_unit::OperatorUnit;
 use crate::enums::payment_terms::PaymentTerms;
@@ -18,15 +22,17 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_delivery_config_state::ReportingDeliveryConfigState;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `account/sync-accounts-response.json` describes it.
+/// The response of `sync_accounts`.
+///
+/// Its schema is `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAccountsResponse {
-    /// The arm `account/sync-accounts-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `accounts` or `dry_run`.
     Error(SyncAccountsResponseError),
-    /// The arm `account/sync-accounts-response.json#/oneOf/0`.
+    /// An object with `accounts`, with no `errors`.
     Success(SyncAccountsResponseSuccess),
 }
 impl From<SyncAccountsResponseError> for SyncAccountsResponse {
@@ -72,6 +78,53 @@ rt::union!(SyncAccountsResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncAccountsResponse);
+rt::arms!(SyncAccountsResponse {
+    Error: is_error as_error -> &SyncAccountsResponseError,
+    Success: is_success as_success -> &SyncAccountsResponseSuccess
+});
+impl SyncAccountsResponse {
+    /// The arm's `accounts`, if this arm declares it and it is present.
+    #[inline] pub fn accounts(&self) -> Option<&[SyncAccountsResponseSuccessAccount]> { match self { Self::Success(arm) => Some(&arm.accounts), _ => None } }
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncAccountsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `account/sync-accounts-response.json`.
 ///
@@ -79,35 +132,35 @@ rt::message!(SyncAccountsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -207,6 +260,9 @@ rt::object!(SyncAccountsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncAccountsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `account/sync-accounts-response.json`.
 ///
@@ -214,37 +270,37 @@ rt::object!(SyncAccountsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccess {
-    /// `accounts` on the wire.
+    /// The outcome for each account.
     pub accounts: Vec<SyncAccountsResponseSuccessAccount>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `dry_run` on the wire.
+    /// True if this was a preview, and nothing changed.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -353,6 +409,9 @@ rt::object!(SyncAccountsResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncAccountsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/accounts/items` in `account/sync-accounts-response.json`.
 ///
@@ -360,60 +419,60 @@ rt::object!(SyncAccountsResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccount {
-    /// `action` on the wire.
+    /// Whether the account was created, updated, left alone, or failed.
     pub action: SyncAccountsResponseSuccessAccountAction,
-    /// `account` on the wire. Added in 3.2.
+    /// The account, as the request named it. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub account: Option<AccountRef>,
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: Option<String>,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `authorization` on the wire. Added in 3.1.
+    /// What the caller may do on the account; absence says nothing about access. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub authorization: Option<AccountAuthorization>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `brand` on the wire.
+    /// The account's brand.
     pub brand: Option<BrandRef>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<SyncAccountsResponseSuccessAccountCreditLimit>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The fixed ISO 4217 currency of all buys on the account; absent means each buy picks its own. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub currency: Option<String>,
-    /// `destination_billing_entity` on the wire. Added in 3.2.
+    /// For requests only; a response must not have it. Added in 3.2.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub destination_billing_entity: Option<Json>,
-    /// `errors` on the wire. `minItems` 1.
+    /// Why this account failed; absent unless it did. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `identity_change` on the wire. Added in 3.2.
+    /// A change of operator that is waiting or was refused; the present operator still holds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub identity_change: Option<AccountIdentityChange>,
-    /// `identity_change_preview` on the wire. Added in 3.2.
+    /// In a dry run, what the change of operator would do. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub identity_change_preview: Option<AccountIdentityChangePreview>,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: Option<String>,
-    /// `notification_configs` on the wire. `maxItems` 16. Added in 3.1.
+    /// The webhook subscribers now in force, without their credentials. At most 16 items. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub notification_configs: Option<Vec<NotificationConfig>>,
-    /// `operator` on the wire.
+    /// The domain of the account's present operator.
     pub operator: Option<String>,
-    /// `operator_unit` on the wire. Added in 3.2.
+    /// The operator's business unit or seat; its `id` is part of the account's key, and its name is not. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub operator_unit: Option<OperatorUnit>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `reporting_delivery_configs` on the wire. `maxItems` 16. Added in 3.2.
+    /// The caller's managed report feeds on the account, with their state. At most 16 items. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub reporting_delivery_configs: Option<Vec<ReportingDeliveryConfigState>>,
-    /// `revision` on the wire. `minimum` 1. Added in 3.2.
+    /// The account's revision after this call. At least 1. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// Whether it is a test account, as the request said.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<SyncAccountsResponseSuccessAccountSetup>,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: Option<SyncAccountsResponseSuccessAccountStatus>,
-    /// `timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The account's fixed time zone, which bounds its days unless a feature names another. At least 1 character. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub timezone: Option<String>,
-    /// `warnings` on the wire.
+    /// Concerns that did not stop the sync.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -608,8 +667,19 @@ rt::object!(SyncAccountsResponseSuccessAccount [] {
     timezone: "timezone",
     warnings: "warnings"
 } required: 1 conditional: 0);
+rt::lists!(SyncAccountsResponseSuccessAccount {
+    errors: errors -> &[Error],
+    notification_configs: notification_configs -> &[NotificationConfig],
+    reporting_delivery_configs: reporting_delivery_configs -> &[ReportingDeliveryConfigState],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncAccountsResponseSuccessAccount {
+    warnings: with_warnings_from
+});
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
+/// Whether the account was created, updated, left alone, or failed.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/action` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-response.json>
 #[derive(Clone)]
@@ -632,16 +702,19 @@ rt::text_enum!(SyncAccountsResponseSuccessAccountAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncAccountsResponseSuccessAccountAction);
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/credit_limit` in `account/sync-accounts-response.json`.
+/// The most that the account may owe.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/credit_limit` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccountCreditLimit {
-    /// `amount` on the wire. `minimum` 0.
+    /// The limit, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The currency of `amount`. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -659,18 +732,21 @@ rt::object!(SyncAccountsResponseSuccessAccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for SyncAccountsResponseSuccessAccountCreditLimit { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
+/// What to do next to activate a pending account.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/setup` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAccountsResponseSuccessAccountSetup {
-    /// `message` on the wire.
+    /// What is still needed, for people.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the setup link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Where a person can finish the setup. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -699,8 +775,14 @@ rt::object!(SyncAccountsResponseSuccessAccountSetup [] {
     expires_at: "expires_at",
     url: "url"
 } required: 1 conditional: 0);
+rt::times!(SyncAccountsResponseSuccessAccountSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<AccountSetup> for SyncAccountsResponseSuccessAccountSetup { #[inline] fn from(twin: AccountSetup) -> Self { Self { message: twin.message, expires_at: twin.expires_at, url: twin.url, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
+/// Where the account stands, which decides what it may do.
+///
+/// Its schema is `/oneOf/0/properties/accounts/items/properties/status` in `account/sync-accounts-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-accounts-response.json>
 #[derive(Clone)]
@@ -729,3 +811,6 @@ rt::text_enum!(SyncAccountsResponseSuccessAccountStatus {
     Rejected: "rejected",
     Suspended: "suspended"
 });
+rt::ordered!(SyncAccountsResponseSuccessAccountStatus);
+impl From<AccountStatus> for SyncAccountsResponseSuccessAccountStatus { #[inline] fn from(twin: AccountStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<ListAccountsRequestStatus> for SyncAccountsResponseSuccessAccountStatus { #[inline] fn from(twin: ListAccountsRequestStatus) -> Self { Self::from(twin.as_str()) } }

@@ -4,23 +4,25 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 
-/// A tool's message, as `account/sync-governance-request.json` describes it.
+/// The request of `sync_governance`. Tells a seller which governance agent watches over an account.
+///
+/// Its schema is `account/sync-governance-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/account/sync-governance-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `accounts` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item an object with `account` and `governance_agents`. At least 1 item, at most 100 items.
     pub accounts: Vec<SyncGovernanceRequestAccount>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,9 +76,9 @@ rt::message!(SyncGovernanceRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccount {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `governance_agents` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item an object with `url` and `authentication`. At most 1 item, at least 1 item.
     pub governance_agents: Vec<SyncGovernanceRequestAccountGovernanceAgent>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,9 +106,9 @@ rt::object!(SyncGovernanceRequestAccount [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccountGovernanceAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `authentication` on the wire.
+    /// Required: an object with `schemes` and `credentials`.
     pub authentication: SyncGovernanceRequestAccountGovernanceAgentAuthentication,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -136,9 +138,9 @@ rt::object!(SyncGovernanceRequestAccountGovernanceAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncGovernanceRequestAccountGovernanceAgentAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item text. At most 1 item, at least 1 item.
     pub schemes: Vec<String>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// Required: text. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -156,3 +158,6 @@ rt::object!(SyncGovernanceRequestAccountGovernanceAgentAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+rt::text_lists!(SyncGovernanceRequestAccountGovernanceAgentAuthentication {
+    schemes: with_schemes_from
+});

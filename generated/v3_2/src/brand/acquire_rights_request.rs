@@ -10,37 +10,39 @@ use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::right_use::RightUse;
 
-/// A tool's message, as `brand/acquire-rights-request.json` describes it.
+/// The request of `acquire_rights`. Licenses rights from a brand, as a binding contract.
+///
+/// Its schema is `brand/acquire-rights-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/acquire-rights-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `pricing_option_id` on the wire.
+    /// Required: text.
     pub pricing_option_id: String,
-    /// `buyer` on the wire.
+    /// Required: an object with `domain`.
     pub buyer: BrandRef,
-    /// `campaign` on the wire.
+    /// Required: an object with `description` and `uses`.
     pub campaign: AcquireRightsRequestCampaign,
-    /// `revocation_webhook` on the wire.
+    /// Required: an object with `url`.
     pub revocation_webhook: PushNotificationConfig,
-    /// `account` on the wire. Added in 3.1.
+    /// Optional: the form `AccountId` or `Brand`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.2.
     pub governance_context: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// Optional: an object with `url`.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,23 +129,23 @@ rt::message!(AcquireRightsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcquireRightsRequestCampaign {
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `end_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `estimated_impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub estimated_impressions: Option<Integer>,
-    /// `format_ids` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kinds` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item one of 16 values. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `format_option_refs` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item the form `Product` or `Publisher`. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `start_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -210,3 +212,16 @@ rt::object!(AcquireRightsRequestCampaign [] {
     format_option_refs: "format_option_refs",
     start_date: "start_date"
 } required: 2 conditional: 0);
+rt::lists!(AcquireRightsRequestCampaign {
+    countries: countries -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    format_kinds: format_kinds -> &[CanonicalFormatKind],
+    format_option_refs: format_option_refs -> &[FormatOptionRef]
+});
+rt::text_lists!(AcquireRightsRequestCampaign {
+    countries: with_countries_from
+});
+rt::times!(AcquireRightsRequestCampaign {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});

@@ -8,29 +8,31 @@ use crate::enums::rights_billing_period::RightsBillingPeriod;
 
 /// The schema `brand/rights-pricing-option.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/rights-pricing-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsPricingOption {
-    /// `pricing_option_id` on the wire.
+    /// Required: text.
     pub pricing_option_id: String,
-    /// `model` on the wire.
+    /// Required: one of 10 values. Loss class towards 3.1: informative in responses.
     pub model: PricingModel,
-    /// `price` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub price: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `overage_cpm` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub overage_cpm: Option<Number>,
-    /// `period` on the wire.
+    /// Optional: one of 6 values.
     pub period: Option<RightsBillingPeriod>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -6,29 +6,29 @@ use crate::enums::advertiser_industry::AdvertiserIndustry;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `brand/search-brands-request.json` describes it.
+/// The request of `search_brands`. Finds brands that a brand agent represents.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/search-brands-request.json`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandsRequest {
-    /// `query` on the wire. `maxLength` 2000.
+    /// Required: text. At most 2000 characters.
     pub query: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 99.
     pub adcp_major_version: Option<Integer>,
-    /// `buyer_brand` on the wire.
+    /// Optional: an object with `domain`.
     pub buyer_brand: Option<BrandRef>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 81 values. At least 1 item.
     pub industries: Option<Vec<AdvertiserIndustry>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,3 +88,10 @@ rt::object!(SearchBrandsRequest [] {
     pagination: "pagination"
 } required: 1 conditional: 0);
 rt::message!(SearchBrandsRequest);
+rt::lists!(SearchBrandsRequest {
+    countries: countries -> &[String],
+    industries: industries -> &[AdvertiserIndustry]
+});
+rt::text_lists!(SearchBrandsRequest {
+    countries: with_countries_from
+});

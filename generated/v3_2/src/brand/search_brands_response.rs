@@ -3,7 +3,17 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::advertiser_industry::AdvertiserIndustry;
+use crate::documents::brand::BrandJsonKellerType;
+use crate::documents::brand::BrandJsonLogoBackground;
+use crate::documents::brand::BrandJsonLogoOrientation;
+use crate::documents::brand::BrandJsonLogoUsageRuleLogoVariant;
+use crate::documents::brand::BrandJsonLogoVariant;
 use crate::core_types::error::Error;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessHouse;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessKellerType;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoBackground;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoOrientation;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoVariant;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::right_use::RightUse;
@@ -17,27 +27,27 @@ use crate::enums::task_status::TaskStatus;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandResult {
-    /// `brand_id` on the wire.
+    /// Required: text.
     pub brand_id: String,
-    /// `names` on the wire.
+    /// Required: a list, each item a map, each value text. Each item: at least 1 member.
     pub names: Vec<Map<String>>,
-    /// `claimed_house_domain` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub claimed_house_domain: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `house` on the wire.
+    /// Optional: an object with `domain` and `name`.
     pub house: Option<SearchBrandResultHouse>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 81 values. At least 1 item.
     pub industries: Option<Vec<AdvertiserIndustry>>,
-    /// `keller_type` on the wire.
+    /// Optional: the value `endorsed`, `independent`, `master` or `sub_brand`.
     pub keller_type: Option<SearchBrandResultKellerType>,
-    /// `logos` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub logos: Option<Vec<SearchBrandResultLogo>>,
-    /// `relationship_trust` on the wire. Added in 3.2.
+    /// Optional: one of 6 values. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub relationship_trust: Option<SearchBrandResultRelationshipTrust>,
-    /// `relationship_verified_at` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub relationship_verified_at: Option<String>,
-    /// `rights` on the wire.
+    /// Optional: an object.
     pub rights: Option<SearchBrandResultRights>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -116,6 +126,13 @@ rt::object!(SearchBrandResult [] {
     relationship_verified_at: "relationship_verified_at",
     rights: "rights"
 } required: 2 conditional: 0);
+rt::lists!(SearchBrandResult {
+    industries: industries -> &[AdvertiserIndustry],
+    logos: logos -> &[SearchBrandResultLogo]
+});
+rt::times!(SearchBrandResult {
+    relationship_verified_at "relationship_verified_at": with_relationship_verified_at_from(rt::Timestamp) relationship_verified_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/SearchBrandResult/properties/house` in `brand/search-brands-response.json`.
 ///
@@ -125,9 +142,9 @@ rt::object!(SearchBrandResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandResultHouse {
-    /// `domain` on the wire.
+    /// Required: text.
     pub domain: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -145,6 +162,7 @@ rt::object!(SearchBrandResultHouse [] {
     domain: "domain",
     name: "name"
 } {} required: 2 conditional: 0);
+impl From<GetBrandIdentityResponseSuccessHouse> for SearchBrandResultHouse { #[inline] fn from(twin: GetBrandIdentityResponseSuccessHouse) -> Self { Self { domain: twin.domain, name: twin.name, extra: twin.extra } } }
 
 /// The schema `/definitions/SearchBrandResult/properties/keller_type` in `brand/search-brands-response.json`.
 ///
@@ -171,6 +189,9 @@ rt::text_enum!(SearchBrandResultKellerType {
     Master: "master",
     SubBrand: "sub_brand"
 });
+rt::ordered!(SearchBrandResultKellerType);
+impl From<BrandJsonKellerType> for SearchBrandResultKellerType { #[inline] fn from(twin: BrandJsonKellerType) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessKellerType> for SearchBrandResultKellerType { #[inline] fn from(twin: GetBrandIdentityResponseSuccessKellerType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/SearchBrandResult/properties/logos/items` in `brand/search-brands-response.json`.
 ///
@@ -180,13 +201,13 @@ rt::text_enum!(SearchBrandResultKellerType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandResultLogo {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `background` on the wire.
+    /// Optional: the value `dark-bg`, `light-bg` or `transparent-bg`.
     pub background: Option<SearchBrandResultLogoBackground>,
-    /// `orientation` on the wire.
+    /// Optional: the value `horizontal`, `square`, `stacked` or `vertical`.
     pub orientation: Option<SearchBrandResultLogoOrientation>,
-    /// `variant` on the wire.
+    /// Optional: the value `full-lockup`, `icon`, `primary`, `secondary` or `wordmark`.
     pub variant: Option<SearchBrandResultLogoVariant>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -253,6 +274,9 @@ rt::text_enum!(SearchBrandResultLogoBackground {
     LightBg: "light-bg",
     TransparentBg: "transparent-bg"
 });
+rt::ordered!(SearchBrandResultLogoBackground);
+impl From<BrandJsonLogoBackground> for SearchBrandResultLogoBackground { #[inline] fn from(twin: BrandJsonLogoBackground) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessLogoBackground> for SearchBrandResultLogoBackground { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoBackground) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/SearchBrandResult/properties/logos/items/properties/orientation` in `brand/search-brands-response.json`.
 ///
@@ -279,6 +303,9 @@ rt::text_enum!(SearchBrandResultLogoOrientation {
     Stacked: "stacked",
     Vertical: "vertical"
 });
+rt::ordered!(SearchBrandResultLogoOrientation);
+impl From<BrandJsonLogoOrientation> for SearchBrandResultLogoOrientation { #[inline] fn from(twin: BrandJsonLogoOrientation) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessLogoOrientation> for SearchBrandResultLogoOrientation { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoOrientation) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/SearchBrandResult/properties/logos/items/properties/variant` in `brand/search-brands-response.json`.
 ///
@@ -308,6 +335,10 @@ rt::text_enum!(SearchBrandResultLogoVariant {
     Secondary: "secondary",
     Wordmark: "wordmark"
 });
+rt::ordered!(SearchBrandResultLogoVariant);
+impl From<BrandJsonLogoUsageRuleLogoVariant> for SearchBrandResultLogoVariant { #[inline] fn from(twin: BrandJsonLogoUsageRuleLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<BrandJsonLogoVariant> for SearchBrandResultLogoVariant { #[inline] fn from(twin: BrandJsonLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessLogoVariant> for SearchBrandResultLogoVariant { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoVariant) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/SearchBrandResult/properties/relationship_trust` in `brand/search-brands-response.json`.
 ///
@@ -340,6 +371,7 @@ rt::text_enum!(SearchBrandResultRelationshipTrust {
     Standalone: "standalone",
     Unverifiable: "unverifiable"
 });
+rt::ordered!(SearchBrandResultRelationshipTrust);
 
 /// The schema `/definitions/SearchBrandResult/properties/rights` in `brand/search-brands-response.json`.
 ///
@@ -349,11 +381,11 @@ rt::text_enum!(SearchBrandResultRelationshipTrust {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandResultRights {
-    /// `available_uses` on the wire.
+    /// Optional: a list, each item one of 12 values.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `excluded_countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -391,18 +423,27 @@ rt::object!(SearchBrandResultRights [] {} {
     countries: "countries",
     excluded_countries: "excluded_countries"
 } required: 0 conditional: 0);
+rt::lists!(SearchBrandResultRights {
+    available_uses: available_uses -> &[RightUse],
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String]
+});
+rt::text_lists!(SearchBrandResultRights {
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from
+});
 
-/// A tool's message, as `brand/search-brands-response.json` describes it.
+/// The response of `search_brands`.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/search-brands-response.json`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/search-brands-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SearchBrandsResponse {
-    /// The arm `brand/search-brands-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `brands`.
     Error(SearchBrandsResponseError),
-    /// The arm `brand/search-brands-response.json#/oneOf/0`.
+    /// An object with `brands`, with no `errors`.
     Success(SearchBrandsResponseSuccess),
 }
 impl From<SearchBrandsResponseError> for SearchBrandsResponse {
@@ -448,6 +489,53 @@ rt::union!(SearchBrandsResponse {
     1 => Success
 } blank: Error);
 rt::message!(SearchBrandsResponse);
+rt::arms!(SearchBrandsResponse {
+    Error: is_error as_error -> &SearchBrandsResponseError,
+    Success: is_success as_success -> &SearchBrandsResponseSuccess
+});
+impl SearchBrandsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `brands`, if this arm declares it and it is present.
+    #[inline] pub fn brands(&self) -> Option<&[SearchBrandResult]> { match self { Self::Success(arm) => Some(&arm.brands), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::Success(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SearchBrandsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/search-brands-response.json`.
 ///
@@ -457,35 +545,35 @@ rt::message!(SearchBrandsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -585,6 +673,9 @@ rt::object!(SearchBrandsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SearchBrandsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `brand/search-brands-response.json`.
 ///
@@ -594,37 +685,37 @@ rt::object!(SearchBrandsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SearchBrandsResponseSuccess {
-    /// `brands` on the wire.
+    /// Required: a list, each item an object with `brand_id` and `names`.
     pub brands: Vec<SearchBrandResult>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -733,3 +824,6 @@ rt::object!(SearchBrandsResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SearchBrandsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

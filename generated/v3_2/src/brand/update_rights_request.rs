@@ -5,37 +5,39 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `brand/update-rights-request.json` describes it.
+/// The request of `update_rights`. Changes a grant of rights.
+///
+/// Its schema is `brand/update-rights-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/update-rights-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateRightsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `rights_id` on the wire.
+    /// Required: text.
     pub rights_id: String,
-    /// `account` on the wire. Added in 3.1.
+    /// Optional: the form `AccountId` or `Brand`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `end_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.2.
     pub governance_context: Option<String>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `paused` on the wire.
+    /// Optional: true or false.
     pub paused: Option<bool>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// Optional: an object with `url`.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,3 +129,6 @@ rt::object!(UpdateRightsRequest [] {
     push_notification_config: "push_notification_config"
 } required: 2 conditional: 0);
 rt::message!(UpdateRightsRequest);
+rt::times!(UpdateRightsRequest {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>
+});

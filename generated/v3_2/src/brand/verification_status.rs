@@ -43,3 +43,4 @@ rt::text_enum!(VerificationStatus {
     Transferring: "transferring",
     Unknown: "unknown"
 });
+rt::ordered!(VerificationStatus);

@@ -4,22 +4,28 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::property::Property;
 use crate::enums::property_type::PropertyType;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntryParentClaim;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntryPropertyClaim;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim;
+use crate::brand::verify_brand_claims_request::VerifyBrandClaimsRequestClaimEntryTrademarkClaim;
 
-/// A tool's message, as `brand/verify-brand-claim-request.json` describes it.
+/// The request of `verify_brand_claim`. Asks a brand's agent whether one claim about the brand is true.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/verify-brand-claim-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/verify-brand-claim-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimRequest {
-    /// The arm `brand/verify-brand-claim-request.json#/oneOf/1`.
+    /// An object whose `claim_type` is `"parent"`.
     Parent(VerifyBrandClaimRequestParent),
-    /// The arm `brand/verify-brand-claim-request.json#/oneOf/2`.
+    /// An object whose `claim_type` is `"property"`.
     Property(VerifyBrandClaimRequestProperty),
-    /// The arm `brand/verify-brand-claim-request.json#/oneOf/0`.
+    /// An object whose `claim_type` is `"subsidiary"`.
     Subsidiary(VerifyBrandClaimRequestSubsidiary),
-    /// The arm `brand/verify-brand-claim-request.json#/oneOf/3`.
+    /// An object whose `claim_type` is `"trademark"`.
     Trademark(VerifyBrandClaimRequestTrademark),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -103,6 +109,21 @@ rt::union!(VerifyBrandClaimRequest {
     3 => Trademark
 } else Other);
 rt::message!(VerifyBrandClaimRequest);
+rt::arms!(VerifyBrandClaimRequest {
+    Parent: is_parent as_parent -> &VerifyBrandClaimRequestParent,
+    Property: is_property as_property -> &VerifyBrandClaimRequestProperty,
+    Subsidiary: is_subsidiary as_subsidiary -> &VerifyBrandClaimRequestSubsidiary,
+    Trademark: is_trademark as_trademark -> &VerifyBrandClaimRequestTrademark,
+    Other: is_other as_other -> &Json
+});
+impl VerifyBrandClaimRequest {
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Parent(arm) => arm.adcp_major_version.as_ref(), Self::Property(arm) => arm.adcp_major_version.as_ref(), Self::Subsidiary(arm) => arm.adcp_major_version.as_ref(), Self::Trademark(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Parent(arm) => arm.adcp_version.as_deref(), Self::Property(arm) => arm.adcp_version.as_deref(), Self::Subsidiary(arm) => arm.adcp_version.as_deref(), Self::Trademark(arm) => arm.adcp_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "adcp_version") } }
+    /// The arm's `claim_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn claim_type(&self) -> &str { match self { Self::Parent(_) => "parent", Self::Property(_) => "property", Self::Subsidiary(_) => "subsidiary", Self::Trademark(_) => "trademark", Self::Other(arm) => rt::unknown_text(arm, "claim_type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `brand/verify-brand-claim-request.json`.
 ///
@@ -112,11 +133,11 @@ rt::message!(VerifyBrandClaimRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestParent {
-    /// `claim` on the wire.
+    /// Required: an object with `parent_domain`.
     pub claim: VerifyBrandClaimRequestParentClaim,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,11 +175,11 @@ rt::object!(VerifyBrandClaimRequestParent ["claim_type" = Text("parent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestParentClaim {
-    /// `parent_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub parent_domain: String,
-    /// `claimant_says` on the wire.
+    /// Optional: text.
     pub claimant_says: Option<String>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,6 +208,10 @@ rt::object!(VerifyBrandClaimRequestParentClaim [] {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimRequestParentClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimsRequestClaimEntryParentClaim> for VerifyBrandClaimRequestParentClaim { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntryParentClaim) -> Self { Self { parent_domain: twin.parent_domain, claimant_says: twin.claimant_says, observed_at: twin.observed_at, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `brand/verify-brand-claim-request.json`.
 ///
@@ -196,11 +221,11 @@ rt::object!(VerifyBrandClaimRequestParentClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestProperty {
-    /// `claim` on the wire.
+    /// Required: an object with `property`.
     pub claim: VerifyBrandClaimRequestPropertyClaim,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -238,9 +263,9 @@ rt::object!(VerifyBrandClaimRequestProperty ["claim_type" = Text("property")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestPropertyClaim {
-    /// `property` on the wire.
+    /// Required: an object with `type` and `identifier`.
     pub property: VerifyBrandClaimRequestPropertyClaimProperty,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -265,6 +290,7 @@ rt::object!(VerifyBrandClaimRequestPropertyClaim [] {
 } {
     use_case: "use_case"
 } required: 1 conditional: 0);
+impl From<VerifyBrandClaimsRequestClaimEntryPropertyClaim> for VerifyBrandClaimRequestPropertyClaim { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntryPropertyClaim) -> Self { Self { property: VerifyBrandClaimRequestPropertyClaimProperty::from(twin.property), use_case: twin.use_case, extra: twin.extra } } }
 
 /// The schema `/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claim-request.json`.
 ///
@@ -274,13 +300,13 @@ rt::object!(VerifyBrandClaimRequestPropertyClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestPropertyClaimProperty {
-    /// `type` on the wire.
+    /// Required: one of 10 values. `type` on the wire. Loss class towards 3.1: binding in mutations.
     pub type_: PropertyType,
-    /// `identifier` on the wire.
+    /// Required: text.
     pub identifier: String,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `store` on the wire.
+    /// Optional: one of 9 values.
     pub store: Option<VerifyBrandClaimRequestPropertyClaimPropertyStore>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,6 +340,7 @@ rt::object!(VerifyBrandClaimRequestPropertyClaimProperty [] {
     region: "region",
     store: "store"
 } required: 2 conditional: 0);
+impl From<VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty> for VerifyBrandClaimRequestPropertyClaimProperty { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty) -> Self { Self { type_: twin.type_, identifier: twin.identifier, region: twin.region, store: twin.store.map(|value| VerifyBrandClaimRequestPropertyClaimPropertyStore::from(value)), extra: twin.extra } } }
 
 /// The schema `/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claim-request.json`.
 ///
@@ -355,6 +382,8 @@ rt::text_enum!(VerifyBrandClaimRequestPropertyClaimPropertyStore {
     Samsung: "samsung",
     Vizio: "vizio"
 });
+rt::ordered!(VerifyBrandClaimRequestPropertyClaimPropertyStore);
+impl From<VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore> for VerifyBrandClaimRequestPropertyClaimPropertyStore { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0` in `brand/verify-brand-claim-request.json`.
 ///
@@ -364,11 +393,11 @@ rt::text_enum!(VerifyBrandClaimRequestPropertyClaimPropertyStore {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestSubsidiary {
-    /// `claim` on the wire.
+    /// Required: an object with `subsidiary_domain`.
     pub claim: VerifyBrandClaimRequestSubsidiaryClaim,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -406,11 +435,11 @@ rt::object!(VerifyBrandClaimRequestSubsidiary ["claim_type" = Text("subsidiary")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestSubsidiaryClaim {
-    /// `subsidiary_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub subsidiary_domain: String,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
-    /// `subsidiary_brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub subsidiary_brand_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -439,6 +468,10 @@ rt::object!(VerifyBrandClaimRequestSubsidiaryClaim [] {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimRequestSubsidiaryClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim> for VerifyBrandClaimRequestSubsidiaryClaim { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim) -> Self { Self { subsidiary_domain: twin.subsidiary_domain, observed_at: twin.observed_at, subsidiary_brand_id: twin.subsidiary_brand_id, extra: twin.extra } } }
 
 /// The schema `/oneOf/3` in `brand/verify-brand-claim-request.json`.
 ///
@@ -448,11 +481,11 @@ rt::object!(VerifyBrandClaimRequestSubsidiaryClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestTrademark {
-    /// `claim` on the wire.
+    /// Required: an object with `mark`.
     pub claim: VerifyBrandClaimRequestTrademarkClaim,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -490,15 +523,15 @@ rt::object!(VerifyBrandClaimRequestTrademark ["claim_type" = Text("trademark")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimRequestTrademarkClaim {
-    /// `mark` on the wire. `maxLength` 200. `minLength` 1.
+    /// Required: text. At least 1 character, at most 200 characters.
     pub mark: String,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: at most 2 characters, at least 2 characters.
     pub countries: Option<Vec<String>>,
-    /// `number` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub number: Option<String>,
-    /// `registry` on the wire. `maxLength` 50.
+    /// Optional: text. At most 50 characters.
     pub registry: Option<String>,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -539,3 +572,10 @@ rt::object!(VerifyBrandClaimRequestTrademarkClaim [] {
     registry: "registry",
     use_case: "use_case"
 } required: 1 conditional: 0);
+rt::lists!(VerifyBrandClaimRequestTrademarkClaim {
+    countries: countries -> &[String]
+});
+rt::text_lists!(VerifyBrandClaimRequestTrademarkClaim {
+    countries: with_countries_from
+});
+impl From<VerifyBrandClaimsRequestClaimEntryTrademarkClaim> for VerifyBrandClaimRequestTrademarkClaim { #[inline] fn from(twin: VerifyBrandClaimsRequestClaimEntryTrademarkClaim) -> Self { Self { mark: twin.mark, countries: twin.countries, number: twin.number, registry: twin.registry, use_case: twin.use_case, extra: twin.extra } } }

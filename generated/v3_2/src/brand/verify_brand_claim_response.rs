@@ -7,18 +7,19 @@ use crate::core_types::property::Property;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 use crate::brand::verification_status::VerificationStatus;
+use crate::brand::verify_brand_claims_response::VerifyBrandClaimsResponseResultEntryClaimTypeClaimType;
 
-/// A tool's message, as `brand/verify-brand-claim-response.json` describes it.
+/// The response of `verify_brand_claim`.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/verify-brand-claim-response.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/verify-brand-claim-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimResponse {
-    /// The arm `brand/verify-brand-claim-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `claim_type` or `verification_status`.
     Error(VerifyBrandClaimResponseError),
-    /// The arm `brand/verify-brand-claim-response.json#/oneOf/0`.
+    /// An object with `claim_type`, `signed_response` and `verification_status`, with no `errors`.
     Success(VerifyBrandClaimResponseSuccess),
 }
 impl From<VerifyBrandClaimResponseError> for VerifyBrandClaimResponse {
@@ -64,6 +65,59 @@ rt::union!(VerifyBrandClaimResponse {
     1 => Success
 } blank: Error);
 rt::message!(VerifyBrandClaimResponse);
+rt::arms!(VerifyBrandClaimResponse {
+    Error: is_error as_error -> &VerifyBrandClaimResponseError,
+    Success: is_success as_success -> &VerifyBrandClaimResponseSuccess
+});
+impl VerifyBrandClaimResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `claim_type`, if this arm declares it and it is present.
+    #[inline] pub fn claim_type(&self) -> Option<&VerifyBrandClaimResponseSuccessClaimType> { match self { Self::Success(arm) => Some(&arm.claim_type), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `context_note`, if this arm declares it and it is present.
+    #[inline] pub fn context_note(&self) -> Option<&str> { match self { Self::Success(arm) => arm.context_note.as_deref(), _ => None } }
+    /// The arm's `details`, if this arm declares it and it is present.
+    #[inline] pub fn details(&self) -> Option<&Map<Json>> { match self { Self::Success(arm) => arm.details.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `signed_response`, if this arm declares it and it is present.
+    #[inline] pub fn signed_response(&self) -> Option<&VerifyBrandClaimResponseSignedResponse> { match self { Self::Success(arm) => Some(&arm.signed_response), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The arm's `verification_status`, if this arm declares it and it is present.
+    #[inline] pub fn verification_status(&self) -> Option<&VerificationStatus> { match self { Self::Success(arm) => Some(&arm.verification_status), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<VerifyBrandClaimResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `brand/verify-brand-claim-response.json`.
 ///
@@ -73,35 +127,35 @@ rt::message!(VerifyBrandClaimResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -201,6 +255,9 @@ rt::object!(VerifyBrandClaimResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(VerifyBrandClaimResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/signed_response` in `brand/verify-brand-claim-response.json`.
 ///
@@ -210,11 +267,11 @@ rt::object!(VerifyBrandClaimResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimResponseSignedResponse {
-    /// `protected` on the wire. Matches `^[A-Za-z0-9_-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+$`.
     pub protected: String,
-    /// `payload` on the wire.
+    /// Required: an object with `brand_domain`, `agent_url`, `request_hash`, `iat`, `exp` and `response`.
     pub payload: VerifyBrandClaimResponseSignedResponsePayload,
-    /// `signature` on the wire. Matches `^[A-Za-z0-9_-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+$`.
     pub signature: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -247,17 +304,17 @@ rt::object!(VerifyBrandClaimResponseSignedResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimResponseSignedResponsePayload {
-    /// `brand_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub brand_domain: String,
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `request_hash` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
+    /// Required: text. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
     pub request_hash: String,
-    /// `iat` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub iat: Integer,
-    /// `exp` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub exp: Integer,
-    /// `response` on the wire.
+    /// Required: an object with `claim_type` and `verification_status`.
     pub response: VerifyBrandClaimResponseSignedSuccessPayload,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -299,17 +356,17 @@ rt::object!(VerifyBrandClaimResponseSignedResponsePayload ["task" = Text("verify
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimResponseSignedSuccessPayload {
-    /// `claim_type` on the wire.
+    /// Required: the value `parent`, `property`, `subsidiary` or `trademark`.
     pub claim_type: VerifyBrandClaimResponseSignedSuccessPayloadClaimType,
-    /// `verification_status` on the wire.
+    /// Required: one of 9 values.
     pub verification_status: VerificationStatus,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `context_note` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub context_note: Option<String>,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -381,6 +438,9 @@ rt::text_enum!(VerifyBrandClaimResponseSignedSuccessPayloadClaimType {
     Subsidiary: "subsidiary",
     Trademark: "trademark"
 });
+rt::ordered!(VerifyBrandClaimResponseSignedSuccessPayloadClaimType);
+impl From<VerifyBrandClaimResponseSuccessClaimType> for VerifyBrandClaimResponseSignedSuccessPayloadClaimType { #[inline] fn from(twin: VerifyBrandClaimResponseSuccessClaimType) -> Self { Self::from(twin.as_str()) } }
+impl From<VerifyBrandClaimsResponseResultEntryClaimTypeClaimType> for VerifyBrandClaimResponseSignedSuccessPayloadClaimType { #[inline] fn from(twin: VerifyBrandClaimsResponseResultEntryClaimTypeClaimType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0` in `brand/verify-brand-claim-response.json`.
 ///
@@ -390,43 +450,43 @@ rt::text_enum!(VerifyBrandClaimResponseSignedSuccessPayloadClaimType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimResponseSuccess {
-    /// `claim_type` on the wire.
+    /// Required: the value `parent`, `property`, `subsidiary` or `trademark`.
     pub claim_type: VerifyBrandClaimResponseSuccessClaimType,
-    /// `verification_status` on the wire.
+    /// Required: one of 9 values.
     pub verification_status: VerificationStatus,
-    /// `signed_response` on the wire.
+    /// Required: an object with `protected`, `payload` and `signature`.
     pub signed_response: VerifyBrandClaimResponseSignedResponse,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `context_note` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub context_note: Option<String>,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -547,6 +607,9 @@ rt::object!(VerifyBrandClaimResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 4 conditional: 0);
+rt::times!(VerifyBrandClaimResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/claim_type` in `brand/verify-brand-claim-response.json`.
 ///
@@ -573,3 +636,6 @@ rt::text_enum!(VerifyBrandClaimResponseSuccessClaimType {
     Subsidiary: "subsidiary",
     Trademark: "trademark"
 });
+rt::ordered!(VerifyBrandClaimResponseSuccessClaimType);
+impl From<VerifyBrandClaimResponseSignedSuccessPayloadClaimType> for VerifyBrandClaimResponseSuccessClaimType { #[inline] fn from(twin: VerifyBrandClaimResponseSignedSuccessPayloadClaimType) -> Self { Self::from(twin.as_str()) } }
+impl From<VerifyBrandClaimsResponseResultEntryClaimTypeClaimType> for VerifyBrandClaimResponseSuccessClaimType { #[inline] fn from(twin: VerifyBrandClaimsResponseResultEntryClaimTypeClaimType) -> Self { Self::from(twin.as_str()) } }

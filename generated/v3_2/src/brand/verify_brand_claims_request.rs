@@ -4,20 +4,26 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::property::Property;
 use crate::enums::property_type::PropertyType;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestParentClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaimProperty;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestPropertyClaimPropertyStore;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestSubsidiaryClaim;
+use crate::brand::verify_brand_claim_request::VerifyBrandClaimRequestTrademarkClaim;
 
-/// A tool's message, as `brand/verify-brand-claims-request.json` describes it.
+/// The request of `verify_brand_claims`. Asks a brand's agent about many claims at once.
 ///
-/// Added in 3.1.
+/// Its schema is `brand/verify-brand-claims-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/brand/verify-brand-claims-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequest {
-    /// `claims` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item the form `Parent`, `Property`, `Subsidiary` or `Trademark`. At least 1 item, at most 100 items.
     pub claims: Vec<VerifyBrandClaimsRequestClaimEntry>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,13 +62,13 @@ rt::message!(VerifyBrandClaimsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VerifyBrandClaimsRequestClaimEntry {
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/1`.
+    /// An object whose `claim_type` is `"parent"`.
     Parent(VerifyBrandClaimsRequestClaimEntryParent),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/2`.
+    /// An object whose `claim_type` is `"property"`.
     Property(VerifyBrandClaimsRequestClaimEntryProperty),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/0`.
+    /// An object whose `claim_type` is `"subsidiary"`.
     Subsidiary(VerifyBrandClaimsRequestClaimEntrySubsidiary),
-    /// The arm `brand/verify-brand-claims-request.json#/definitions/claim_entry/oneOf/3`.
+    /// An object whose `claim_type` is `"trademark"`.
     Trademark(VerifyBrandClaimsRequestClaimEntryTrademark),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -149,6 +155,17 @@ rt::union!(VerifyBrandClaimsRequestClaimEntry {
     2 => Subsidiary,
     3 => Trademark
 } else Other);
+rt::arms!(VerifyBrandClaimsRequestClaimEntry {
+    Parent: is_parent as_parent -> &VerifyBrandClaimsRequestClaimEntryParent,
+    Property: is_property as_property -> &VerifyBrandClaimsRequestClaimEntryProperty,
+    Subsidiary: is_subsidiary as_subsidiary -> &VerifyBrandClaimsRequestClaimEntrySubsidiary,
+    Trademark: is_trademark as_trademark -> &VerifyBrandClaimsRequestClaimEntryTrademark,
+    Other: is_other as_other -> &Json
+});
+impl VerifyBrandClaimsRequestClaimEntry {
+    /// The arm's `claim_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn claim_type(&self) -> &str { match self { Self::Parent(_) => "parent", Self::Property(_) => "property", Self::Subsidiary(_) => "subsidiary", Self::Trademark(_) => "trademark", Self::Other(arm) => rt::unknown_text(arm, "claim_type").unwrap_or_default() } }
+}
 
 /// The schema `/definitions/claim_entry/oneOf/1` in `brand/verify-brand-claims-request.json`.
 ///
@@ -158,7 +175,7 @@ rt::union!(VerifyBrandClaimsRequestClaimEntry {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryParent {
-    /// `claim` on the wire.
+    /// Required: an object with `parent_domain`.
     pub claim: VerifyBrandClaimsRequestClaimEntryParentClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,11 +200,11 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParent ["claim_type" = Text("paren
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryParentClaim {
-    /// `parent_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub parent_domain: String,
-    /// `claimant_says` on the wire.
+    /// Optional: text.
     pub claimant_says: Option<String>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,6 +233,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
     claimant_says: "claimant_says",
     observed_at: "observed_at"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimsRequestClaimEntryParentClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimRequestParentClaim> for VerifyBrandClaimsRequestClaimEntryParentClaim { #[inline] fn from(twin: VerifyBrandClaimRequestParentClaim) -> Self { Self { parent_domain: twin.parent_domain, claimant_says: twin.claimant_says, observed_at: twin.observed_at, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2` in `brand/verify-brand-claims-request.json`.
 ///
@@ -225,7 +246,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryParentClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryProperty {
-    /// `claim` on the wire.
+    /// Required: an object with `property`.
     pub claim: VerifyBrandClaimsRequestClaimEntryPropertyClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -252,9 +273,9 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryProperty ["claim_type" = Text("pro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryPropertyClaim {
-    /// `property` on the wire.
+    /// Required: an object with `type` and `identifier`.
     pub property: VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,6 +300,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
 } {
     use_case: "use_case"
 } required: 1 conditional: 0);
+impl From<VerifyBrandClaimRequestPropertyClaim> for VerifyBrandClaimsRequestClaimEntryPropertyClaim { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaim) -> Self { Self { property: VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty::from(twin.property), use_case: twin.use_case, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property` in `brand/verify-brand-claims-request.json`.
 ///
@@ -288,13 +310,13 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty {
-    /// `type` on the wire.
+    /// Required: one of 10 values. `type` on the wire. Loss class towards 3.1: binding in mutations.
     pub type_: PropertyType,
-    /// `identifier` on the wire.
+    /// Required: text.
     pub identifier: String,
-    /// `region` on the wire.
+    /// Optional: text.
     pub region: Option<String>,
-    /// `store` on the wire.
+    /// Optional: one of 9 values.
     pub store: Option<VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,6 +350,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty [] {
     region: "region",
     store: "store"
 } required: 2 conditional: 0);
+impl From<VerifyBrandClaimRequestPropertyClaimProperty> for VerifyBrandClaimsRequestClaimEntryPropertyClaimProperty { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaimProperty) -> Self { Self { type_: twin.type_, identifier: twin.identifier, region: twin.region, store: twin.store.map(|value| VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore::from(value)), extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/2/properties/claim/properties/property/properties/store` in `brand/verify-brand-claims-request.json`.
 ///
@@ -369,6 +392,8 @@ rt::text_enum!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore {
     Samsung: "samsung",
     Vizio: "vizio"
 });
+rt::ordered!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore);
+impl From<VerifyBrandClaimRequestPropertyClaimPropertyStore> for VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore { #[inline] fn from(twin: VerifyBrandClaimRequestPropertyClaimPropertyStore) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/claim_entry/oneOf/0` in `brand/verify-brand-claims-request.json`.
 ///
@@ -378,7 +403,7 @@ rt::text_enum!(VerifyBrandClaimsRequestClaimEntryPropertyClaimPropertyStore {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntrySubsidiary {
-    /// `claim` on the wire.
+    /// Required: an object with `subsidiary_domain`.
     pub claim: VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -405,11 +430,11 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiary ["claim_type" = Text("s
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
-    /// `subsidiary_domain` on the wire. Format `hostname`.
+    /// Required: text. A host name.
     pub subsidiary_domain: String,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
-    /// `subsidiary_brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub subsidiary_brand_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -438,6 +463,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
     observed_at: "observed_at",
     subsidiary_brand_id: "subsidiary_brand_id"
 } required: 1 conditional: 0);
+rt::times!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<VerifyBrandClaimRequestSubsidiaryClaim> for VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim { #[inline] fn from(twin: VerifyBrandClaimRequestSubsidiaryClaim) -> Self { Self { subsidiary_domain: twin.subsidiary_domain, observed_at: twin.observed_at, subsidiary_brand_id: twin.subsidiary_brand_id, extra: twin.extra } } }
 
 /// The schema `/definitions/claim_entry/oneOf/3` in `brand/verify-brand-claims-request.json`.
 ///
@@ -447,7 +476,7 @@ rt::object!(VerifyBrandClaimsRequestClaimEntrySubsidiaryClaim [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryTrademark {
-    /// `claim` on the wire.
+    /// Required: an object with `mark`.
     pub claim: VerifyBrandClaimsRequestClaimEntryTrademarkClaim,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -474,15 +503,15 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryTrademark ["claim_type" = Text("tr
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
-    /// `mark` on the wire. `maxLength` 200. `minLength` 1.
+    /// Required: text. At least 1 character, at most 200 characters.
     pub mark: String,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: at most 2 characters, at least 2 characters.
     pub countries: Option<Vec<String>>,
-    /// `number` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub number: Option<String>,
-    /// `registry` on the wire. `maxLength` 50.
+    /// Optional: text. At most 50 characters.
     pub registry: Option<String>,
-    /// `use_case` on the wire. `maxLength` 100.
+    /// Optional: text. At most 100 characters.
     pub use_case: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -523,3 +552,10 @@ rt::object!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim [] {
     registry: "registry",
     use_case: "use_case"
 } required: 1 conditional: 0);
+rt::lists!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
+    countries: countries -> &[String]
+});
+rt::text_lists!(VerifyBrandClaimsRequestClaimEntryTrademarkClaim {
+    countries: with_countries_from
+});
+impl From<VerifyBrandClaimRequestTrademarkClaim> for VerifyBrandClaimsRequestClaimEntryTrademarkClaim { #[inline] fn from(twin: VerifyBrandClaimRequestTrademarkClaim) -> Self { Self { mark: twin.mark, countries: twin.countries, number: twin.number, registry: twin.registry, use_case: twin.use_case, extra: twin.extra } } }

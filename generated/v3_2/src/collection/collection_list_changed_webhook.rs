@@ -11,21 +11,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionListChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub resolved_at: String,
-    /// `signature` on the wire.
+    /// Required: text.
     pub signature: String,
-    /// `cache_valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub cache_valid_until: Option<String>,
-    /// `change_summary` on the wire.
+    /// Optional: an object.
     pub change_summary: Option<CollectionListChangedWebhookChangeSummary>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `list_name` on the wire.
+    /// Optional: text.
     pub list_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,6 +80,10 @@ rt::object!(CollectionListChangedWebhook ["event" = Text("collection_list_change
     ext: "ext",
     list_name: "list_name"
 } required: 4 conditional: 0);
+rt::times!(CollectionListChangedWebhook {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> rt::Timestamp,
+    cache_valid_until "cache_valid_until": with_cache_valid_until_from(rt::Timestamp) cache_valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/change_summary` in `collection/collection-list-changed-webhook.json`.
 ///
@@ -87,11 +91,11 @@ rt::object!(CollectionListChangedWebhook ["event" = Text("collection_list_change
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionListChangedWebhookChangeSummary {
-    /// `collections_added` on the wire.
+    /// Optional: a whole number.
     pub collections_added: Option<Integer>,
-    /// `collections_removed` on the wire.
+    /// Optional: a whole number.
     pub collections_removed: Option<Integer>,
-    /// `total_collections` on the wire.
+    /// Optional: a whole number.
     pub total_collections: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_distribution::CollectionDistributionIdentifier;
 use crate::enums::collection_kind::CollectionKind;
 use crate::core_types::content_rating::ContentRating;
 use crate::enums::distribution_identifier_type::DistributionIdentifierType;
@@ -14,23 +15,23 @@ use crate::enums::production_quality::ProductionQuality;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionListFilters {
-    /// `content_ratings_exclude` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `system` and `rating`. At least 1 item.
     pub content_ratings_exclude: Option<Vec<ContentRating>>,
-    /// `content_ratings_include` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `system` and `rating`. At least 1 item.
     pub content_ratings_include: Option<Vec<ContentRating>>,
-    /// `exclude_distribution_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub exclude_distribution_ids: Option<
         Vec<CollectionListFiltersExcludeDistributionId>,
     >,
-    /// `genre_taxonomy` on the wire.
+    /// Optional: one of 9 values.
     pub genre_taxonomy: Option<GenreTaxonomy>,
-    /// `genres_exclude` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub genres_exclude: Option<Vec<String>>,
-    /// `genres_include` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub genres_include: Option<Vec<String>>,
-    /// `kinds` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `channel`, `event_series`, `publication`, `rotation` or `series`. At least 1 item.
     pub kinds: Option<Vec<CollectionKind>>,
-    /// `production_quality` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `professional`, `prosumer` or `ugc`. At least 1 item.
     pub production_quality: Option<Vec<ProductionQuality>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,6 +111,19 @@ rt::object!(CollectionListFilters [] {} {
     kinds: "kinds",
     production_quality: "production_quality"
 } required: 0 conditional: 0);
+rt::lists!(CollectionListFilters {
+    content_ratings_exclude: content_ratings_exclude -> &[ContentRating],
+    content_ratings_include: content_ratings_include -> &[ContentRating],
+    exclude_distribution_ids: exclude_distribution_ids -> &[CollectionListFiltersExcludeDistributionId],
+    genres_exclude: genres_exclude -> &[String],
+    genres_include: genres_include -> &[String],
+    kinds: kinds -> &[CollectionKind],
+    production_quality: production_quality -> &[ProductionQuality]
+});
+rt::text_lists!(CollectionListFilters {
+    genres_exclude: with_genres_exclude_from,
+    genres_include: with_genres_include_from
+});
 
 /// The schema `/properties/exclude_distribution_ids/items` in `collection/collection-list-filters.json`.
 ///
@@ -117,9 +131,9 @@ rt::object!(CollectionListFilters [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionListFiltersExcludeDistributionId {
-    /// `type` on the wire.
+    /// Required: one of 24 values. `type` on the wire. Loss class towards 3.1: binding in mutations, informative in responses. Loss class towards 3.0: binding in mutations, informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -140,3 +154,4 @@ rt::object!(CollectionListFiltersExcludeDistributionId [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for CollectionListFiltersExcludeDistributionId { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_distribution::CollectionDistributionIdentifier;
 use crate::enums::collection_kind::CollectionKind;
 use crate::collection::collection_list::CollectionList;
 use crate::core_types::content_rating::ContentRating;
@@ -12,51 +13,53 @@ use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `collection/get-collection-list-response.json` describes it.
+/// The response of `get_collection_list`.
+///
+/// Its schema is `collection/get-collection-list-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/collection/get-collection-list-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponse {
-    /// `list` on the wire.
+    /// Required: an object with `list_id` and `name`.
     pub list: CollectionList,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `cache_valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub cache_valid_until: Option<String>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub collections: Option<Vec<GetCollectionListResponseCollection>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `coverage_gaps` on the wire.
+    /// Optional: a map, each value a list, each item an object with `type` and `value`.
     pub coverage_gaps: Option<Map<Vec<GetCollectionListResponseCoverageGapsEntryItem>>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -193,6 +196,23 @@ rt::object!(GetCollectionListResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(GetCollectionListResponse);
+rt::lists!(GetCollectionListResponse {
+    collections: collections -> &[GetCollectionListResponseCollection]
+});
+rt::times!(GetCollectionListResponse {
+    cache_valid_until "cache_valid_until": with_cache_valid_until_from(rt::Timestamp) cache_valid_until_as_timestamp -> Option<rt::Timestamp>,
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetCollectionListResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/collections/items` in `collection/get-collection-list-response.json`.
 ///
@@ -200,23 +220,23 @@ rt::message!(GetCollectionListResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCollection {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `collection_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub collection_id: Option<String>,
-    /// `collection_rid` on the wire.
+    /// Optional: text.
     pub collection_rid: Option<String>,
-    /// `content_rating` on the wire.
+    /// Optional: an object with `system` and `rating`.
     pub content_rating: Option<ContentRating>,
-    /// `distribution_ids` on the wire.
+    /// Optional: a list, each item an object with `type` and `value`.
     pub distribution_ids: Option<Vec<GetCollectionListResponseCollectionDistributionId>>,
-    /// `genre` on the wire.
+    /// Optional: a list, each item text.
     pub genre: Option<Vec<String>>,
-    /// `genre_taxonomy` on the wire.
+    /// Optional: one of 9 values.
     pub genre_taxonomy: Option<GenreTaxonomy>,
-    /// `kind` on the wire.
+    /// Optional: the value `channel`, `event_series`, `publication`, `rotation` or `series`. Loss class towards 3.1: informative in responses.
     pub kind: Option<CollectionKind>,
-    /// `publisher_domain` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub publisher_domain: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -284,6 +304,13 @@ rt::object!(GetCollectionListResponseCollection [] {
     kind: "kind",
     publisher_domain: "publisher_domain"
 } required: 1 conditional: 0);
+rt::lists!(GetCollectionListResponseCollection {
+    distribution_ids: distribution_ids -> &[GetCollectionListResponseCollectionDistributionId],
+    genre: genre -> &[String]
+});
+rt::text_lists!(GetCollectionListResponseCollection {
+    genre: with_genre_from
+});
 
 /// The schema `/properties/collections/items/properties/distribution_ids/items` in `collection/get-collection-list-response.json`.
 ///
@@ -291,9 +318,9 @@ rt::object!(GetCollectionListResponseCollection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCollectionDistributionId {
-    /// `type` on the wire.
+    /// Required: one of 24 values. `type` on the wire. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,6 +341,7 @@ rt::object!(GetCollectionListResponseCollectionDistributionId [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for GetCollectionListResponseCollectionDistributionId { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
 
 /// The schema `/properties/coverage_gaps/additionalProperties/items` in `collection/get-collection-list-response.json`.
 ///
@@ -321,9 +349,9 @@ rt::object!(GetCollectionListResponseCollectionDistributionId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCollectionListResponseCoverageGapsEntryItem {
-    /// `type` on the wire.
+    /// Required: one of 24 values. `type` on the wire. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -344,3 +372,4 @@ rt::object!(GetCollectionListResponseCoverageGapsEntryItem [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CollectionDistributionIdentifier> for GetCollectionListResponseCoverageGapsEntryItem { #[inline] fn from(twin: CollectionDistributionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -2,35 +2,43 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::committed_metric::CommittedMetricVendorQualifier;
+use crate::compliance::comply_test_controller_response::ComplyTestControllerResponseForcedForcedArm;
 use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::creative::creative_purged_webhook::CreativePurgedWebhookPurgeKind;
 use crate::core_types::delivery_metrics::DeliveryMetricsDoohMetrics;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindow;
+use crate::core_types::delivery_metrics::DeliveryMetricsReachWindowKind;
 use crate::core_types::delivery_metrics::DeliveryMetricsViewability;
 use crate::core_types::duration::Duration;
 use crate::enums::reach_unit::ReachUnit;
+use crate::core_types::reporting_status_issue::ReportingStatusSeverity;
 use crate::compliance::task_completion_data::TaskCompletionData;
 use crate::core_types::vendor_metric_value::VendorMetricValue;
 
-/// A tool's message, as `compliance/comply-test-controller-request.json` describes it.
+/// The request of `comply_test_controller`. Forces changes of state in a sandbox, for compliance tests.
+///
+/// Its schema is `compliance/comply-test-controller-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/compliance/comply-test-controller-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequest {
-    /// `scenario` on the wire.
+    /// Required: text. Loss class towards 3.0: binding in mutations.
     pub scenario: String,
-    /// `account` on the wire. Added in 3.1.
+    /// Required: an object. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub account: ComplyTestControllerRequestAccount,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `params` on the wire.
+    /// Optional: an object.
     pub params: Option<ComplyTestControllerRequestParams>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,55 +127,55 @@ rt::object!(ComplyTestControllerRequestAccount ["sandbox" = Flag(true)] {} {} re
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParams {
-    /// `account_id` on the wire.
+    /// Optional: text.
     pub account_id: Option<String>,
-    /// `advance_to` on the wire. Added in 3.2.
+    /// Optional: the value `past_grace` or `within_grace`. Defaults to `"within_grace"`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub advance_to: Option<ComplyTestControllerRequestParamsAdvanceTo>,
-    /// `arm` on the wire.
+    /// Optional: the value `completed`, `input-required`, `rejected` or `submitted`. Loss class towards 3.1: binding in mutations.
     pub arm: Option<ComplyTestControllerRequestParamsArm>,
-    /// `cache_age_seconds` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a whole number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub cache_age_seconds: Option<Integer>,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub catalog_generation: Option<String>,
-    /// `catalog_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub catalog_id: Option<String>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub clicks: Option<Integer>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub commissionable_value: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub conversions: Option<Integer>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `delivery_date` on the wire. Format `date`. Added in 3.2.
+    /// Optional: text. A date, as `YYYY-MM-DD`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub delivery_date: Option<String>,
-    /// `dooh_metrics` on the wire. Added in 3.2.
+    /// Optional: an object. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `evaluation_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub evaluation_id: Option<String>,
-    /// `fixture` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub fixture: Option<Map<Json>>,
-    /// `format_id` on the wire. **Deprecated.**
+    /// Optional: text. **Deprecated** since 3.2.
     pub format_id: Option<String>,
-    /// `frequency` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub frequency: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `item_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub item_id: Option<String>,
-    /// `media_buy_id` on the wire.
+    /// Optional: text.
     pub media_buy_id: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
-    /// `metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item an object with `metric_id`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub metrics: Option<Vec<ComplyTestControllerRequestParamsMetric>>,
-    /// `not_yet_measurable_vendor_metrics` on the wire. Added in 3.2.
+    /// Optional: a list, each item an object with `vendor` and `metric_id`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub not_yet_measurable_vendor_metrics: Option<
         Vec<ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric>,
     >,
-    /// `not_yet_measurable_vendor_metrics_by_package` on the wire. Added in 3.2.
+    /// Optional: a map, each value a list, each item an object with `vendor` and `metric_id`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub not_yet_measurable_vendor_metrics_by_package: Option<
         Map<
             Vec<
@@ -175,69 +183,69 @@ pub struct ComplyTestControllerRequestParams {
             >,
         >,
     >,
-    /// `operation` on the wire. Added in 3.2.
+    /// Optional: one of 19 values. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub operation: Option<ComplyTestControllerRequestParamsOperation>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a whole number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub plays: Option<Integer>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `product_id` on the wire.
+    /// Optional: text.
     pub product_id: Option<String>,
-    /// `proposal_id` on the wire. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub proposal_id: Option<String>,
-    /// `purge_kind` on the wire. Added in 3.1.
+    /// Optional: the value `hard` or `soft`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub purge_kind: Option<ComplyTestControllerRequestParamsPurgeKind>,
-    /// `reach` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a number. At least 0. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire. Added in 3.2.
+    /// Optional: one of 6 values. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// Optional: an object with `kind`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reach_window: Option<ComplyTestControllerRequestParamsReachWindow>,
-    /// `reason` on the wire. `maxLength` 2000. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 2000 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub reason: Option<String>,
-    /// `reason_code` on the wire. Added in 3.1.
+    /// Optional: one of 17 values. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub reason_code: Option<CreativeEventReasonCode>,
-    /// `reason_detail` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in mutations.
     pub reason_detail: Option<String>,
-    /// `received_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub received_reporting_revision_id: Option<String>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
-    /// `reported_spend` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub reported_spend: Option<ComplyTestControllerRequestParamsReportedSpend>,
-    /// `result` on the wire.
+    /// Optional: the form `GetCreativeFeaturesCompletion`, `GetProductsResponse`, `GetSignalsResponse` or `MediaBuyId`.
     pub result: Option<TaskCompletionData>,
-    /// `rights_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub rights_id: Option<String>,
-    /// `session_id` on the wire.
+    /// Optional: text.
     pub session_id: Option<String>,
-    /// `spend_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub spend_percentage: Option<Number>,
-    /// `status` on the wire.
+    /// Optional: text.
     pub status: Option<String>,
-    /// `suggestions` on the wire. `maxItems` 20. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, at most 20 items. Each item: at least 1 character, at most 1000 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub suggestions: Option<Vec<String>>,
-    /// `target_health` on the wire. Added in 3.2.
+    /// Optional: the value `action_required` or `delayed`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub target_health: Option<ComplyTestControllerRequestParamsTargetHealth>,
-    /// `target_time` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub target_time: Option<String>,
-    /// `task_id` on the wire. `maxLength` 128.
+    /// Optional: text. At most 128 characters.
     pub task_id: Option<String>,
-    /// `termination_reason` on the wire.
+    /// Optional: text.
     pub termination_reason: Option<String>,
-    /// `tool` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub tool: Option<String>,
-    /// `upstream_name` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub upstream_name: Option<String>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Optional: an object with `domain`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub vendor: Option<BrandRef>,
-    /// `vendor_metric_values` on the wire. Added in 3.2.
+    /// Optional: a list, each item an object with `vendor`, `metric_id` and `value`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `vendor_metric_values_by_package` on the wire. Added in 3.2.
+    /// Optional: a map, each value a list, each item an object with `vendor`, `metric_id` and `value`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub vendor_metric_values_by_package: Option<Map<Vec<VendorMetricValue>>>,
-    /// `viewability` on the wire. Added in 3.1.
+    /// Optional: an object. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub viewability: Option<DeliveryMetricsViewability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -649,6 +657,19 @@ rt::object!(ComplyTestControllerRequestParams [] {} {
     vendor_metric_values_by_package: "vendor_metric_values_by_package",
     viewability: "viewability"
 } required: 0 conditional: 0);
+rt::lists!(ComplyTestControllerRequestParams {
+    metrics: metrics -> &[ComplyTestControllerRequestParamsMetric],
+    not_yet_measurable_vendor_metrics: not_yet_measurable_vendor_metrics -> &[ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric],
+    suggestions: suggestions -> &[String],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+rt::text_lists!(ComplyTestControllerRequestParams {
+    suggestions: with_suggestions_from
+});
+rt::times!(ComplyTestControllerRequestParams {
+    delivery_date "delivery_date": with_delivery_date_from(rt::Date) delivery_date_as_date -> Option<rt::Date>,
+    target_time "target_time": with_target_time_from(rt::Timestamp) target_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/params/properties/advance_to` in `compliance/comply-test-controller-request.json`.
 ///
@@ -667,6 +688,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsAdvanceTo {
     PastGrace: "past_grace",
     WithinGrace: "within_grace"
 });
+rt::ordered!(ComplyTestControllerRequestParamsAdvanceTo);
 
 /// The schema `/properties/params/properties/arm` in `compliance/comply-test-controller-request.json`.
 ///
@@ -691,6 +713,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
     Rejected: "rejected",
     Submitted: "submitted"
 });
+rt::ordered!(ComplyTestControllerRequestParamsArm);
+impl From<ComplyTestControllerResponseForcedForcedArm> for ComplyTestControllerRequestParamsArm { #[inline] fn from(twin: ComplyTestControllerResponseForcedForcedArm) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/metrics/items` in `compliance/comply-test-controller-request.json`.
 ///
@@ -698,7 +722,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsArm {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -721,11 +745,11 @@ rt::object!(ComplyTestControllerRequestParamsMetric [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `qualifier` on the wire.
+    /// Optional: an object.
     pub qualifier: Option<CommittedMetricVendorQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -753,6 +777,7 @@ rt::object!(ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric [] {
 } {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+impl From<ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPackageEntryItem> for ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric { #[inline] fn from(twin: ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPackageEntryItem) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/not_yet_measurable_vendor_metrics_by_package/additionalProperties/items` in `compliance/comply-test-controller-request.json`.
 ///
@@ -760,11 +785,11 @@ rt::object!(ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPackageEntryItem {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `qualifier` on the wire.
+    /// Optional: an object.
     pub qualifier: Option<CommittedMetricVendorQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -792,6 +817,7 @@ rt::object!(ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPack
 } {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+impl From<ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric> for ComplyTestControllerRequestParamsNotYetMeasurableVendorMetricsByPackageEntryItem { #[inline] fn from(twin: ComplyTestControllerRequestParamsNotYetMeasurableVendorMetric) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/operation` in `compliance/comply-test-controller-request.json`.
 ///
@@ -861,6 +887,7 @@ rt::text_enum!(ComplyTestControllerRequestParamsOperation {
     SeedInaccessibleItem: "seed_inaccessible_item",
     SuppressReadiness: "suppress_readiness"
 });
+rt::ordered!(ComplyTestControllerRequestParamsOperation);
 
 /// The schema `/properties/params/properties/purge_kind` in `compliance/comply-test-controller-request.json`.
 ///
@@ -879,6 +906,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsPurgeKind {
     Hard: "hard",
     Soft: "soft"
 });
+rt::ordered!(ComplyTestControllerRequestParamsPurgeKind);
+impl From<CreativePurgedWebhookPurgeKind> for ComplyTestControllerRequestParamsPurgeKind { #[inline] fn from(twin: CreativePurgedWebhookPurgeKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/reach_window` in `compliance/comply-test-controller-request.json`.
 ///
@@ -886,9 +915,9 @@ rt::text_enum!(ComplyTestControllerRequestParamsPurgeKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsReachWindow {
-    /// `kind` on the wire.
+    /// Required: the value `cumulative`, `period` or `rolling`.
     pub kind: ComplyTestControllerRequestParamsReachWindowKind,
-    /// `period` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub period: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -913,6 +942,7 @@ rt::object!(ComplyTestControllerRequestParamsReachWindow [] {
 } {
     period: "period"
 } required: 1 conditional: 0);
+impl From<DeliveryMetricsReachWindow> for ComplyTestControllerRequestParamsReachWindow { #[inline] fn from(twin: DeliveryMetricsReachWindow) -> Self { Self { kind: ComplyTestControllerRequestParamsReachWindowKind::from(twin.kind), period: twin.period, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/reach_window/properties/kind` in `compliance/comply-test-controller-request.json`.
 ///
@@ -934,6 +964,8 @@ rt::text_enum!(ComplyTestControllerRequestParamsReachWindowKind {
     Period: "period",
     Rolling: "rolling"
 });
+rt::ordered!(ComplyTestControllerRequestParamsReachWindowKind);
+impl From<DeliveryMetricsReachWindowKind> for ComplyTestControllerRequestParamsReachWindowKind { #[inline] fn from(twin: DeliveryMetricsReachWindowKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/params/properties/reported_spend` in `compliance/comply-test-controller-request.json`.
 ///
@@ -941,9 +973,9 @@ rt::text_enum!(ComplyTestControllerRequestParamsReachWindowKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ComplyTestControllerRequestParamsReportedSpend {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -961,6 +993,7 @@ rt::object!(ComplyTestControllerRequestParamsReportedSpend [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ComplyTestControllerRequestParamsReportedSpend { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/params/properties/target_health` in `compliance/comply-test-controller-request.json`.
 ///
@@ -979,3 +1012,5 @@ rt::text_enum!(ComplyTestControllerRequestParamsTargetHealth {
     ActionRequired: "action_required",
     Delayed: "delayed"
 });
+rt::ordered!(ComplyTestControllerRequestParamsTargetHealth);
+impl From<ReportingStatusSeverity> for ComplyTestControllerRequestParamsTargetHealth { #[inline] fn from(twin: ReportingStatusSeverity) -> Self { Self::from(twin.as_str()) } }

@@ -13,19 +13,19 @@ use crate::creative::creative_feature_result::CreativeFeatureResult;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesCompletion {
-    /// `evaluation_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub evaluation_id: String,
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `feature_id` and `value`.
     pub results: Vec<CreativeFeatureResult>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `status` on the wire. Only `"completed"` is valid.
+    /// Optional: text. Only `"completed"` is valid.
     pub status: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

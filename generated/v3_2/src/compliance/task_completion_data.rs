@@ -2,10 +2,36 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::Account;
+use crate::core_types::bidding_policy::BiddingPolicy;
+use crate::core_types::budget_allocation::BudgetAllocation;
+use crate::core_types::business_entity::BusinessEntity;
+use crate::core_types::creative_consumption::CreativeConsumption;
+use crate::creative::creative_feature_result::CreativeFeatureResult;
+use crate::core_types::error::Error;
+use crate::core_types::frequency_cap::FrequencyCap;
 use crate::compliance::get_creative_features_completion::GetCreativeFeaturesCompletion;
 use crate::media_buy::get_products_response::GetProductsResponse;
+use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
+use crate::media_buy::get_products_response::GetProductsResponseExtensions;
+use crate::media_buy::get_products_response::GetProductsResponseFilterDiagnostics;
+use crate::media_buy::get_products_response::GetProductsResponseRefinementAppliedItem;
+use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
 use crate::signals::get_signals_response::GetSignalsResponse;
+use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
+use crate::signals::get_signals_response::GetSignalsResponseSignal;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
 use crate::media_buy::create_media_buy_response::MediaBuyCreateMediaBuyResponseSuccess;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::enums::media_buy_valid_action::MediaBuyValidAction;
+use crate::enums::pacing::Pacing;
+use crate::core_types::package::Package;
+use crate::core_types::pagination_response::PaginationResponse;
+use crate::core_types::planned_delivery::PlannedDelivery;
+use crate::core_types::product::Product;
+use crate::core_types::proposal::Proposal;
+use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::warning::Warning;
 
 /// The schema `compliance/task-completion-data.json`.
 ///
@@ -15,13 +41,13 @@ use crate::media_buy::create_media_buy_response::MediaBuyCreateMediaBuyResponseS
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TaskCompletionData {
-    /// The arm `compliance/task-completion-data.json#/anyOf/3`.
+    /// An object whose `status`, if present, is `"completed"`, with `evaluation_id` and `results`.
     GetCreativeFeaturesCompletion(GetCreativeFeaturesCompletion),
-    /// The arm `compliance/task-completion-data.json#/anyOf/0`.
+    /// An object whose `unchanged`, if present, is `true`, with `status`, with no `response_status` or `task_status`.
     GetProductsResponse(GetProductsResponse),
-    /// The arm `compliance/task-completion-data.json#/anyOf/1`.
+    /// An object whose `unchanged`, if present, is `true`, with `status`, with no `response_status` or `task_status`.
     GetSignalsResponse(GetSignalsResponse),
-    /// The arm `compliance/task-completion-data.json#/anyOf/2`.
+    /// An object with `confirmed_at`, `media_buy_id`, `packages` and `revision`, with no `errors`.
     MediaBuyId(MediaBuyCreateMediaBuyResponseSuccess),
 }
 impl From<GetCreativeFeaturesCompletion> for TaskCompletionData {
@@ -102,3 +128,129 @@ rt::union!(TaskCompletionData {
     2 => GetSignalsResponse,
     3 => MediaBuyId
 } blank: GetCreativeFeaturesCompletion);
+rt::arms!(TaskCompletionData {
+    GetCreativeFeaturesCompletion: is_get_creative_features_completion as_get_creative_features_completion -> &GetCreativeFeaturesCompletion,
+    GetProductsResponse: is_get_products_response as_get_products_response -> &GetProductsResponse,
+    GetSignalsResponse: is_get_signals_response as_get_signals_response -> &GetSignalsResponse,
+    MediaBuyId: is_media_buy_id as_media_buy_id -> &MediaBuyCreateMediaBuyResponseSuccess
+});
+impl TaskCompletionData {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&Account> { match self { Self::MediaBuyId(arm) => arm.account.as_ref(), _ => None } }
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::GetProductsResponse(arm) => arm.adcp_error.as_ref(), Self::GetSignalsResponse(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::GetProductsResponse(arm) => arm.adcp_major_version.as_ref(), Self::GetSignalsResponse(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.adcp_version.as_deref(), Self::GetSignalsResponse(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[MediaBuyAvailableAction]> { match self { Self::MediaBuyId(arm) => arm.available_actions.as_deref(), _ => None } }
+    /// The arm's `bidding`, if this arm declares it and it is present.
+    #[inline] pub fn bidding(&self) -> Option<&BiddingPolicy> { match self { Self::MediaBuyId(arm) => arm.bidding.as_ref(), _ => None } }
+    /// The arm's `budget_allocation`, if this arm declares it and it is present.
+    #[inline] pub fn budget_allocation(&self) -> Option<&BudgetAllocation> { match self { Self::MediaBuyId(arm) => arm.budget_allocation.as_ref(), _ => None } }
+    /// The arm's `budget_cap_timezone`, if this arm declares it and it is present.
+    #[inline] pub fn budget_cap_timezone(&self) -> Option<&str> { match self { Self::MediaBuyId(arm) => arm.budget_cap_timezone.as_deref(), _ => None } }
+    /// The arm's `cache_scope`, if this arm declares it and it is present.
+    #[inline] pub fn cache_scope(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.cache_scope.as_ref().map(GetProductsResponseCacheScope::as_str), Self::GetSignalsResponse(arm) => arm.cache_scope.as_ref().map(GetSignalsResponseCacheScope::as_str), _ => None } }
+    /// The arm's `catalog_applied`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_applied(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.catalog_applied, _ => None } }
+    /// The arm's `confirmed_at`, if this arm declares it and it is present.
+    #[inline] pub fn confirmed_at(&self) -> Option<&Nullable<String>> { match self { Self::MediaBuyId(arm) => Some(&arm.confirmed_at), _ => None } }
+    /// The arm's `consumption`, if this arm declares it and it is present.
+    #[inline] pub fn consumption(&self) -> Option<&CreativeConsumption> { match self { Self::GetCreativeFeaturesCompletion(arm) => arm.consumption.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::GetProductsResponse(arm) => arm.context.as_ref(), Self::GetSignalsResponse(arm) => arm.context.as_ref(), Self::MediaBuyId(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.context_id.as_deref(), Self::GetSignalsResponse(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `creative_deadline`, if this arm declares it and it is present.
+    #[inline] pub fn creative_deadline(&self) -> Option<&str> { match self { Self::MediaBuyId(arm) => arm.creative_deadline.as_deref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::GetCreativeFeaturesCompletion(arm) => arm.currency.as_deref(), Self::MediaBuyId(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `daily_budget_cap`, if this arm declares it and it is present.
+    #[inline] pub fn daily_budget_cap(&self) -> Option<&Number> { match self { Self::MediaBuyId(arm) => arm.daily_budget_cap.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::GetProductsResponse(arm) => arm.errors.as_deref(), Self::GetSignalsResponse(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `evaluation_id`, if this arm declares it and it is present.
+    #[inline] pub fn evaluation_id(&self) -> Option<&str> { match self { Self::GetCreativeFeaturesCompletion(arm) => Some(arm.evaluation_id.as_str()), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GetProductsResponse(arm) => arm.ext.as_ref(), Self::GetSignalsResponse(arm) => arm.ext.as_ref(), Self::MediaBuyId(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `extensions`, if this arm declares it and it is present.
+    #[inline] pub fn extensions(&self) -> Option<&GetProductsResponseExtensions> { match self { Self::GetProductsResponse(arm) => arm.extensions.as_ref(), _ => None } }
+    /// The arm's `filter_diagnostics`, if this arm declares it and it is present.
+    #[inline] pub fn filter_diagnostics(&self) -> Option<&GetProductsResponseFilterDiagnostics> { match self { Self::GetProductsResponse(arm) => arm.filter_diagnostics.as_ref(), _ => None } }
+    /// The arm's `frequency_cap`, if this arm declares it and it is present.
+    #[inline] pub fn frequency_cap(&self) -> Option<&FrequencyCap> { match self { Self::MediaBuyId(arm) => arm.frequency_cap.as_ref(), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.governance_context.as_deref(), Self::GetSignalsResponse(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::MediaBuyId(arm) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::MediaBuyId(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::MediaBuyId(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.message.as_deref(), Self::GetSignalsResponse(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::MediaBuyId(arm) => arm.name.as_deref(), _ => None } }
+    /// The arm's `pacing`, if this arm declares it and it is present.
+    #[inline] pub fn pacing(&self) -> Option<&Pacing> { match self { Self::MediaBuyId(arm) => arm.pacing.as_ref(), _ => None } }
+    /// The arm's `packages`, if this arm declares it and it is present.
+    #[inline] pub fn packages(&self) -> Option<&[Package]> { match self { Self::MediaBuyId(arm) => Some(&arm.packages), _ => None } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::GetProductsResponse(arm) => arm.pagination.as_ref(), Self::GetSignalsResponse(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::GetProductsResponse(arm) => arm.payload.as_ref(), Self::GetSignalsResponse(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `planned_delivery`, if this arm declares it and it is present.
+    #[inline] pub fn planned_delivery(&self) -> Option<&PlannedDelivery> { match self { Self::MediaBuyId(arm) => arm.planned_delivery.as_ref(), _ => None } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::GetCreativeFeaturesCompletion(arm) => arm.pricing_option_id.as_deref(), _ => None } }
+    /// The arm's `pricing_version`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_version(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.pricing_version.as_deref(), Self::GetSignalsResponse(arm) => arm.pricing_version.as_deref(), _ => None } }
+    /// The arm's `products`, if this arm declares it and it is present.
+    #[inline] pub fn products(&self) -> Option<&[Product]> { match self { Self::GetProductsResponse(arm) => arm.products.as_deref(), _ => None } }
+    /// The arm's `property_list_applied`, if this arm declares it and it is present.
+    #[inline] pub fn property_list_applied(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.property_list_applied, _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::MediaBuyId(arm) => arm.proposal_id.as_deref(), _ => None } }
+    /// The arm's `proposals`, if this arm declares it and it is present.
+    #[inline] pub fn proposals(&self) -> Option<&[Proposal]> { match self { Self::GetProductsResponse(arm) => arm.proposals.as_deref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::GetProductsResponse(arm) => arm.push_notification_config.as_ref(), Self::GetSignalsResponse(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.reason.as_deref(), _ => None } }
+    /// The arm's `refinement_applied`, if this arm declares it and it is present.
+    #[inline] pub fn refinement_applied(&self) -> Option<&[GetProductsResponseRefinementAppliedItem]> { match self { Self::GetProductsResponse(arm) => arm.refinement_applied.as_deref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.replayed, Self::GetSignalsResponse(arm) => arm.replayed, _ => None } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[CreativeFeatureResult]> { match self { Self::GetCreativeFeaturesCompletion(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::MediaBuyId(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.sandbox, Self::GetSignalsResponse(arm) => arm.sandbox, Self::MediaBuyId(arm) => arm.sandbox, _ => None } }
+    /// The arm's `signals`, if this arm declares it and it is present.
+    #[inline] pub fn signals(&self) -> Option<&[GetSignalsResponseSignal]> { match self { Self::GetSignalsResponse(arm) => arm.signals.as_deref(), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::GetCreativeFeaturesCompletion(arm) => arm.status.as_deref(), Self::GetProductsResponse(arm) => Some(arm.status.as_str()), Self::GetSignalsResponse(arm) => Some(arm.status.as_str()), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::GetProductsResponse(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `targeting_resolution`, if this arm declares it and it is present.
+    #[inline] pub fn targeting_resolution(&self) -> Option<&GetProductsTargetingResolution> { match self { Self::GetProductsResponse(arm) => arm.targeting_resolution.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.task_id.as_deref(), Self::GetSignalsResponse(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.timestamp.as_deref(), Self::GetSignalsResponse(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_budget`, if this arm declares it and it is present.
+    #[inline] pub fn total_budget(&self) -> Option<&Number> { match self { Self::MediaBuyId(arm) => arm.total_budget.as_ref(), _ => None } }
+    /// The arm's `unchanged`, if this arm declares it and it is present.
+    #[inline] pub fn unchanged(&self) -> Option<bool> { match self { Self::GetProductsResponse(arm) => arm.unchanged, Self::GetSignalsResponse(arm) => arm.unchanged, _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::MediaBuyId(arm) => arm.valid_actions.as_deref(), _ => None } }
+    /// The arm's `vendor_cost`, if this arm declares it and it is present.
+    #[inline] pub fn vendor_cost(&self) -> Option<&Number> { match self { Self::GetCreativeFeaturesCompletion(arm) => arm.vendor_cost.as_ref(), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Warning]> { match self { Self::MediaBuyId(arm) => arm.warnings.as_deref(), _ => None } }
+    /// The arm's `wholesale_feed_version`, if this arm declares it and it is present.
+    #[inline] pub fn wholesale_feed_version(&self) -> Option<&str> { match self { Self::GetProductsResponse(arm) => arm.wholesale_feed_version.as_deref(), Self::GetSignalsResponse(arm) => arm.wholesale_feed_version.as_deref(), _ => None } }
+}

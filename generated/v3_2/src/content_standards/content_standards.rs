@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
 use crate::enums::channels::Channels;
+use crate::core_types::evaluator_spec::EvaluatorSpecExemplarsExemplars;
 use crate::governance::policy_entry::PolicyEntry;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
@@ -13,23 +14,23 @@ use crate::core_types::vendor_pricing_option::VendorPricingOption;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContentStandards {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `calibration_exemplars` on the wire.
+    /// Optional: an object.
     pub calibration_exemplars: Option<ContentStandardsCalibrationExemplars>,
-    /// `channels_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels_any: Option<Vec<Channels>>,
-    /// `countries_all` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries_all: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `languages_any` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub languages_any: Option<Vec<String>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `policies` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`. At least 1 item.
     pub policies: Option<Vec<PolicyEntry>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +101,17 @@ rt::object!(ContentStandards [] {
     policies: "policies",
     pricing_options: "pricing_options"
 } required: 1 conditional: 0);
+rt::lists!(ContentStandards {
+    channels_any: channels_any -> &[Channels],
+    countries_all: countries_all -> &[String],
+    languages_any: languages_any -> &[String],
+    policies: policies -> &[PolicyEntry],
+    pricing_options: pricing_options -> &[VendorPricingOption]
+});
+rt::text_lists!(ContentStandards {
+    countries_all: with_countries_all_from,
+    languages_any: with_languages_any_from
+});
 
 /// The schema `/properties/calibration_exemplars` in `content-standards/content-standards.json`.
 ///
@@ -107,9 +119,9 @@ rt::object!(ContentStandards [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContentStandardsCalibrationExemplars {
-    /// `fail` on the wire.
+    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
     pub fail: Option<Vec<Artifact>>,
-    /// `pass` on the wire.
+    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
     pub pass: Option<Vec<Artifact>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -141,3 +153,8 @@ rt::object!(ContentStandardsCalibrationExemplars [] {} {
     fail: "fail",
     pass: "pass"
 } required: 0 conditional: 0);
+rt::lists!(ContentStandardsCalibrationExemplars {
+    fail: fail -> &[Artifact],
+    pass: pass -> &[Artifact]
+});
+impl From<EvaluatorSpecExemplarsExemplars> for ContentStandardsCalibrationExemplars { #[inline] fn from(twin: EvaluatorSpecExemplarsExemplars) -> Self { Self { fail: twin.fail, pass: twin.pass, extra: twin.extra } } }

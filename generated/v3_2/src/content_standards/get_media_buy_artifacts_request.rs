@@ -3,32 +3,37 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
+use crate::collection::get_collection_list_request::GetCollectionListRequestPagination;
+use crate::property::get_property_list_request::GetPropertyListRequestPagination;
+use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `content-standards/get-media-buy-artifacts-request.json` describes it.
+/// The request of `get_media_buy_artifacts`. Reads the content that a buy's ads ran beside.
+///
+/// Its schema is `content-standards/get-media-buy-artifacts-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/get-media-buy-artifacts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsRequest {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `failures_only` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub failures_only: Option<bool>,
-    /// `package_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub package_ids: Option<Vec<String>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<GetMediaBuyArtifactsRequestPagination>,
-    /// `time_range` on the wire.
+    /// Optional: an object.
     pub time_range: Option<GetMediaBuyArtifactsRequestTimeRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -106,6 +111,12 @@ rt::object!(GetMediaBuyArtifactsRequest [] {
     time_range: "time_range"
 } required: 1 conditional: 0);
 rt::message!(GetMediaBuyArtifactsRequest);
+rt::lists!(GetMediaBuyArtifactsRequest {
+    package_ids: package_ids -> &[String]
+});
+rt::text_lists!(GetMediaBuyArtifactsRequest {
+    package_ids: with_package_ids_from
+});
 
 /// The schema `/properties/pagination` in `content-standards/get-media-buy-artifacts-request.json`.
 ///
@@ -113,9 +124,9 @@ rt::message!(GetMediaBuyArtifactsRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsRequestPagination {
-    /// `cursor` on the wire.
+    /// Optional: text.
     pub cursor: Option<String>,
-    /// `max_results` on the wire. `maximum` 10000. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 10000. Defaults to `1000`.
     pub max_results: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,6 +158,9 @@ rt::object!(GetMediaBuyArtifactsRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"
 } required: 0 conditional: 0);
+impl From<GetCollectionListRequestPagination> for GetMediaBuyArtifactsRequestPagination { #[inline] fn from(twin: GetCollectionListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<GetPropertyListRequestPagination> for GetMediaBuyArtifactsRequestPagination { #[inline] fn from(twin: GetPropertyListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<PaginationRequest> for GetMediaBuyArtifactsRequestPagination { #[inline] fn from(twin: PaginationRequest) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
 
 /// The schema `/properties/time_range` in `content-standards/get-media-buy-artifacts-request.json`.
 ///
@@ -154,9 +168,9 @@ rt::object!(GetMediaBuyArtifactsRequestPagination [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyArtifactsRequestTimeRange {
-    /// `end` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub end: Option<String>,
-    /// `start` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub start: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -188,3 +202,7 @@ rt::object!(GetMediaBuyArtifactsRequestTimeRange [] {} {
     end: "end",
     start: "start"
 } required: 0 conditional: 0);
+rt::times!(GetMediaBuyArtifactsRequestTimeRange {
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> Option<rt::Timestamp>,
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> Option<rt::Timestamp>
+});

@@ -5,27 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::channels::Channels;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `content-standards/list-content-standards-request.json` describes it.
+/// The request of `list_content_standards`. Lists the sets of content standards.
+///
+/// Its schema is `content-standards/list-content-standards-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/list-content-standards-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListContentStandardsRequest {
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `channels` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 20 values. At least 1 item.
     pub channels: Option<Vec<Channels>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `languages` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub languages: Option<Vec<String>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,3 +96,12 @@ rt::object!(ListContentStandardsRequest [] {} {
     pagination: "pagination"
 } required: 0 conditional: 0);
 rt::message!(ListContentStandardsRequest);
+rt::lists!(ListContentStandardsRequest {
+    channels: channels -> &[Channels],
+    countries: countries -> &[String],
+    languages: languages -> &[String]
+});
+rt::text_lists!(ListContentStandardsRequest {
+    countries: with_countries_from,
+    languages: with_languages_from
+});

@@ -6,15 +6,17 @@ use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `content-standards/update-content-standards-response.json` describes it.
+/// The response of `update_content_standards`.
+///
+/// Its schema is `content-standards/update-content-standards-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/content-standards/update-content-standards-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateContentStandardsResponse {
-    /// The arm `content-standards/update-content-standards-response.json#/oneOf/1`.
+    /// An object whose `success` is `false`.
     NotSuccess(UpdateContentStandardsResponseNotSuccess),
-    /// The arm `content-standards/update-content-standards-response.json#/oneOf/0`.
+    /// An object whose `success` is `true`.
     Success(UpdateContentStandardsResponseSuccess),
 }
 impl From<UpdateContentStandardsResponseNotSuccess> for UpdateContentStandardsResponse {
@@ -60,6 +62,55 @@ rt::union!(UpdateContentStandardsResponse {
     1 => Success
 } blank: NotSuccess);
 rt::message!(UpdateContentStandardsResponse);
+rt::arms!(UpdateContentStandardsResponse {
+    NotSuccess: is_not_success as_not_success -> &UpdateContentStandardsResponseNotSuccess,
+    Success: is_success as_success -> &UpdateContentStandardsResponseSuccess
+});
+impl UpdateContentStandardsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::NotSuccess(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::NotSuccess(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `conflicting_standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn conflicting_standards_id(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.conflicting_standards_id.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::NotSuccess(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::NotSuccess(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::NotSuccess(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::NotSuccess(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::NotSuccess(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::NotSuccess(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `standards_id`, if this arm declares it and it is present.
+    #[inline] pub fn standards_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.standards_id.as_str()), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::NotSuccess(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `success`, which every arm has.
+    #[inline] pub fn success(&self) -> bool { match self { Self::NotSuccess(_) => false, Self::Success(_) => true } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::NotSuccess(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateContentStandardsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::NotSuccess(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `content-standards/update-content-standards-response.json`.
 ///
@@ -69,37 +120,37 @@ rt::message!(UpdateContentStandardsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsResponseNotSuccess {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `conflicting_standards_id` on the wire.
+    /// Optional: text.
     pub conflicting_standards_id: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -205,6 +256,9 @@ rt::object!(UpdateContentStandardsResponseNotSuccess ["success" = Flag(false)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(UpdateContentStandardsResponseNotSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `content-standards/update-content-standards-response.json`.
 ///
@@ -214,35 +268,35 @@ rt::object!(UpdateContentStandardsResponseNotSuccess ["success" = Flag(false)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateContentStandardsResponseSuccess {
-    /// `standards_id` on the wire.
+    /// Required: text.
     pub standards_id: String,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -342,3 +396,6 @@ rt::object!(UpdateContentStandardsResponseSuccess ["success" = Flag(true)] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(UpdateContentStandardsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

@@ -2,79 +2,103 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::accept_proposal_request::AcceptProposalRequestTotalBudget;
 use crate::core_types::account_identity_change::AccountIdentityChange;
 use crate::enums::account_scope::AccountScope;
 use crate::enums::account_status::AccountStatus;
 use crate::enums::billing_party::BillingParty;
 use crate::core_types::brand_ref::BrandRef;
+use crate::media_buy::build_creative_request::BuildCreativeRequestMaxSpend;
 use crate::core_types::business_entity::BusinessEntity;
+use crate::media_buy::buy_products_request::BuyProductsRequestTotalBudget;
+use crate::media_buy::change_term_constraints::ChangeTermConstraintsMoney;
+use crate::governance::check_governance_request::CheckGovernanceRequestExecutionCommitment;
+use crate::governance::check_governance_request::CheckGovernanceRequestProposedCommitment;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::media_buy::commercial_terms::CommercialTermsCancellationTermsFee;
+use crate::media_buy::commercial_terms::CommercialTermsTotalBudget;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReportedSpend;
+use crate::media_buy::control_media_buy_request::ControlMediaBuyRequestTotalBudget;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestTotalBudget;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAmount;
+use crate::core_types::insertion_order::InsertionOrderTermsTotalBudget;
 use crate::core_types::notification_config::NotificationConfig;
 use crate::core_types::operator_unit::OperatorUnit;
 use crate::enums::payment_terms::PaymentTerms;
+use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestAmount;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponseAmount;
 use crate::core_types::reporting_delivery_config_state::ReportingDeliveryConfigState;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountCreditLimit;
+use crate::account::sync_accounts_response::SyncAccountsResponseSuccessAccountSetup;
+use crate::account::sync_governance_response::SyncGovernanceResponseSuccessAccountGovernanceAgent;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanDelegationBudgetLimit;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanPortfolioTotalBudgetCap;
+use crate::media_buy::update_media_buy_request::UpdateMediaBuyRequestTotalBudget;
 use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
-/// The schema `core/account.json`.
+/// A billing relationship between a buyer and a seller.
+///
+/// Its schema is `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Account {
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: String,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: String,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: AccountStatus,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `advertiser` on the wire.
+    /// The advertiser whose rates are used.
     pub advertiser: Option<String>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `billing_proxy` on the wire.
+    /// A go-between, such as an agency, that takes the advertiser's invoices.
     pub billing_proxy: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<AccountCreditLimit>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The fixed ISO 4217 currency of all buys on the account; absent means each buy picks its own. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub currency: Option<String>,
-    /// `destination_billing_entity` on the wire. Added in 3.2.
+    /// For requests only; a response must not have it. Added in 3.2.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub destination_billing_entity: Option<Json>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_agents` on the wire. `maxItems` 1. `minItems` 1.
+    /// The governance agents registered on the account. At most 1 item, at least 1 item.
     pub governance_agents: Option<Vec<AccountGovernanceAgent>>,
-    /// `identity_change` on the wire. Added in 3.2.
+    /// A change of operator that is waiting or was refused; the present operator still holds. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub identity_change: Option<AccountIdentityChange>,
-    /// `notification_configs` on the wire. `maxItems` 16. Added in 3.1.
+    /// The account's webhook subscribers, for events that outlast a buy. At most 16 items. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub notification_configs: Option<Vec<NotificationConfig>>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
-    /// `operator_unit` on the wire. Added in 3.2.
+    /// The operator's business unit or seat; its `id` is part of the account's key, and its name is not. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub operator_unit: Option<OperatorUnit>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `reporting_bucket` on the wire.
+    /// The bucket into which the seller puts report files.
     pub reporting_bucket: Option<AccountReportingBucket>,
-    /// `reporting_delivery_configs` on the wire. `maxItems` 16. Added in 3.2.
+    /// The caller's managed report feeds on the account, with their state. At most 16 items. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub reporting_delivery_configs: Option<Vec<ReportingDeliveryConfigState>>,
-    /// `revision` on the wire. `minimum` 1. Added in 3.2.
+    /// A counter that rises as the account changes, to guard against lost updates. At least 1. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// True for a test account, which spends nothing.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<AccountSetup>,
-    /// `timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The account's fixed time zone, which bounds its days unless a feature names another. At least 1 character. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub timezone: Option<String>,
-    /// `webhook_activity` on the wire. `maxItems` 200. Added in 3.2.
+    /// Recent webhook attempts, newest first; absent means not asked for or not kept, and empty means none. At most 200 items. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub webhook_activity: Option<Vec<WebhookActivityRecord>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -262,16 +286,24 @@ rt::object!(Account [] {
     timezone: "timezone",
     webhook_activity: "webhook_activity"
 } required: 3 conditional: 0);
+rt::lists!(Account {
+    governance_agents: governance_agents -> &[AccountGovernanceAgent],
+    notification_configs: notification_configs -> &[NotificationConfig],
+    reporting_delivery_configs: reporting_delivery_configs -> &[ReportingDeliveryConfigState],
+    webhook_activity: webhook_activity -> &[WebhookActivityRecord]
+});
 
-/// The schema `/properties/credit_limit` in `core/account.json`.
+/// The most that the account may owe.
+///
+/// Its schema is `/properties/credit_limit` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountCreditLimit {
-    /// `amount` on the wire. `minimum` 0.
+    /// The limit, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The currency of `amount`. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -289,6 +321,25 @@ rt::object!(AccountCreditLimit [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AcceptProposalRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: AcceptProposalRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<BuildCreativeRequestMaxSpend> for AccountCreditLimit { #[inline] fn from(twin: BuildCreativeRequestMaxSpend) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<BuyProductsRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: BuyProductsRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<ChangeTermConstraintsMoney> for AccountCreditLimit { #[inline] fn from(twin: ChangeTermConstraintsMoney) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CheckGovernanceRequestExecutionCommitment> for AccountCreditLimit { #[inline] fn from(twin: CheckGovernanceRequestExecutionCommitment) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CheckGovernanceRequestProposedCommitment> for AccountCreditLimit { #[inline] fn from(twin: CheckGovernanceRequestProposedCommitment) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CommercialTermsCancellationTermsFee> for AccountCreditLimit { #[inline] fn from(twin: CommercialTermsCancellationTermsFee) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CommercialTermsTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: CommercialTermsTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<ComplyTestControllerRequestParamsReportedSpend> for AccountCreditLimit { #[inline] fn from(twin: ComplyTestControllerRequestParamsReportedSpend) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<ControlMediaBuyRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: ControlMediaBuyRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<CreateMediaBuyRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: CreateMediaBuyRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<GetPlanAuditLogsResponsePlanEntryAmount> for AccountCreditLimit { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAmount) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<InsertionOrderTermsTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: InsertionOrderTermsTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<ReportPlanAdjustmentRequestAmount> for AccountCreditLimit { #[inline] fn from(twin: ReportPlanAdjustmentRequestAmount) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<ReportPlanAdjustmentResponseAmount> for AccountCreditLimit { #[inline] fn from(twin: ReportPlanAdjustmentResponseAmount) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncAccountsResponseSuccessAccountCreditLimit> for AccountCreditLimit { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanDelegationBudgetLimit> for AccountCreditLimit { #[inline] fn from(twin: SyncPlansRequestPlanDelegationBudgetLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanPortfolioTotalBudgetCap> for AccountCreditLimit { #[inline] fn from(twin: SyncPlansRequestPlanPortfolioTotalBudgetCap) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
+impl From<UpdateMediaBuyRequestTotalBudget> for AccountCreditLimit { #[inline] fn from(twin: UpdateMediaBuyRequestTotalBudget) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/governance_agents/items` in `core/account.json`.
 ///
@@ -296,7 +347,7 @@ rt::object!(AccountCreditLimit [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountGovernanceAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// The governance agent's HTTPS endpoint. A URI, matches `^https://`.
     pub url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -312,28 +363,31 @@ impl AccountGovernanceAgent {
 rt::object!(AccountGovernanceAgent [] {
     url: "url"
 } {} required: 1 conditional: 0);
+impl From<SyncGovernanceResponseSuccessAccountGovernanceAgent> for AccountGovernanceAgent { #[inline] fn from(twin: SyncGovernanceResponseSuccessAccountGovernanceAgent) -> Self { Self { url: twin.url, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_bucket` in `core/account.json`.
+/// The bucket into which the seller puts report files.
+///
+/// Its schema is `/properties/reporting_bucket` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountReportingBucket {
-    /// `protocol` on the wire.
+    /// The storage protocol of the bucket.
     pub protocol: CloudStorageProtocol,
-    /// `bucket` on the wire. `maxLength` 63. `minLength` 3. Matches `^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`.
+    /// The name of the bucket. At least 3 characters, at most 63 characters, matches `^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`.
     pub bucket: String,
-    /// `file_retention_days` on the wire. `minimum` 1.
+    /// Days for which a file is kept before it is deleted. At least 1.
     pub file_retention_days: Integer,
-    /// `compression` on the wire.
+    /// How the files are compressed, unless their format does that itself. Defaults to `"gzip"`.
     pub compression: Option<AccountReportingBucketCompression>,
-    /// `format` on the wire.
+    /// The format of the report files. Defaults to `"jsonl"`.
     pub format: Option<AccountReportingBucketFormat>,
-    /// `prefix` on the wire. `maxLength` 512. Matches `^[a-zA-Z0-9/_.-]+$`.
+    /// The path under which the seller writes, by date. At most 512 characters, matches `^[a-zA-Z0-9/_.-]+$`.
     pub prefix: Option<String>,
-    /// `region` on the wire. `maxLength` 64. Matches `^[a-z0-9-]+$`.
+    /// The bucket's cloud region. At most 64 characters, matches `^[a-z0-9-]+$`.
     pub region: Option<String>,
-    /// `setup_instructions` on the wire. Matches `^https://`. Format `uri`.
+    /// A page on how to get read access to the bucket. A URI, matches `^https://`.
     pub setup_instructions: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -395,7 +449,9 @@ rt::object!(AccountReportingBucket [] {
     setup_instructions: "setup_instructions"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/reporting_bucket/properties/compression` in `core/account.json`.
+/// How the files are compressed, unless their format does that itself.
+///
+/// Its schema is `/properties/reporting_bucket/properties/compression` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
@@ -412,8 +468,11 @@ rt::text_enum!(AccountReportingBucketCompression {
     Gzip: "gzip",
     None: "none"
 });
+rt::ordered!(AccountReportingBucketCompression);
 
-/// The schema `/properties/reporting_bucket/properties/format` in `core/account.json`.
+/// The format of the report files.
+///
+/// Its schema is `/properties/reporting_bucket/properties/format` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
@@ -439,18 +498,22 @@ rt::text_enum!(AccountReportingBucketFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(AccountReportingBucketFormat);
+impl From<ReportingFileManifestFormat> for AccountReportingBucketFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/setup` in `core/account.json`.
+/// What to do next to activate a pending account.
+///
+/// Its schema is `/properties/setup` in `core/account.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountSetup {
-    /// `message` on the wire.
+    /// What is still needed, for people.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the setup link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Where a person can finish the setup. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -479,3 +542,7 @@ rt::object!(AccountSetup [] {
     expires_at: "expires_at",
     url: "url"
 } required: 1 conditional: 0);
+rt::times!(AccountSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<SyncAccountsResponseSuccessAccountSetup> for AccountSetup { #[inline] fn from(twin: SyncAccountsResponseSuccessAccountSetup) -> Self { Self { message: twin.message, expires_at: twin.expires_at, url: twin.url, extra: twin.extra } } }

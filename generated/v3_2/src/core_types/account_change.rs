@@ -11,33 +11,33 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChange {
-    /// `change_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub change_id: String,
-    /// `recorded_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub recorded_at: String,
-    /// `resource` on the wire.
+    /// Required: an object with `type`, `account_id` and `resource_id`.
     pub resource: AccountChangeResource,
-    /// `action` on the wire. `maxLength` 100. `minLength` 1. Matches `^[a-z][a-z0-9_.-]{0,99}$`.
+    /// Required: text. At least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`.
     pub action: String,
-    /// `origin` on the wire.
+    /// Required: an object with `kind`.
     pub origin: AccountChangeOrigin,
-    /// `repair` on the wire.
+    /// Required: an object with `task`.
     pub repair: AccountChangeRepair,
-    /// `actor` on the wire.
+    /// Optional: an object with `type`.
     pub actor: Option<AccountChangeActor>,
-    /// `batch_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub batch_id: Option<String>,
-    /// `changed_paths` on the wire. `maxItems` 64. No item repeats.
+    /// Optional: a list, each item text. At most 64 items, no item twice. Each item: at most 500 characters, matches `^(|/.*)$`.
     pub changed_paths: Option<Vec<String>>,
-    /// `ext` on the wire. `maxProperties` 20.
+    /// Optional: a map, each value any JSON value. At most 20 members.
     pub ext: Option<Map<Json>>,
-    /// `occurred_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub occurred_at: Option<String>,
-    /// `reason` on the wire. `maxLength` 100. Matches `^[a-z][a-z0-9_.-]{0,99}$`.
+    /// Optional: text. At most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`.
     pub reason: Option<String>,
-    /// `resource_revision` on the wire.
+    /// Optional: text or a whole number.
     pub resource_revision: Option<Json>,
-    /// `summary` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,6 +119,16 @@ rt::object!(AccountChange [] {
     resource_revision: "resource_revision",
     summary: "summary"
 } required: 6 conditional: 0);
+rt::lists!(AccountChange {
+    changed_paths: changed_paths -> &[String]
+});
+rt::text_lists!(AccountChange {
+    changed_paths: with_changed_paths_from
+});
+rt::times!(AccountChange {
+    recorded_at "recorded_at": with_recorded_at_from(rt::Timestamp) recorded_at_as_timestamp -> rt::Timestamp,
+    occurred_at "occurred_at": with_occurred_at_from(rt::Timestamp) occurred_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/actor` in `core/account-change.json`.
 ///
@@ -128,9 +138,9 @@ rt::object!(AccountChange [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeActor {
-    /// `type` on the wire.
+    /// Required: the value `operator`, `platform`, `principal`, `system` or `unknown`. `type` on the wire.
     pub type_: AccountChangeActorType,
-    /// `id` on the wire. `maxLength` 255.
+    /// Optional: text. At most 255 characters.
     pub id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,6 +192,7 @@ rt::text_enum!(AccountChangeActorType {
     System: "system",
     Unknown: "unknown"
 });
+rt::ordered!(AccountChangeActorType);
 
 /// The schema `/properties/origin` in `core/account-change.json`.
 ///
@@ -191,9 +202,9 @@ rt::text_enum!(AccountChangeActorType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeOrigin {
-    /// `kind` on the wire.
+    /// Required: the value `adcp`, `connected_platform`, `seller_operator`, `seller_system` or `unknown`.
     pub kind: AccountChangeOriginKind,
-    /// `connection_id` on the wire. `maxLength` 255.
+    /// Optional: text. At most 255 characters.
     pub connection_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -245,6 +256,7 @@ rt::text_enum!(AccountChangeOriginKind {
     SellerSystem: "seller_system",
     Unknown: "unknown"
 });
+rt::ordered!(AccountChangeOriginKind);
 
 /// The schema `/properties/repair` in `core/account-change.json`.
 ///
@@ -254,11 +266,11 @@ rt::text_enum!(AccountChangeOriginKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeRepair {
-    /// `task` on the wire.
+    /// Required: one of 10 values.
     pub task: AccountChangeRepairTask,
-    /// `available` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub available: Option<bool>,
-    /// `unavailable_reason` on the wire.
+    /// Optional: the value `access_revoked`, `deleted`, `legal_erasure`, `other` or `purged`.
     pub unavailable_reason: Option<AccountChangeRepairUnavailableReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -334,6 +346,7 @@ rt::text_enum!(AccountChangeRepairTask {
     SyncCatalogs: "sync_catalogs",
     SyncEventSources: "sync_event_sources"
 });
+rt::ordered!(AccountChangeRepairTask);
 
 /// The schema `/properties/repair/properties/unavailable_reason` in `core/account-change.json`.
 ///
@@ -363,6 +376,7 @@ rt::text_enum!(AccountChangeRepairUnavailableReason {
     OtherValue: "other",
     Purged: "purged"
 });
+rt::ordered!(AccountChangeRepairUnavailableReason);
 
 /// The schema `/properties/resource` in `core/account-change.json`.
 ///
@@ -372,13 +386,13 @@ rt::text_enum!(AccountChangeRepairUnavailableReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeResource {
-    /// `type` on the wire. `maxLength` 100. `minLength` 1. Matches `^[a-z][a-z0-9_.-]{0,99}$`.
+    /// Required: text. At least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`. `type` on the wire.
     pub type_: String,
-    /// `account_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub account_id: String,
-    /// `resource_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub resource_id: String,
-    /// `parent_ids` on the wire. `maxProperties` 12.
+    /// Optional: a map, each value text. At most 12 members.
     pub parent_ids: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,

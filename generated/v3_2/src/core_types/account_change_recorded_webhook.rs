@@ -5,33 +5,33 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/account-change-recorded-webhook.json`.
 ///
-/// Its `notification_type` is always `"account.change_recorded"`. Added in 3.2.
+/// Its `notification_type` is always `"account.change_recorded"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-change-recorded-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeRecordedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub account_id: String,
-    /// `change_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub change_id: String,
-    /// `recorded_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub recorded_at: String,
-    /// `resource` on the wire.
+    /// Required: an object with `type` and `resource_id`.
     pub resource: AccountChangeRecordedWebhookResource,
-    /// `action` on the wire. `maxLength` 100. `minLength` 1.
+    /// Required: text. At least 1 character, at most 100 characters.
     pub action: String,
-    /// `ext` on the wire. `maxProperties` 20.
+    /// Optional: a map, each value any JSON value. At most 20 members.
     pub ext: Option<Map<Json>>,
-    /// `through_cursor` on the wire. `maxLength` 4096. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 4096 characters.
     pub through_cursor: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -86,6 +86,10 @@ rt::object!(AccountChangeRecordedWebhook ["notification_type" = Text("account.ch
     ext: "ext",
     through_cursor: "through_cursor"
 } required: 9 conditional: 0);
+rt::times!(AccountChangeRecordedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    recorded_at "recorded_at": with_recorded_at_from(rt::Timestamp) recorded_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/resource` in `core/account-change-recorded-webhook.json`.
 ///
@@ -95,11 +99,11 @@ rt::object!(AccountChangeRecordedWebhook ["notification_type" = Text("account.ch
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountChangeRecordedWebhookResource {
-    /// `type` on the wire. `maxLength` 100. `minLength` 1. Matches `^[a-z][a-z0-9_.-]{0,99}$`.
+    /// Required: text. At least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`. `type` on the wire.
     pub type_: String,
-    /// `resource_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub resource_id: String,
-    /// `parent_ids` on the wire. `maxProperties` 12.
+    /// Optional: a map, each value text. At most 12 members.
     pub parent_ids: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,

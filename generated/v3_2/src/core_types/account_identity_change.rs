@@ -12,9 +12,9 @@ use crate::core_types::operator_identity::OperatorIdentity;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountIdentityChange {
-    /// The arm `core/account-identity-change.json#/oneOf/0`.
+    /// An object whose `status` is `"pending_approval"`.
     PendingApproval(AccountIdentityChangePendingApproval),
-    /// The arm `core/account-identity-change.json#/oneOf/1`.
+    /// An object whose `status` is `"rejected"`.
     Rejected(AccountIdentityChangeRejected),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,21 @@ rt::union!(AccountIdentityChange {
     0 => PendingApproval,
     1 => Rejected
 } else Other);
+rt::arms!(AccountIdentityChange {
+    PendingApproval: is_pending_approval as_pending_approval -> &AccountIdentityChangePendingApproval,
+    Rejected: is_rejected as_rejected -> &AccountIdentityChangeRejected,
+    Other: is_other as_other -> &Json
+});
+impl AccountIdentityChange {
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::Rejected(arm) => Some(arm.reason.as_str()), Self::Other(arm) => rt::unknown_text(arm, "reason"), _ => None } }
+    /// The arm's `requested_at`, if this arm declares it and it is present.
+    #[inline] pub fn requested_at(&self) -> Option<&str> { match self { Self::PendingApproval(arm) => arm.requested_at.as_deref(), Self::Rejected(arm) => arm.requested_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "requested_at") } }
+    /// The arm's `requested_operator_identity`, if this arm declares it and it is present.
+    #[inline] pub fn requested_operator_identity(&self) -> Option<&OperatorIdentity> { match self { Self::PendingApproval(arm) => Some(&arm.requested_operator_identity), Self::Rejected(arm) => Some(&arm.requested_operator_identity), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::PendingApproval(_) => "pending_approval", Self::Rejected(_) => "rejected", Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/0` in `core/account-identity-change.json`.
 ///
@@ -70,9 +85,9 @@ rt::union!(AccountIdentityChange {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangePendingApproval {
-    /// `requested_operator_identity` on the wire.
+    /// The operator and unit that the buyer asked for.
     pub requested_operator_identity: OperatorIdentity,
-    /// `requested_at` on the wire. Format `date-time`.
+    /// When the seller noted the request. An RFC 3339 timestamp.
     pub requested_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,6 +110,9 @@ rt::object!(AccountIdentityChangePendingApproval ["status" = Text("pending_appro
 } {
     requested_at: "requested_at"
 } required: 1 conditional: 0);
+rt::times!(AccountIdentityChangePendingApproval {
+    requested_at "requested_at": with_requested_at_from(rt::Timestamp) requested_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `core/account-identity-change.json`.
 ///
@@ -104,11 +122,11 @@ rt::object!(AccountIdentityChangePendingApproval ["status" = Text("pending_appro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangeRejected {
-    /// `requested_operator_identity` on the wire.
+    /// The operator and unit that the buyer asked for.
     pub requested_operator_identity: OperatorIdentity,
-    /// `reason` on the wire. `maxLength` 1000. `minLength` 1.
+    /// Why it was refused, for people. At least 1 character, at most 1000 characters.
     pub reason: String,
-    /// `requested_at` on the wire. Format `date-time`.
+    /// When the seller noted the request. An RFC 3339 timestamp.
     pub requested_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -136,3 +154,6 @@ rt::object!(AccountIdentityChangeRejected ["status" = Text("rejected")] {
 } {
     requested_at: "requested_at"
 } required: 2 conditional: 0);
+rt::times!(AccountIdentityChangeRejected {
+    requested_at "requested_at": with_requested_at_from(rt::Timestamp) requested_at_as_timestamp -> Option<rt::Timestamp>
+});

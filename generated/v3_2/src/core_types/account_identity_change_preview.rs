@@ -12,11 +12,11 @@ use crate::core_types::operator_identity::OperatorIdentity;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AccountIdentityChangePreview {
-    /// The arm `core/account-identity-change-preview.json#/oneOf/2`.
+    /// An object whose `outcome` is `"blocked"`.
     Blocked(AccountIdentityChangePreviewBlocked),
-    /// The arm `core/account-identity-change-preview.json#/oneOf/0`.
+    /// An object whose `outcome` is `"would_apply"`.
     WouldApply(AccountIdentityChangePreviewWouldApply),
-    /// The arm `core/account-identity-change-preview.json#/oneOf/1`.
+    /// An object whose `outcome` is `"would_require_approval"`.
     WouldRequireApproval(AccountIdentityChangePreviewWouldRequireApproval),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -82,6 +82,22 @@ rt::union!(AccountIdentityChangePreview {
     1 => WouldApply,
     2 => WouldRequireApproval
 } else Other);
+rt::arms!(AccountIdentityChangePreview {
+    Blocked: is_blocked as_blocked -> &AccountIdentityChangePreviewBlocked,
+    WouldApply: is_would_apply as_would_apply -> &AccountIdentityChangePreviewWouldApply,
+    WouldRequireApproval: is_would_require_approval as_would_require_approval -> &AccountIdentityChangePreviewWouldRequireApproval,
+    Other: is_other as_other -> &Json
+});
+impl AccountIdentityChangePreview {
+    /// The arm's `blockers`, if this arm declares it and it is present.
+    #[inline] pub fn blockers(&self) -> Option<&[String]> { match self { Self::Blocked(arm) => Some(&arm.blockers), _ => None } }
+    /// The arm's `impacts`, if this arm declares it and it is present.
+    #[inline] pub fn impacts(&self) -> Option<&[AccountIdentityChangePreviewImpact]> { match self { Self::Blocked(arm) => Some(&arm.impacts), Self::WouldApply(arm) => Some(&arm.impacts), Self::WouldRequireApproval(arm) => Some(&arm.impacts), _ => None } }
+    /// The arm's `outcome`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn outcome(&self) -> &str { match self { Self::Blocked(_) => "blocked", Self::WouldApply(_) => "would_apply", Self::WouldRequireApproval(_) => "would_require_approval", Self::Other(arm) => rt::unknown_text(arm, "outcome").unwrap_or_default() } }
+    /// The arm's `requested_operator_identity`, if this arm declares it and it is present.
+    #[inline] pub fn requested_operator_identity(&self) -> Option<&OperatorIdentity> { match self { Self::Blocked(arm) => Some(&arm.requested_operator_identity), Self::WouldApply(arm) => Some(&arm.requested_operator_identity), Self::WouldRequireApproval(arm) => Some(&arm.requested_operator_identity), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `core/account-identity-change-preview.json`.
 ///
@@ -91,11 +107,11 @@ rt::union!(AccountIdentityChangePreview {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangePreviewBlocked {
-    /// `requested_operator_identity` on the wire.
+    /// The operator and unit that the buyer asked for.
     pub requested_operator_identity: OperatorIdentity,
-    /// `impacts` on the wire. `maxItems` 16. `minItems` 1.
+    /// What the change would do to each part, at least one of which blocks it. At least 1 item, at most 16 items.
     pub impacts: Vec<AccountIdentityChangePreviewImpact>,
-    /// `blockers` on the wire. `minItems` 1.
+    /// What stands in the way of the change. At least 1 item. Each item: at least 1 character, at most 1000 characters.
     pub blockers: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,6 +135,9 @@ rt::object!(AccountIdentityChangePreviewBlocked ["outcome" = Text("blocked")] {
     impacts: "impacts",
     blockers: "blockers"
 } {} required: 3 conditional: 0);
+rt::text_lists!(AccountIdentityChangePreviewBlocked {
+    blockers: with_blockers_from
+});
 
 /// The schema `/definitions/impact` in `core/account-identity-change-preview.json`.
 ///
@@ -128,11 +147,11 @@ rt::object!(AccountIdentityChangePreviewBlocked ["outcome" = Text("blocked")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangePreviewImpact {
-    /// `area` on the wire.
+    /// The part of the account that is affected.
     pub area: AccountIdentityChangePreviewImpactArea,
-    /// `effect` on the wire.
+    /// What the change would do to it.
     pub effect: AccountIdentityChangePreviewImpactEffect,
-    /// `reason` on the wire. `maxLength` 1000. `minLength` 1.
+    /// Why, for people. At least 1 character, at most 1000 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,9 +180,9 @@ rt::object!(AccountIdentityChangePreviewImpact [] {
     reason: "reason"
 } required: 2 conditional: 0);
 
-/// The schema `/definitions/impact/properties/area` in `core/account-identity-change-preview.json`.
+/// The part of the account that is affected.
 ///
-/// Added in 3.2.
+/// Its schema is `/definitions/impact/properties/area` in `core/account-identity-change-preview.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-identity-change-preview.json>
 #[derive(Clone)]
@@ -195,10 +214,11 @@ rt::text_enum!(AccountIdentityChangePreviewImpactArea {
     OtherValue: "other",
     Reporting: "reporting"
 });
+rt::ordered!(AccountIdentityChangePreviewImpactArea);
 
-/// The schema `/definitions/impact/properties/effect` in `core/account-identity-change-preview.json`.
+/// What the change would do to it.
 ///
-/// Added in 3.2.
+/// Its schema is `/definitions/impact/properties/effect` in `core/account-identity-change-preview.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-identity-change-preview.json>
 #[derive(Clone)]
@@ -221,6 +241,7 @@ rt::text_enum!(AccountIdentityChangePreviewImpactEffect {
     RevalidationRequired: "revalidation_required",
     RevokeAndRegrant: "revoke_and_regrant"
 });
+rt::ordered!(AccountIdentityChangePreviewImpactEffect);
 
 /// The schema `/oneOf/0` in `core/account-identity-change-preview.json`.
 ///
@@ -230,9 +251,9 @@ rt::text_enum!(AccountIdentityChangePreviewImpactEffect {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangePreviewWouldApply {
-    /// `requested_operator_identity` on the wire.
+    /// The operator and unit that the buyer asked for.
     pub requested_operator_identity: OperatorIdentity,
-    /// `impacts` on the wire. `maxItems` 16. `minItems` 1.
+    /// What the change would do to each part of the account. At least 1 item, at most 16 items.
     pub impacts: Vec<AccountIdentityChangePreviewImpact>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -262,9 +283,9 @@ rt::object!(AccountIdentityChangePreviewWouldApply ["outcome" = Text("would_appl
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountIdentityChangePreviewWouldRequireApproval {
-    /// `requested_operator_identity` on the wire.
+    /// The operator and unit that the buyer asked for.
     pub requested_operator_identity: OperatorIdentity,
-    /// `impacts` on the wire. `maxItems` 16. `minItems` 1.
+    /// What the change would do to each part of the account. At least 1 item, at most 16 items.
     pub impacts: Vec<AccountIdentityChangePreviewImpact>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,29 +12,29 @@ use crate::enums::account_status::AccountStatus;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountStatusChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `previous_status` on the wire.
+    /// Required: one of 6 values.
     pub previous_status: AccountStatus,
-    /// `status` on the wire.
+    /// Required: one of 6 values.
     pub status: AccountStatus,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `reason_code` on the wire.
+    /// Required: one of 13 values.
     pub reason_code: AccountStatusChangedWebhookReasonCode,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason_detail` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub reason_detail: Option<String>,
-    /// `setup` on the wire.
+    /// Optional: an object with `message`.
     pub setup: Option<AccountStatusChangedWebhookSetup>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -98,6 +98,10 @@ rt::object!(AccountStatusChangedWebhook ["notification_type" = Text("account.sta
     reason_detail: "reason_detail",
     setup: "setup"
 } required: 9 conditional: 0);
+rt::times!(AccountStatusChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/reason_code` in `core/account-status-changed-webhook.json`.
 ///
@@ -151,6 +155,7 @@ rt::text_enum!(AccountStatusChangedWebhookReasonCode {
     SellerRejected: "seller_rejected",
     SetupRequired: "setup_required"
 });
+rt::ordered!(AccountStatusChangedWebhookReasonCode);
 
 /// The schema `/properties/setup` in `core/account-status-changed-webhook.json`.
 ///
@@ -160,9 +165,9 @@ rt::text_enum!(AccountStatusChangedWebhookReasonCode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountStatusChangedWebhookSetup {
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -185,3 +190,6 @@ rt::object!(AccountStatusChangedWebhookSetup [] {
 } {
     expires_at: "expires_at"
 } required: 1 conditional: 0);
+rt::times!(AccountStatusChangedWebhookSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});

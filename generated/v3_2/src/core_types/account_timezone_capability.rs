@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountTimezoneCapability {
-    /// `mode` on the wire.
+    /// Whether all accounts share the seller's time zone, or each has its own.
     pub mode: AccountTimezoneCapabilityMode,
-    /// `account_selection` on the wire.
+    /// Whether the seller or the buyer picks an account's time zone.
     pub account_selection: Option<AccountTimezoneCapabilityAccountSelection>,
-    /// `fixed_timezone` on the wire. `minLength` 1.
+    /// The one time zone of all accounts, for `seller_fixed`. At least 1 character.
     pub fixed_timezone: Option<String>,
-    /// `supported_timezones` on the wire. `minItems` 1. No item repeats.
+    /// The time zones that a buyer may pick from. At least 1 item, no item twice. Each item: at least 1 character.
     pub supported_timezones: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,10 +55,16 @@ rt::object!(AccountTimezoneCapability [] {
     fixed_timezone: "fixed_timezone",
     supported_timezones: "supported_timezones"
 } required: 1 conditional: 0);
+rt::lists!(AccountTimezoneCapability {
+    supported_timezones: supported_timezones -> &[String]
+});
+rt::text_lists!(AccountTimezoneCapability {
+    supported_timezones: with_supported_timezones_from
+});
 
-/// The schema `/properties/account_selection` in `core/account-timezone-capability.json`.
+/// Whether the seller or the buyer picks an account's time zone.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/account_selection` in `core/account-timezone-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-timezone-capability.json>
 #[derive(Clone)]
@@ -75,10 +81,11 @@ rt::text_enum!(AccountTimezoneCapabilityAccountSelection {
     BuyerSelected: "buyer_selected",
     SellerAssigned: "seller_assigned"
 });
+rt::ordered!(AccountTimezoneCapabilityAccountSelection);
 
-/// The schema `/properties/mode` in `core/account-timezone-capability.json`.
+/// Whether all accounts share the seller's time zone, or each has its own.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/mode` in `core/account-timezone-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/account-timezone-capability.json>
 #[derive(Clone)]
@@ -95,3 +102,4 @@ rt::text_enum!(AccountTimezoneCapabilityMode {
     AccountFixed: "account_fixed",
     SellerFixed: "seller_fixed"
 });
+rt::ordered!(AccountTimezoneCapabilityMode);

@@ -27,62 +27,62 @@ use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountWithAuthorization {
-    /// `account_id` on the wire.
+    /// The seller's id for the account.
     pub account_id: String,
-    /// `name` on the wire.
+    /// The account's name, for people.
     pub name: String,
-    /// `status` on the wire.
+    /// Where the account stands, which decides what it may do.
     pub status: AccountStatus,
-    /// `account_scope` on the wire.
+    /// How the seller scopes the account between operator and brand.
     pub account_scope: Option<AccountScope>,
-    /// `advertiser` on the wire.
+    /// The advertiser whose rates are used.
     pub advertiser: Option<String>,
-    /// `authorization` on the wire.
+    /// What the caller may do on the account; absence says nothing about access. Loss class towards 3.0: informative in responses.
     pub authorization: Option<AccountAuthorization>,
-    /// `billing` on the wire.
+    /// Which party gets the invoices.
     pub billing: Option<BillingParty>,
-    /// `billing_entity` on the wire.
+    /// The payer's legal and tax details; responses leave out its bank details.
     pub billing_entity: Option<BusinessEntity>,
-    /// `billing_proxy` on the wire.
+    /// A go-between, such as an agency, that takes the advertiser's invoices.
     pub billing_proxy: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandRef>,
-    /// `credit_limit` on the wire.
+    /// The most that the account may owe.
     pub credit_limit: Option<AccountCreditLimit>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The fixed ISO 4217 currency of all buys on the account; absent means each buy picks its own. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub currency: Option<String>,
-    /// `destination_billing_entity` on the wire. Added in 3.2.
+    /// For requests only; a response must not have it. Added in 3.2.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub destination_billing_entity: Option<Json>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_agents` on the wire. `maxItems` 1. `minItems` 1.
+    /// The governance agents registered on the account. At most 1 item, at least 1 item.
     pub governance_agents: Option<Vec<AccountGovernanceAgent>>,
-    /// `identity_change` on the wire. Added in 3.2.
+    /// A change of operator that is waiting or was refused; the present operator still holds. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub identity_change: Option<AccountIdentityChange>,
-    /// `notification_configs` on the wire. `maxItems` 16.
+    /// The account's webhook subscribers, for events that outlast a buy. At most 16 items. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub notification_configs: Option<Vec<NotificationConfig>>,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: Option<String>,
-    /// `operator_unit` on the wire. Added in 3.2.
+    /// The operator's business unit or seat; its `id` is part of the account's key, and its name is not. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub operator_unit: Option<OperatorUnit>,
-    /// `payment_terms` on the wire.
+    /// The agreed terms, which bind every invoice of an active account.
     pub payment_terms: Option<PaymentTerms>,
-    /// `rate_card` on the wire.
+    /// The rate card that prices the account.
     pub rate_card: Option<String>,
-    /// `reporting_bucket` on the wire.
+    /// The bucket into which the seller puts report files.
     pub reporting_bucket: Option<AccountReportingBucket>,
-    /// `reporting_delivery_configs` on the wire. `maxItems` 16. Added in 3.2.
+    /// The caller's managed report feeds on the account, with their state. At most 16 items. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub reporting_delivery_configs: Option<Vec<ReportingDeliveryConfigState>>,
-    /// `revision` on the wire. `minimum` 1. Added in 3.2.
+    /// A counter that rises as the account changes, to guard against lost updates. At least 1. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub revision: Option<Integer>,
-    /// `sandbox` on the wire.
+    /// True for a test account, which spends nothing.
     pub sandbox: Option<bool>,
-    /// `setup` on the wire.
+    /// What to do next to activate a pending account.
     pub setup: Option<AccountSetup>,
-    /// `timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The account's fixed time zone, which bounds its days unless a feature names another. At least 1 character. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub timezone: Option<String>,
-    /// `webhook_activity` on the wire. `maxItems` 200. Added in 3.2.
+    /// Recent webhook attempts, newest first; absent means not asked for or not kept, and empty means none. At most 200 items. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub webhook_activity: Option<Vec<WebhookActivityRecord>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,3 +276,9 @@ rt::object!(AccountWithAuthorization [] {
     timezone: "timezone",
     webhook_activity: "webhook_activity"
 } required: 3 conditional: 0);
+rt::lists!(AccountWithAuthorization {
+    governance_agents: governance_agents -> &[AccountGovernanceAgent],
+    notification_configs: notification_configs -> &[NotificationConfig],
+    reporting_delivery_configs: reporting_delivery_configs -> &[ReportingDeliveryConfigState],
+    webhook_activity: webhook_activity -> &[WebhookActivityRecord]
+});

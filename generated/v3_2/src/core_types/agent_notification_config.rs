@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::auth_scheme::AuthScheme;
+use crate::core_types::notification_config::NotificationConfigAuthentication;
 use crate::enums::notification_type::NotificationType;
 
 /// The schema `core/agent-notification-config.json`.
@@ -13,21 +14,21 @@ use crate::enums::notification_type::NotificationType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentNotificationConfig {
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 26 values. At least 1 item, no item twice.
     pub event_types: Vec<NotificationType>,
-    /// `active` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub active: Option<bool>,
-    /// `all_authorized_accounts` on the wire.
+    /// Optional: true or false.
     pub all_authorized_accounts: Option<bool>,
-    /// `authentication` on the wire. **Deprecated.**
+    /// Optional: an object with `schemes`. **Deprecated.** To be removed in 4.0.
     pub authentication: Option<AgentNotificationConfigAuthentication>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_future_event_types` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_future_event_types: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,15 +89,15 @@ rt::object!(AgentNotificationConfig [] {
 
 /// The schema `/properties/authentication` in `core/agent-notification-config.json`.
 ///
-/// Added in 3.2. **Deprecated.**
+/// Added in 3.2. **Deprecated.** To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-notification-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentNotificationConfigAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item the value `Bearer` or `HMAC-SHA256`. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// Optional: text. At least 32 characters.
     pub credentials: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,3 +120,4 @@ rt::object!(AgentNotificationConfigAuthentication [] {
 } {
     credentials: "credentials"
 } required: 1 conditional: 0);
+impl From<NotificationConfigAuthentication> for AgentNotificationConfigAuthentication { #[inline] fn from(twin: NotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }

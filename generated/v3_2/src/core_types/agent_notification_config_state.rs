@@ -13,21 +13,21 @@ use crate::enums::notification_type::NotificationType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentNotificationConfigState {
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 26 values. At least 1 item, no item twice.
     pub event_types: Vec<NotificationType>,
-    /// `active` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub active: Option<bool>,
-    /// `all_authorized_accounts` on the wire.
+    /// Optional: true or false.
     pub all_authorized_accounts: Option<bool>,
-    /// `authentication` on the wire. **Deprecated.**
+    /// Optional: an object with `schemes`. **Deprecated.**
     pub authentication: Option<AgentNotificationConfigStateAuthentication>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_future_event_types` on the wire.
+    /// Optional: true or false.
     pub include_future_event_types: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,7 +94,7 @@ rt::object!(AgentNotificationConfigState [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentNotificationConfigStateAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item the value `Bearer` or `HMAC-SHA256`. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,21 +4,22 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::delivery_provider::DeliveryProvider;
 use crate::core_types::delivery_recipient::DeliveryRecipient;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
 use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
 
 /// The schema `core/agent-reporting-destination.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-reporting-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AgentReportingDestination {
-    /// The arm `core/agent-reporting-destination.json#/oneOf/2`.
+    /// An object whose `pattern` is `"dataset_share"`.
     DatasetShare(AgentReportingDestinationDatasetShare),
-    /// The arm `core/agent-reporting-destination.json#/oneOf/0`.
+    /// An object whose `pattern` is `"file_transfer"`.
     FileTransfer(AgentReportingDestinationFileTransfer),
-    /// The arm `core/agent-reporting-destination.json#/oneOf/1`.
+    /// An object whose `pattern` is `"warehouse_materialization"`.
     WarehouseMaterialization(AgentReportingDestinationWarehouseMaterialization),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -84,6 +85,36 @@ rt::union!(AgentReportingDestination {
     1 => FileTransfer,
     2 => WarehouseMaterialization
 } else Other);
+rt::arms!(AgentReportingDestination {
+    DatasetShare: is_dataset_share as_dataset_share -> &AgentReportingDestinationDatasetShare,
+    FileTransfer: is_file_transfer as_file_transfer -> &AgentReportingDestinationFileTransfer,
+    WarehouseMaterialization: is_warehouse_materialization as_warehouse_materialization -> &AgentReportingDestinationWarehouseMaterialization,
+    Other: is_other as_other -> &Json
+});
+impl AgentReportingDestination {
+    /// The arm's `accepted_formats`, if this arm declares it and it is present.
+    #[inline] pub fn accepted_formats(&self) -> Option<&[AgentReportingDestinationFileTransferAcceptedFormat]> { match self { Self::FileTransfer(arm) => Some(&arm.accepted_formats), _ => None } }
+    /// The arm's `accepted_verification_profiles`, if this arm declares it and it is present.
+    #[inline] pub fn accepted_verification_profiles(&self) -> Option<&[ReportingVerificationProfileSetItem]> { match self { Self::DatasetShare(arm) => Some(&arm.accepted_verification_profiles), Self::FileTransfer(arm) => Some(&arm.accepted_verification_profiles), Self::WarehouseMaterialization(arm) => Some(&arm.accepted_verification_profiles), _ => None } }
+    /// The arm's `access_mode`, if this arm declares it and it is present.
+    #[inline] pub fn access_mode(&self) -> Option<&str> { match self { Self::DatasetShare(arm) => Some(arm.access_mode.as_str()), Self::Other(arm) => rt::unknown_text(arm, "access_mode"), _ => None } }
+    /// The arm's `active`, if this arm declares it and it is present.
+    #[inline] pub fn active(&self) -> Option<bool> { match self { Self::DatasetShare(arm) => Some(arm.active), Self::FileTransfer(arm) => Some(arm.active), Self::WarehouseMaterialization(arm) => Some(arm.active), _ => None } }
+    /// The arm's `destination_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn destination_id(&self) -> &str { match self { Self::DatasetShare(arm) => arm.destination_id.as_str(), Self::FileTransfer(arm) => arm.destination_id.as_str(), Self::WarehouseMaterialization(arm) => arm.destination_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "destination_id").unwrap_or_default() } }
+    /// The arm's `location`, if this arm declares it and it is present.
+    #[inline] pub fn location(&self) -> Option<&str> { match self { Self::FileTransfer(arm) => Some(arm.location.as_str()), Self::WarehouseMaterialization(arm) => Some(arm.location.as_str()), Self::Other(arm) => rt::unknown_text(arm, "location"), _ => None } }
+    /// The arm's `operator_id`, if this arm declares it and it is present.
+    #[inline] pub fn operator_id(&self) -> Option<&str> { match self { Self::DatasetShare(arm) => arm.operator_id.as_deref(), Self::FileTransfer(arm) => arm.operator_id.as_deref(), Self::WarehouseMaterialization(arm) => arm.operator_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "operator_id") } }
+    /// The arm's `pattern`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pattern(&self) -> &str { match self { Self::DatasetShare(_) => "dataset_share", Self::FileTransfer(_) => "file_transfer", Self::WarehouseMaterialization(_) => "warehouse_materialization", Self::Other(arm) => rt::unknown_text(arm, "pattern").unwrap_or_default() } }
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&DeliveryProvider> { match self { Self::DatasetShare(arm) => Some(&arm.provider), Self::FileTransfer(arm) => Some(&arm.provider), Self::WarehouseMaterialization(arm) => Some(&arm.provider), _ => None } }
+    /// The arm's `recipient`, if this arm declares it and it is present.
+    #[inline] pub fn recipient(&self) -> Option<&DeliveryRecipient> { match self { Self::DatasetShare(arm) => Some(&arm.recipient), _ => None } }
+    /// The arm's `transport`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn transport(&self) -> &str { match self { Self::DatasetShare(arm) => arm.transport.as_str(), Self::FileTransfer(arm) => arm.transport.as_str(), Self::WarehouseMaterialization(arm) => arm.transport.as_str(), Self::Other(arm) => rt::unknown_text(arm, "transport").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/2` in `core/agent-reporting-destination.json`.
 ///
@@ -93,21 +124,21 @@ rt::union!(AgentReportingDestination {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentReportingDestinationDatasetShare {
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: String,
-    /// `active` on the wire.
+    /// Required: true or false.
     pub active: bool,
-    /// `provider` on the wire.
+    /// Required: an object with `domain`.
     pub provider: DeliveryProvider,
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `access_mode` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub access_mode: String,
-    /// `recipient` on the wire.
+    /// Required: an object with `identity`.
     pub recipient: DeliveryRecipient,
-    /// `accepted_verification_profiles` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `canonical_digest`, `manifest_checksums` or `native_commit`. At least 1 item, no item twice.
     pub accepted_verification_profiles: Vec<ReportingVerificationProfileSetItem>,
-    /// `operator_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Optional: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub operator_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,21 +192,21 @@ rt::object!(AgentReportingDestinationDatasetShare ["pattern" = Text("dataset_sha
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentReportingDestinationFileTransfer {
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: String,
-    /// `active` on the wire.
+    /// Required: true or false.
     pub active: bool,
-    /// `provider` on the wire.
+    /// Required: an object with `domain`.
     pub provider: DeliveryProvider,
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `location` on the wire. `maxLength` 2048. `minLength` 1. Matches `^[!$&-;=@-~]+$`.
+    /// Required: text. At least 1 character, at most 2048 characters, matches `^[!$&-;=@-~]+$`.
     pub location: String,
-    /// `accepted_formats` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `avro`, `csv`, `jsonl`, `orc` or `parquet`. At least 1 item, no item twice.
     pub accepted_formats: Vec<AgentReportingDestinationFileTransferAcceptedFormat>,
-    /// `accepted_verification_profiles` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `canonical_digest`, `manifest_checksums` or `native_commit`. At least 1 item, no item twice.
     pub accepted_verification_profiles: Vec<ReportingVerificationProfileSetItem>,
-    /// `operator_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Optional: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub operator_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -251,6 +282,8 @@ rt::text_enum!(AgentReportingDestinationFileTransferAcceptedFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(AgentReportingDestinationFileTransferAcceptedFormat);
+impl From<ReportingFileManifestFormat> for AgentReportingDestinationFileTransferAcceptedFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1` in `core/agent-reporting-destination.json`.
 ///
@@ -260,19 +293,19 @@ rt::text_enum!(AgentReportingDestinationFileTransferAcceptedFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentReportingDestinationWarehouseMaterialization {
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: String,
-    /// `active` on the wire.
+    /// Required: true or false.
     pub active: bool,
-    /// `provider` on the wire.
+    /// Required: an object with `domain`.
     pub provider: DeliveryProvider,
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `location` on the wire. `maxLength` 2048. `minLength` 1. Matches `^[!$&-;=@-~]+$`.
+    /// Required: text. At least 1 character, at most 2048 characters, matches `^[!$&-;=@-~]+$`.
     pub location: String,
-    /// `accepted_verification_profiles` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `canonical_digest`, `manifest_checksums` or `native_commit`. At least 1 item, no item twice.
     pub accepted_verification_profiles: Vec<ReportingVerificationProfileSetItem>,
-    /// `operator_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Optional: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub operator_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

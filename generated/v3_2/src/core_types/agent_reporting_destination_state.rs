@@ -8,25 +8,25 @@ use crate::enums::reporting_destination_setup_state::ReportingDestinationSetupSt
 
 /// The schema `core/agent-reporting-destination-state.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/agent-reporting-destination-state.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentReportingDestinationState {
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: String,
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub destination_ref: String,
-    /// `state` on the wire.
+    /// Required: the value `action_required`, `inactive`, `ready`, `rejected` or `validating`.
     pub state: ReportingDestinationSetupState,
-    /// `configuration` on the wire.
+    /// Required: the form `DatasetShare`, `FileTransfer` or `WarehouseMaterialization`.
     pub configuration: AgentReportingDestination,
-    /// `issues` on the wire. `maxItems` 16.
+    /// Optional: a list, each item an object with `code` and `message`. At most 16 items.
     pub issues: Option<Vec<Error>>,
-    /// `prior_destination_refs` on the wire. `maxItems` 32. No item repeats.
+    /// Optional: a list, each item text. At most 32 items, no item twice. Each item: at least 1 character, at most 255 characters.
     pub prior_destination_refs: Option<Vec<String>>,
-    /// `setup` on the wire.
+    /// Optional: an object with `action`.
     pub setup: Option<AgentReportingDestinationStateSetup>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -75,6 +75,13 @@ rt::object!(AgentReportingDestinationState [] {
     prior_destination_refs: "prior_destination_refs",
     setup: "setup"
 } required: 4 conditional: 0);
+rt::lists!(AgentReportingDestinationState {
+    issues: issues -> &[Error],
+    prior_destination_refs: prior_destination_refs -> &[String]
+});
+rt::text_lists!(AgentReportingDestinationState {
+    prior_destination_refs: with_prior_destination_refs_from
+});
 
 /// The schema `/properties/setup` in `core/agent-reporting-destination-state.json`.
 ///
@@ -84,11 +91,11 @@ rt::object!(AgentReportingDestinationState [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentReportingDestinationStateSetup {
-    /// `action` on the wire.
+    /// Required: the value `accept_share`, `contact_support`, `grant_access` or `prove_control`.
     pub action: AgentReportingDestinationStateSetupAction,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `setup_url` on the wire. Matches `^https://[!$&-;=@-~]+$`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://[!$&-;=@-~]+$`.
     pub setup_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,6 +124,9 @@ rt::object!(AgentReportingDestinationStateSetup [] {
     expires_at: "expires_at",
     setup_url: "setup_url"
 } required: 1 conditional: 0);
+rt::times!(AgentReportingDestinationStateSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/setup/properties/action` in `core/agent-reporting-destination-state.json`.
 ///
@@ -143,3 +153,4 @@ rt::text_enum!(AgentReportingDestinationStateSetupAction {
     GrantAccess: "grant_access",
     ProveControl: "prove_control"
 });
+rt::ordered!(AgentReportingDestinationStateSetupAction);

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::webhook_challenge::WebhookChallengeDeliveryAuth;
+use crate::core_types::webhook_challenge::WebhookChallengeDeliveryAuthMode;
 
 /// The schema `core/agent-webhook-challenge.json`.
 ///
@@ -11,15 +13,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentWebhookChallenge {
-    /// `challenge` on the wire. `maxLength` 255. `minLength` 32. Matches `^[A-Za-z0-9_.:-]{32,255}$`.
+    /// Required: text. At least 32 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{32,255}$`.
     pub challenge: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub seller_agent_url: String,
-    /// `delivery_auth` on the wire.
+    /// Required: an object with `mode`.
     pub delivery_auth: AgentWebhookChallengeDeliveryAuth,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice.
     pub event_types: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,6 +51,9 @@ rt::object!(AgentWebhookChallenge ["scope" = Text("agent"), "type" = Text("webho
     delivery_auth: "delivery_auth",
     event_types: "event_types"
 } {} required: 5 conditional: 0);
+rt::text_lists!(AgentWebhookChallenge {
+    event_types: with_event_types_from
+});
 
 /// The schema `/properties/delivery_auth` in `core/agent-webhook-challenge.json`.
 ///
@@ -58,9 +63,9 @@ rt::object!(AgentWebhookChallenge ["scope" = Text("agent"), "type" = Text("webho
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AgentWebhookChallengeDeliveryAuth {
-    /// `mode` on the wire.
+    /// Required: the value `Bearer`, `HMAC-SHA256` or `rfc9421`.
     pub mode: AgentWebhookChallengeDeliveryAuthMode,
-    /// `credential_fingerprint` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub credential_fingerprint: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -83,6 +88,7 @@ rt::object!(AgentWebhookChallengeDeliveryAuth [] {
 } {
     credential_fingerprint: "credential_fingerprint"
 } required: 1 conditional: 0);
+impl From<WebhookChallengeDeliveryAuth> for AgentWebhookChallengeDeliveryAuth { #[inline] fn from(twin: WebhookChallengeDeliveryAuth) -> Self { Self { mode: AgentWebhookChallengeDeliveryAuthMode::from(twin.mode), credential_fingerprint: twin.credential_fingerprint, extra: twin.extra } } }
 
 /// The schema `/properties/delivery_auth/properties/mode` in `core/agent-webhook-challenge.json`.
 ///
@@ -106,3 +112,5 @@ rt::text_enum!(AgentWebhookChallengeDeliveryAuthMode {
     HmacSha256: "HMAC-SHA256",
     Rfc9421: "rfc9421"
 });
+rt::ordered!(AgentWebhookChallengeDeliveryAuthMode);
+impl From<WebhookChallengeDeliveryAuthMode> for AgentWebhookChallengeDeliveryAuthMode { #[inline] fn from(twin: WebhookChallengeDeliveryAuthMode) -> Self { Self::from(twin.as_str()) } }

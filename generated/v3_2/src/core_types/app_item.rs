@@ -11,45 +11,45 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AppItem {
-    /// `app_id` on the wire.
+    /// Required: text.
     pub app_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `platform` on the wire.
+    /// Required: the value `android` or `ios`.
     pub platform: AppItemPlatform,
-    /// `apple_id` on the wire. Matches `^[0-9]+$`.
+    /// Optional: text. Matches `^[0-9]+$`.
     pub apple_id: Option<String>,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `bundle_id` on the wire.
+    /// Optional: text.
     pub bundle_id: Option<String>,
-    /// `category` on the wire.
+    /// Optional: text.
     pub category: Option<String>,
-    /// `content_rating` on the wire.
+    /// Optional: text.
     pub content_rating: Option<String>,
-    /// `deep_link_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub deep_link_url: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `genre` on the wire.
+    /// Optional: text.
     pub genre: Option<String>,
-    /// `icon_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub icon_url: Option<String>,
-    /// `preview_video_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub preview_video_url: Option<String>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `rating` on the wire. `maximum` 5. `minimum` 0.
+    /// Optional: a number. At least 0, at most 5.
     pub rating: Option<Number>,
-    /// `rating_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub rating_count: Option<Integer>,
-    /// `screenshots` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: a URI.
     pub screenshots: Option<Vec<String>>,
-    /// `store_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub store_url: Option<String>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -176,6 +176,15 @@ rt::object!(AppItem [] {
     store_url: "store_url",
     tags: "tags"
 } required: 3 conditional: 0);
+rt::lists!(AppItem {
+    assets: assets -> &[OfferingAssetGroup],
+    screenshots: screenshots -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(AppItem {
+    screenshots: with_screenshots_from,
+    tags: with_tags_from
+});
 
 /// The schema `/properties/platform` in `core/app-item.json`.
 ///
@@ -194,3 +203,4 @@ rt::text_enum!(AppItemPlatform {
     Android: "android",
     Ios: "ios"
 });
+rt::ordered!(AppItemPlatform);

@@ -3,26 +3,64 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::assets_audio_asset::AudioAsset;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
 use crate::core_types::assets_brief_asset::BriefAsset;
 use crate::core_types::assets_card_asset::CardAsset;
 use crate::core_types::catalog::Catalog;
 use crate::core_types::assets_catalog_asset::CatalogAsset;
+use crate::core_types::catalog_field_mapping::CatalogFieldMapping;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::content_id_type::ContentIdType;
+use crate::core_types::creative_brief::CreativeBriefCompliance;
+use crate::core_types::creative_brief::CreativeBriefMessaging;
+use crate::core_types::creative_brief::CreativeBriefObjective;
 use crate::core_types::assets_css_asset::CssAsset;
 use crate::core_types::assets_daast_asset::DaastAsset;
 use crate::core_types::assets_daast_tracker_asset::DaastTrackerAsset;
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
+use crate::enums::daast_tracking_event::DaastTrackingEvent;
+use crate::enums::daast_version::DaastVersion;
 use crate::core_types::assets_display_tag_asset::DisplayTagAsset;
+use crate::core_types::assets_display_tag_asset::DisplayTagAssetInlineMarkupMarkupType;
+use crate::enums::event_type::EventType;
+use crate::enums::feed_format::FeedFormat;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
 use crate::core_types::assets_html_asset::HtmlAsset;
+use crate::enums::http_method::HttpMethod;
 use crate::core_types::assets_image_asset::ImageAsset;
 use crate::core_types::assets_javascript_asset::JavascriptAsset;
+use crate::enums::javascript_module_type::JavascriptModuleType;
+use crate::core_types::macro_declaration::MacroDeclaration;
 use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::enums::markdown_flavor::MarkdownFlavor;
+use crate::enums::moov_atom_position::MoovAtomPosition;
 use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAsset;
+use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAssetMethod;
+use crate::enums::pixel_tracking_event::PixelTrackingEvent;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::provenance::Provenance;
 use crate::core_types::assets_published_post_asset::PublishedPostAsset;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetIdentityRef;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetReferenceAuthorization;
+use crate::core_types::reference_asset::ReferenceAsset;
+use crate::enums::scan_type::ScanType;
 use crate::core_types::assets_text_asset::TextAsset;
+use crate::enums::update_frequency::UpdateFrequency;
 use crate::core_types::assets_url_asset::UrlAsset;
+use crate::enums::url_asset_type::UrlAssetType;
 use crate::core_types::assets_vast_asset::VastAsset;
 use crate::core_types::assets_vast_tracker_asset::VastTrackerAsset;
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
+use crate::enums::vast_tracking_event::VastTrackingEvent;
+use crate::enums::vast_version::VastVersion;
 use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
+use crate::core_types::assets_video_asset::VideoAssetColorSpace;
+use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
 use crate::core_types::assets_webhook_asset::WebhookAsset;
+use crate::core_types::assets_webhook_asset::WebhookAssetSecurity;
+use crate::enums::webhook_response_type::WebhookResponseType;
 use crate::core_types::assets_zip_asset::ZipAsset;
 
 /// The schema `core/assets/asset-union.json`.
@@ -31,47 +69,47 @@ use crate::core_types::assets_zip_asset::ZipAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AssetUnion {
-    /// The arm `core/assets/asset-union.json#/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"`.
     Audio(AudioAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/14`.
+    /// An object whose `asset_type` is `"brief"`.
     Brief(BriefAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/17`.
+    /// An object whose `asset_type` is `"card"`. Added in 3.1.
     Card(CardAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/15`.
+    /// An object whose `asset_type` is `"catalog"`.
     Catalog(CatalogAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/11`.
+    /// An object whose `asset_type` is `"css"`.
     Css(CssAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/12`.
+    /// An object whose `asset_type` is `"daast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"inline"`.
     Daast(DaastAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/20`.
+    /// An object whose `asset_type` is `"daast_tracker"`. Added in 3.1.
     DaastTracker(DaastTrackerAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/4`.
+    /// An object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"tag_url"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"inline_markup"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"paired_redirect"`. Added in 3.2.
     DisplayTag(DisplayTagAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/7`.
+    /// An object whose `asset_type` is `"html"`.
     Html(HtmlAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(ImageAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/8`.
+    /// An object whose `asset_type` is `"javascript"`.
     Javascript(JavascriptAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/13`.
+    /// An object whose `asset_type` is `"markdown"`.
     Markdown(MarkdownAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/18`.
+    /// An object whose `asset_type` is `"pixel_tracker"`. Added in 3.1.
     PixelTracker(PixelTrackerAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/16`.
+    /// An object whose `asset_type` is `"published_post"`. Added in 3.1.
     PublishedPost(PublishedPostAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/5`.
+    /// An object whose `asset_type` is `"text"`.
     Text(TextAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/6`.
+    /// An object whose `asset_type` is `"url"`.
     Url(UrlAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/3`.
+    /// An object whose `asset_type` is `"vast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"inline"`.
     Vast(VastAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/19`.
+    /// An object whose `asset_type` is `"vast_tracker"`. Added in 3.1.
     VastTracker(VastTrackerAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(VideoAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/10`.
+    /// An object whose `asset_type` is `"webhook"`.
     Webhook(WebhookAsset),
-    /// The arm `core/assets/asset-union.json#/oneOf/9`.
+    /// An object whose `asset_type` is `"zip"`. Added in 3.1.
     Zip(ZipAsset),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -496,3 +534,249 @@ rt::union!(AssetUnion {
     19 => Webhook,
     20 => Zip
 } else Other);
+rt::arms!(AssetUnion {
+    Audio: is_audio as_audio -> &AudioAsset,
+    Brief: is_brief as_brief -> &BriefAsset,
+    Card: is_card as_card -> &CardAsset,
+    Catalog: is_catalog as_catalog -> &CatalogAsset,
+    Css: is_css as_css -> &CssAsset,
+    Daast: is_daast as_daast -> &DaastAsset,
+    DaastTracker: is_daast_tracker as_daast_tracker -> &DaastTrackerAsset,
+    DisplayTag: is_display_tag as_display_tag -> &DisplayTagAsset,
+    Html: is_html as_html -> &HtmlAsset,
+    Image: is_image as_image -> &ImageAsset,
+    Javascript: is_javascript as_javascript -> &JavascriptAsset,
+    Markdown: is_markdown as_markdown -> &MarkdownAsset,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &PixelTrackerAsset,
+    PublishedPost: is_published_post as_published_post -> &PublishedPostAsset,
+    Text: is_text as_text -> &TextAsset,
+    Url: is_url as_url -> &UrlAsset,
+    Vast: is_vast as_vast -> &VastAsset,
+    VastTracker: is_vast_tracker as_vast_tracker -> &VastTrackerAsset,
+    Video: is_video as_video -> &VideoAsset,
+    Webhook: is_webhook as_webhook -> &WebhookAsset,
+    Zip: is_zip as_zip -> &ZipAsset,
+    Other: is_other as_other -> &Json
+});
+impl AssetUnion {
+    /// The arm's `ad_request_url`, if this arm declares it and it is present.
+    #[inline] pub fn ad_request_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::DisplayTag(DisplayTagAsset::PairedRedirect(arm)) => Some(arm.ad_request_url.as_str()), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::Other(arm) => rt::unknown_text(arm, "ad_request_url"), _ => None } }
+    /// The arm's `allow_raw_html`, if this arm declares it and it is present.
+    #[inline] pub fn allow_raw_html(&self) -> Option<bool> { match self { Self::Markdown(arm) => arm.allow_raw_html, _ => None } }
+    /// The arm's `allowed_inner_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_inner_extensions(&self) -> Option<&[String]> { match self { Self::Zip(arm) => arm.allowed_inner_extensions.as_deref(), _ => None } }
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::Image(arm) => arm.alt_text.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Brief(_) => "brief", Self::Card(_) => "card", Self::Catalog(_) => "catalog", Self::Css(_) => "css", Self::Daast(DaastAsset::Inline(_)) => "daast", Self::Daast(DaastAsset::Url(_)) => "daast", Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "asset_type").unwrap_or_default(), Self::DaastTracker(_) => "daast_tracker", Self::DisplayTag(DisplayTagAsset::InlineMarkup(_)) => "display_tag", Self::DisplayTag(DisplayTagAsset::PairedRedirect(_)) => "display_tag", Self::DisplayTag(DisplayTagAsset::TagUrl(_)) => "display_tag", Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "asset_type").unwrap_or_default(), Self::Html(_) => "html", Self::Image(_) => "image", Self::Javascript(_) => "javascript", Self::Markdown(_) => "markdown", Self::PixelTracker(_) => "pixel_tracker", Self::PublishedPost(_) => "published_post", Self::Text(_) => "text", Self::Url(_) => "url", Self::Vast(VastAsset::Inline(_)) => "vast", Self::Vast(VastAsset::Url(_)) => "vast", Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "asset_type").unwrap_or_default(), Self::VastTracker(_) => "vast_tracker", Self::Video(_) => "video", Self::Webhook(_) => "webhook", Self::Zip(_) => "zip", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `audience`, if this arm declares it and it is present.
+    #[inline] pub fn audience(&self) -> Option<&str> { match self { Self::Brief(arm) => arm.audience.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "audience"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "audience"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "audience"), Self::Other(arm) => rt::unknown_text(arm, "audience"), _ => None } }
+    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bit_depth.as_ref(), _ => None } }
+    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::Video(arm) => arm.audio_channels.as_ref(), _ => None } }
+    /// The arm's `audio_codec`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::Video(arm) => arm.audio_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::Vast(VastAsset::Inline(arm)) => arm.audio_description_url.as_deref(), Self::Vast(VastAsset::Url(arm)) => arm.audio_description_url.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::Video(arm) => arm.audio_description_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
+    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `backup_image_url`, if this arm declares it and it is present.
+    #[inline] pub fn backup_image_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::Zip(arm) => arm.backup_image_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "backup_image_url"), _ => None } }
+    /// The arm's `bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn bit_depth(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.bit_depth.as_ref(), _ => None } }
+    /// The arm's `bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
+    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::Image(arm) => arm.breakpoint_id.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::Vast(VastAsset::Inline(arm)) => arm.captions_url.as_deref(), Self::Vast(VastAsset::Url(arm)) => arm.captions_url.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::Video(arm) => arm.captions_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
+    /// The arm's `catalog_id`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_id(&self) -> Option<&str> { match self { Self::Catalog(arm) => arm.catalog_id.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::Other(arm) => rt::unknown_text(arm, "catalog_id"), _ => None } }
+    /// The arm's `category`, if this arm declares it and it is present.
+    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::Catalog(arm) => arm.category.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "category"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "category"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "category"), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
+    /// The arm's `channels`, if this arm declares it and it is present.
+    #[inline] pub fn channels(&self) -> Option<&AudioChannelLayout> { match self { Self::Audio(arm) => arm.channels.as_ref(), _ => None } }
+    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
+    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::Video(arm) => arm.chroma_subsampling.as_ref(), _ => None } }
+    /// The arm's `clickthrough_url`, if this arm declares it and it is present.
+    #[inline] pub fn clickthrough_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::DisplayTag(DisplayTagAsset::PairedRedirect(arm)) => Some(arm.clickthrough_url.as_str()), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::Other(arm) => rt::unknown_text(arm, "clickthrough_url"), _ => None } }
+    /// The arm's `codec`, if this arm declares it and it is present.
+    #[inline] pub fn codec(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.codec.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "codec"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "codec"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "codec"), Self::Other(arm) => rt::unknown_text(arm, "codec"), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::Video(arm) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `companion_ads`, if this arm declares it and it is present.
+    #[inline] pub fn companion_ads(&self) -> Option<bool> { match self { Self::Daast(DaastAsset::Inline(arm)) => arm.companion_ads, Self::Daast(DaastAsset::Url(arm)) => arm.companion_ads, _ => None } }
+    /// The arm's `compliance`, if this arm declares it and it is present.
+    #[inline] pub fn compliance(&self) -> Option<&CreativeBriefCompliance> { match self { Self::Brief(arm) => arm.compliance.as_ref(), _ => None } }
+    /// The arm's `container_format`, if this arm declares it and it is present.
+    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.container_format.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::Video(arm) => arm.container_format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::Css(arm) => Some(arm.content.as_str()), Self::Daast(DaastAsset::Inline(arm)) => Some(arm.content.as_str()), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "content"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "content"), Self::Html(arm) => Some(arm.content.as_str()), Self::Javascript(arm) => Some(arm.content.as_str()), Self::Markdown(arm) => Some(arm.content.as_str()), Self::Text(arm) => Some(arm.content.as_str()), Self::Vast(VastAsset::Inline(arm)) => Some(arm.content.as_str()), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "content"), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `content_id_type`, if this arm declares it and it is present.
+    #[inline] pub fn content_id_type(&self) -> Option<&ContentIdType> { match self { Self::Catalog(arm) => arm.content_id_type.as_ref(), _ => None } }
+    /// The arm's `conversion_events`, if this arm declares it and it is present.
+    #[inline] pub fn conversion_events(&self) -> Option<&[EventType]> { match self { Self::Catalog(arm) => arm.conversion_events.as_deref(), _ => None } }
+    /// The arm's `cta`, if this arm declares it and it is present.
+    #[inline] pub fn cta(&self) -> Option<&str> { match self { Self::Card(arm) => arm.cta.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "cta"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "cta"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "cta"), Self::Other(arm) => rt::unknown_text(arm, "cta"), _ => None } }
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::PixelTracker(arm) => arm.custom_event_name.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `daast_event`, if this arm declares it and it is present.
+    #[inline] pub fn daast_event(&self) -> Option<&DaastTrackingEvent> { match self { Self::DaastTracker(arm) => Some(&arm.daast_event), _ => None } }
+    /// The arm's `daast_version`, if this arm declares it and it is present.
+    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::Daast(DaastAsset::Inline(arm)) => arm.daast_version.as_ref(), Self::Daast(DaastAsset::Url(arm)) => arm.daast_version.as_ref(), _ => None } }
+    /// The arm's `delivery_type`, if this arm declares it and it is present.
+    #[inline] pub fn delivery_type(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Inline(_)) => Some("inline"), Self::Daast(DaastAsset::Url(_)) => Some("url"), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::DisplayTag(DisplayTagAsset::InlineMarkup(_)) => Some("inline_markup"), Self::DisplayTag(DisplayTagAsset::PairedRedirect(_)) => Some("paired_redirect"), Self::DisplayTag(DisplayTagAsset::TagUrl(_)) => Some("tag_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::Vast(VastAsset::Inline(_)) => Some("inline"), Self::Vast(VastAsset::Url(_)) => Some("url"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::Other(arm) => rt::unknown_text(arm, "delivery_type"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Card(arm) => arm.description.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "description"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "description"), Self::Url(arm) => arm.description.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "description"), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `digest`, if this arm declares it and it is present.
+    #[inline] pub fn digest(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "digest"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "digest"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "digest"), Self::Zip(arm) => arm.digest.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "digest"), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.duration_ms.as_ref(), Self::Daast(DaastAsset::Inline(arm)) => arm.duration_ms.as_ref(), Self::Daast(DaastAsset::Url(arm)) => arm.duration_ms.as_ref(), Self::Vast(VastAsset::Inline(arm)) => arm.duration_ms.as_ref(), Self::Vast(VastAsset::Url(arm)) => arm.duration_ms.as_ref(), Self::Video(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `entry_point`, if this arm declares it and it is present.
+    #[inline] pub fn entry_point(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::Zip(arm) => arm.entry_point.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "entry_point"), _ => None } }
+    /// The arm's `event`, if this arm declares it and it is present.
+    #[inline] pub fn event(&self) -> Option<&PixelTrackingEvent> { match self { Self::PixelTracker(arm) => Some(&arm.event), _ => None } }
+    /// The arm's `feed_field_mappings`, if this arm declares it and it is present.
+    #[inline] pub fn feed_field_mappings(&self) -> Option<&[CatalogFieldMapping]> { match self { Self::Catalog(arm) => arm.feed_field_mappings.as_deref(), _ => None } }
+    /// The arm's `feed_format`, if this arm declares it and it is present.
+    #[inline] pub fn feed_format(&self) -> Option<&FeedFormat> { match self { Self::Catalog(arm) => arm.feed_format.as_ref(), _ => None } }
+    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
+    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.file_size_bytes.as_ref(), Self::Image(arm) => arm.file_size_bytes.as_ref(), Self::Video(arm) => arm.file_size_bytes.as_ref(), _ => None } }
+    /// The arm's `focal_point`, if this arm declares it and it is present.
+    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::Image(arm) => arm.focal_point.as_deref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "format"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "format"), Self::Image(arm) => arm.format.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "format"), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `frame_rate`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::Video(arm) => arm.frame_rate.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::Video(arm) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::Video(arm) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `gtins`, if this arm declares it and it is present.
+    #[inline] pub fn gtins(&self) -> Option<&[String]> { match self { Self::Catalog(arm) => arm.gtins.as_deref(), _ => None } }
+    /// The arm's `has_audio`, if this arm declares it and it is present.
+    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::Video(arm) => arm.has_audio, _ => None } }
+    /// The arm's `hdr_format`, if this arm declares it and it is present.
+    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::Video(arm) => arm.hdr_format.as_ref(), _ => None } }
+    /// The arm's `headline`, if this arm declares it and it is present.
+    #[inline] pub fn headline(&self) -> Option<&str> { match self { Self::Card(arm) => arm.headline.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "headline"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "headline"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "headline"), Self::Other(arm) => rt::unknown_text(arm, "headline"), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.height), Self::Video(arm) => Some(&arm.height), _ => None } }
+    /// The arm's `identity_ref`, if this arm declares it and it is present.
+    #[inline] pub fn identity_ref(&self) -> Option<&PublishedPostAssetIdentityRef> { match self { Self::PublishedPost(arm) => arm.identity_ref.as_ref(), _ => None } }
+    /// The arm's `ids`, if this arm declares it and it is present.
+    #[inline] pub fn ids(&self) -> Option<&[String]> { match self { Self::Catalog(arm) => arm.ids.as_deref(), _ => None } }
+    /// The arm's `items`, if this arm declares it and it is present.
+    #[inline] pub fn items(&self) -> Option<&[Map<Json>]> { match self { Self::Catalog(arm) => arm.items.as_deref(), _ => None } }
+    /// The arm's `landing_page_url`, if this arm declares it and it is present.
+    #[inline] pub fn landing_page_url(&self) -> Option<&UrlAsset> { match self { Self::Card(arm) => arm.landing_page_url.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "language"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "language"), Self::Markdown(arm) => arm.language.as_deref(), Self::Text(arm) => arm.language.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "language"), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
+    /// The arm's `loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn loudness_lufs(&self) -> Option<&Number> { match self { Self::Audio(arm) => arm.loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::Daast(DaastAsset::Inline(arm)) => arm.macro_declarations.as_deref(), Self::Daast(DaastAsset::Url(arm)) => arm.macro_declarations.as_deref(), Self::DaastTracker(arm) => arm.macro_declarations.as_deref(), Self::DisplayTag(DisplayTagAsset::InlineMarkup(arm)) => arm.macro_declarations.as_deref(), Self::DisplayTag(DisplayTagAsset::PairedRedirect(arm)) => arm.macro_declarations.as_deref(), Self::DisplayTag(DisplayTagAsset::TagUrl(arm)) => arm.macro_declarations.as_deref(), Self::PixelTracker(arm) => arm.macro_declarations.as_deref(), Self::Url(arm) => arm.macro_declarations.as_deref(), Self::Vast(VastAsset::Inline(arm)) => arm.macro_declarations.as_deref(), Self::Vast(VastAsset::Url(arm)) => arm.macro_declarations.as_deref(), Self::VastTracker(arm) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `markdown_flavor`, if this arm declares it and it is present.
+    #[inline] pub fn markdown_flavor(&self) -> Option<&MarkdownFlavor> { match self { Self::Markdown(arm) => arm.markdown_flavor.as_ref(), _ => None } }
+    /// The arm's `markup`, if this arm declares it and it is present.
+    #[inline] pub fn markup(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "markup"), Self::DisplayTag(DisplayTagAsset::InlineMarkup(arm)) => Some(arm.markup.as_str()), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "markup"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "markup"), Self::Other(arm) => rt::unknown_text(arm, "markup"), _ => None } }
+    /// The arm's `markup_type`, if this arm declares it and it is present.
+    #[inline] pub fn markup_type(&self) -> Option<&DisplayTagAssetInlineMarkupMarkupType> { match self { Self::DisplayTag(DisplayTagAsset::InlineMarkup(arm)) => Some(&arm.markup_type), _ => None } }
+    /// The arm's `max_file_size_kb`, if this arm declares it and it is present.
+    #[inline] pub fn max_file_size_kb(&self) -> Option<&Integer> { match self { Self::Zip(arm) => arm.max_file_size_kb.as_ref(), _ => None } }
+    /// The arm's `messaging`, if this arm declares it and it is present.
+    #[inline] pub fn messaging(&self) -> Option<&CreativeBriefMessaging> { match self { Self::Brief(arm) => arm.messaging.as_ref(), _ => None } }
+    /// The arm's `method`, if this arm declares it and it is present.
+    #[inline] pub fn method(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "method"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "method"), Self::PixelTracker(arm) => arm.method.as_ref().map(PixelTrackerAssetMethod::as_str), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "method"), Self::Webhook(arm) => arm.method.as_ref().map(HttpMethod::as_str), Self::Other(arm) => rt::unknown_text(arm, "method"), _ => None } }
+    /// The arm's `module_type`, if this arm declares it and it is present.
+    #[inline] pub fn module_type(&self) -> Option<&JavascriptModuleType> { match self { Self::Javascript(arm) => arm.module_type.as_ref(), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::Video(arm) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::Brief(arm) => Some(arm.name.as_str()), Self::Catalog(arm) => arm.name.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "name"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "name"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "name"), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
+    /// The arm's `objective`, if this arm declares it and it is present.
+    #[inline] pub fn objective(&self) -> Option<&CreativeBriefObjective> { match self { Self::Brief(arm) => arm.objective.as_ref(), _ => None } }
+    /// The arm's `offset`, if this arm declares it and it is present.
+    #[inline] pub fn offset(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "offset"), Self::DaastTracker(arm) => arm.offset.as_deref(), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "offset"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "offset"), Self::VastTracker(arm) => arm.offset.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "offset"), _ => None } }
+    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::Image(arm) => arm.pixel_ratio.as_ref(), _ => None } }
+    /// The arm's `platform`, if this arm declares it and it is present.
+    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "platform"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "platform"), Self::PublishedPost(arm) => arm.platform.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "platform"), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
+    /// The arm's `platform_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn platform_extensions(&self) -> Option<&[PlatformExtensionRef]> { match self { Self::Card(arm) => arm.platform_extensions.as_deref(), _ => None } }
+    /// The arm's `platform_post_id`, if this arm declares it and it is present.
+    #[inline] pub fn platform_post_id(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::PublishedPost(arm) => arm.platform_post_id.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::Other(arm) => rt::unknown_text(arm, "platform_post_id"), _ => None } }
+    /// The arm's `post_url`, if this arm declares it and it is present.
+    #[inline] pub fn post_url(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::PublishedPost(arm) => arm.post_url.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::Other(arm) => rt::unknown_text(arm, "post_url"), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Audio(arm) => arm.provenance.as_ref(), Self::Card(arm) => arm.provenance.as_ref(), Self::Css(arm) => arm.provenance.as_ref(), Self::Daast(DaastAsset::Inline(arm)) => arm.provenance.as_ref(), Self::Daast(DaastAsset::Url(arm)) => arm.provenance.as_ref(), Self::DaastTracker(arm) => arm.provenance.as_ref(), Self::DisplayTag(DisplayTagAsset::InlineMarkup(arm)) => arm.provenance.as_ref(), Self::DisplayTag(DisplayTagAsset::PairedRedirect(arm)) => arm.provenance.as_ref(), Self::DisplayTag(DisplayTagAsset::TagUrl(arm)) => arm.provenance.as_ref(), Self::Html(arm) => arm.provenance.as_ref(), Self::Image(arm) => arm.provenance.as_ref(), Self::Javascript(arm) => arm.provenance.as_ref(), Self::PixelTracker(arm) => arm.provenance.as_ref(), Self::PublishedPost(arm) => arm.provenance.as_ref(), Self::Text(arm) => arm.provenance.as_ref(), Self::Url(arm) => arm.provenance.as_ref(), Self::Vast(VastAsset::Inline(arm)) => arm.provenance.as_ref(), Self::Vast(VastAsset::Url(arm)) => arm.provenance.as_ref(), Self::VastTracker(arm) => arm.provenance.as_ref(), Self::Video(arm) => arm.provenance.as_ref(), Self::Webhook(arm) => arm.provenance.as_ref(), Self::Zip(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_at`, if this arm declares it and it is present.
+    #[inline] pub fn published_at(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::PublishedPost(arm) => arm.published_at.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::Other(arm) => rt::unknown_text(arm, "published_at"), _ => None } }
+    /// The arm's `query`, if this arm declares it and it is present.
+    #[inline] pub fn query(&self) -> Option<&str> { match self { Self::Catalog(arm) => arm.query.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "query"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "query"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "query"), Self::Other(arm) => rt::unknown_text(arm, "query"), _ => None } }
+    /// The arm's `reference_assets`, if this arm declares it and it is present.
+    #[inline] pub fn reference_assets(&self) -> Option<&[ReferenceAsset]> { match self { Self::Brief(arm) => arm.reference_assets.as_deref(), _ => None } }
+    /// The arm's `reference_authorization`, if this arm declares it and it is present.
+    #[inline] pub fn reference_authorization(&self) -> Option<&PublishedPostAssetReferenceAuthorization> { match self { Self::PublishedPost(arm) => arm.reference_authorization.as_ref(), _ => None } }
+    /// The arm's `required_macros`, if this arm declares it and it is present.
+    #[inline] pub fn required_macros(&self) -> Option<&[String]> { match self { Self::Webhook(arm) => arm.required_macros.as_deref(), _ => None } }
+    /// The arm's `response_type`, if this arm declares it and it is present.
+    #[inline] pub fn response_type(&self) -> Option<&WebhookResponseType> { match self { Self::Webhook(arm) => Some(&arm.response_type), _ => None } }
+    /// The arm's `sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::Audio(arm) => arm.sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::Video(arm) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `security`, if this arm declares it and it is present.
+    #[inline] pub fn security(&self) -> Option<&WebhookAssetSecurity> { match self { Self::Webhook(arm) => Some(&arm.security), _ => None } }
+    /// The arm's `state_id`, if this arm declares it and it is present.
+    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::Image(arm) => arm.state_id.as_deref(), Self::Url(arm) => arm.state_id.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
+    /// The arm's `supported_macros`, if this arm declares it and it is present.
+    #[inline] pub fn supported_macros(&self) -> Option<&[String]> { match self { Self::Webhook(arm) => arm.supported_macros.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&[String]> { match self { Self::Catalog(arm) => arm.tags.as_deref(), _ => None } }
+    /// The arm's `target`, if this arm declares it and it is present.
+    #[inline] pub fn target(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "target"), Self::DaastTracker(arm) => arm.target.as_ref().map(DaastTrackerAssetTarget::as_str), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "target"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "target"), Self::VastTracker(arm) => arm.target.as_ref().map(VastTrackerAssetTarget::as_str), Self::Other(arm) => rt::unknown_text(arm, "target"), _ => None } }
+    /// The arm's `territory`, if this arm declares it and it is present.
+    #[inline] pub fn territory(&self) -> Option<&str> { match self { Self::Brief(arm) => arm.territory.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "territory"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "territory"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "territory"), Self::Other(arm) => rt::unknown_text(arm, "territory"), _ => None } }
+    /// The arm's `timeout_ms`, if this arm declares it and it is present.
+    #[inline] pub fn timeout_ms(&self) -> Option<&Integer> { match self { Self::Webhook(arm) => arm.timeout_ms.as_ref(), _ => None } }
+    /// The arm's `tone`, if this arm declares it and it is present.
+    #[inline] pub fn tone(&self) -> Option<&str> { match self { Self::Brief(arm) => arm.tone.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "tone"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "tone"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "tone"), Self::Other(arm) => rt::unknown_text(arm, "tone"), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.transcript_url.as_deref(), Self::Daast(DaastAsset::Inline(arm)) => arm.transcript_url.as_deref(), Self::Daast(DaastAsset::Url(arm)) => arm.transcript_url.as_deref(), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::Video(arm) => arm.transcript_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
+    /// The arm's `true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn true_peak_dbfs(&self) -> Option<&Number> { match self { Self::Audio(arm) => arm.true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&CatalogType> { match self { Self::Catalog(arm) => Some(&arm.type_), _ => None } }
+    /// The arm's `update_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn update_frequency(&self) -> Option<&UpdateFrequency> { match self { Self::Catalog(arm) => arm.update_frequency.as_ref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Audio(arm) => Some(arm.url.as_str()), Self::Catalog(arm) => arm.url.as_deref(), Self::Daast(DaastAsset::Url(arm)) => Some(arm.url.as_str()), Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "url"), Self::DaastTracker(arm) => Some(arm.url.as_str()), Self::DisplayTag(DisplayTagAsset::TagUrl(arm)) => Some(arm.url.as_str()), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "url"), Self::Image(arm) => Some(arm.url.as_str()), Self::PixelTracker(arm) => Some(arm.url.as_str()), Self::Url(arm) => Some(arm.url.as_str()), Self::Vast(VastAsset::Url(arm)) => Some(arm.url.as_str()), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "url"), Self::VastTracker(arm) => Some(arm.url.as_str()), Self::Video(arm) => Some(arm.url.as_str()), Self::Webhook(arm) => Some(arm.url.as_str()), Self::Zip(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `url_type`, if this arm declares it and it is present.
+    #[inline] pub fn url_type(&self) -> Option<&UrlAssetType> { match self { Self::Url(arm) => arm.url_type.as_ref(), _ => None } }
+    /// The arm's `vast_event`, if this arm declares it and it is present.
+    #[inline] pub fn vast_event(&self) -> Option<&VastTrackingEvent> { match self { Self::VastTracker(arm) => Some(&arm.vast_event), _ => None } }
+    /// The arm's `vast_version`, if this arm declares it and it is present.
+    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::Vast(VastAsset::Inline(arm)) => arm.vast_version.as_ref(), Self::Vast(VastAsset::Url(arm)) => arm.vast_version.as_ref(), _ => None } }
+    /// The arm's `version`, if this arm declares it and it is present.
+    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "version"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "version"), Self::Html(arm) => arm.version.as_deref(), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "version"), Self::Other(arm) => rt::unknown_text(arm, "version"), _ => None } }
+    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bit_depth.as_ref(), _ => None } }
+    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `video_codec`, if this arm declares it and it is present.
+    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::Daast(DaastAsset::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::DisplayTag(DisplayTagAsset::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::Vast(VastAsset::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::Video(arm) => arm.video_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
+    /// The arm's `vpaid_enabled`, if this arm declares it and it is present.
+    #[inline] pub fn vpaid_enabled(&self) -> Option<bool> { match self { Self::Vast(VastAsset::Inline(arm)) => arm.vpaid_enabled, Self::Vast(VastAsset::Url(arm)) => arm.vpaid_enabled, _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.width), Self::Video(arm) => Some(&arm.width), _ => None } }
+}

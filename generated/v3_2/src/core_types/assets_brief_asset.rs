@@ -15,21 +15,21 @@ use crate::core_types::reference_asset::ReferenceAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BriefAsset {
-    /// `name` on the wire.
+    /// The campaign's name.
     pub name: String,
-    /// `audience` on the wire.
+    /// Who the campaign is for.
     pub audience: Option<String>,
-    /// `compliance` on the wire.
+    /// What the law demands of this campaign's ads.
     pub compliance: Option<CreativeBriefCompliance>,
-    /// `messaging` on the wire.
+    /// What the ads should say.
     pub messaging: Option<CreativeBriefMessaging>,
-    /// `objective` on the wire.
+    /// What the campaign is for.
     pub objective: Option<CreativeBriefObjective>,
-    /// `reference_assets` on the wire.
+    /// Material to draw on, such as mood boards.
     pub reference_assets: Option<Vec<ReferenceAsset>>,
-    /// `territory` on the wire.
+    /// The positioning to aim at.
     pub territory: Option<String>,
-    /// `tone` on the wire.
+    /// The tone wanted, on top of the brand's own.
     pub tone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,3 +91,6 @@ rt::object!(BriefAsset ["asset_type" = Text("brief")] {
     territory: "territory",
     tone: "tone"
 } required: 1 conditional: 0);
+rt::lists!(BriefAsset {
+    reference_assets: reference_assets -> &[ReferenceAsset]
+});

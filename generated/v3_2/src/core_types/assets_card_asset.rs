@@ -2,11 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
 use crate::core_types::assets_image_asset::ImageAsset;
+use crate::enums::moov_atom_position::MoovAtomPosition;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 use crate::core_types::provenance::Provenance;
+use crate::enums::scan_type::ScanType;
 use crate::core_types::assets_url_asset::UrlAsset;
 use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
+use crate::core_types::assets_video_asset::VideoAssetColorSpace;
+use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
 
 /// The schema `core/assets/card-asset.json`.
 ///
@@ -16,19 +24,19 @@ use crate::core_types::assets_video_asset::VideoAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CardAsset {
-    /// `media` on the wire.
+    /// The card's image or video.
     pub media: CardAssetMedia,
-    /// `cta` on the wire.
+    /// The card's call to action, from the format's `cta_values` if it lists any.
     pub cta: Option<String>,
-    /// `description` on the wire.
+    /// The card's body text.
     pub description: Option<String>,
-    /// `headline` on the wire.
+    /// The card's short title.
     pub headline: Option<String>,
-    /// `landing_page_url` on the wire.
+    /// Where a click on the card leads.
     pub landing_page_url: Option<UrlAsset>,
-    /// `platform_extensions` on the wire.
+    /// References to the platform extensions that the card uses.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,18 +92,21 @@ rt::object!(CardAsset ["asset_type" = Text("card")] {
     platform_extensions: "platform_extensions",
     provenance: "provenance"
 } required: 1 conditional: 0);
+rt::lists!(CardAsset {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef]
+});
 
-/// The schema `/properties/media` in `core/assets/card-asset.json`.
+/// The card's image or video.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/media` in `core/assets/card-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/card-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CardAssetMedia {
-    /// The arm `core/assets/card-asset.json#/properties/media/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(ImageAsset),
-    /// The arm `core/assets/card-asset.json#/properties/media/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(VideoAsset),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -142,3 +153,84 @@ rt::union!(CardAssetMedia {
     0 => Image,
     1 => Video
 } else Other);
+rt::arms!(CardAssetMedia {
+    Image: is_image as_image -> &ImageAsset,
+    Video: is_video as_video -> &VideoAsset,
+    Other: is_other as_other -> &Json
+});
+impl CardAssetMedia {
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::Image(arm) => arm.alt_text.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Image(_) => "image", Self::Video(_) => "video", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bit_depth.as_ref(), _ => None } }
+    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::Video(arm) => arm.audio_channels.as_ref(), _ => None } }
+    /// The arm's `audio_codec`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::Video(arm) => arm.audio_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.audio_description_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
+    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
+    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::Image(arm) => arm.breakpoint_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.captions_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
+    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
+    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::Video(arm) => arm.chroma_subsampling.as_ref(), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::Video(arm) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `container_format`, if this arm declares it and it is present.
+    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::Video(arm) => arm.container_format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
+    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::Image(arm) => arm.file_size_bytes.as_ref(), Self::Video(arm) => arm.file_size_bytes.as_ref(), _ => None } }
+    /// The arm's `focal_point`, if this arm declares it and it is present.
+    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::Image(arm) => arm.focal_point.as_deref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::Image(arm) => arm.format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `frame_rate`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::Video(arm) => arm.frame_rate.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::Video(arm) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::Video(arm) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `has_audio`, if this arm declares it and it is present.
+    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::Video(arm) => arm.has_audio, _ => None } }
+    /// The arm's `hdr_format`, if this arm declares it and it is present.
+    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::Video(arm) => arm.hdr_format.as_ref(), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.height), Self::Video(arm) => Some(&arm.height), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::Video(arm) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::Image(arm) => arm.pixel_ratio.as_ref(), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Image(arm) => arm.provenance.as_ref(), Self::Video(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::Video(arm) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `state_id`, if this arm declares it and it is present.
+    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::Image(arm) => arm.state_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.transcript_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
+    /// The arm's `url`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn url(&self) -> &str { match self { Self::Image(arm) => arm.url.as_str(), Self::Video(arm) => arm.url.as_str(), Self::Other(arm) => rt::unknown_text(arm, "url").unwrap_or_default() } }
+    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bit_depth.as_ref(), _ => None } }
+    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `video_codec`, if this arm declares it and it is present.
+    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::Video(arm) => arm.video_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.width), Self::Video(arm) => Some(&arm.width), _ => None } }
+}

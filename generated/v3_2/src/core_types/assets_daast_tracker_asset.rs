@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::daast_tracker_constraints::DaastTrackerConstraintsDaastTarget;
 use crate::enums::daast_tracking_event::DaastTrackingEvent;
 use crate::core_types::macro_declaration::MacroDeclaration;
 use crate::core_types::provenance::Provenance;
@@ -14,17 +15,17 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastTrackerAsset {
-    /// `daast_event` on the wire.
+    /// The event that fires the tracker.
     pub daast_event: DaastTrackingEvent,
-    /// `url` on the wire.
+    /// The URL to call on the event, which may hold macros.
     pub url: String,
-    /// `macro_declarations` on the wire. `minItems` 1. Added in 3.2.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_input`, informative in responses.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// The point in playback for a `progress` event; ignored for any other. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `target` on the wire.
+    /// The part of the ad that the tracker belongs to. Defaults to `"linear"`.
     pub target: Option<DaastTrackerAssetTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,10 +74,13 @@ rt::object!(DaastTrackerAsset ["asset_type" = Text("daast_tracker")] {
     provenance: "provenance",
     target: "target"
 } required: 2 conditional: 0);
+rt::lists!(DaastTrackerAsset {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});
 
-/// The schema `/properties/target` in `core/assets/daast-tracker-asset.json`.
+/// The part of the ad that the tracker belongs to.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/target` in `core/assets/daast-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/daast-tracker-asset.json>
 #[derive(Clone)]
@@ -93,3 +97,5 @@ rt::text_enum!(DaastTrackerAssetTarget {
     Companion: "companion",
     Linear: "linear"
 });
+rt::ordered!(DaastTrackerAssetTarget);
+impl From<DaastTrackerConstraintsDaastTarget> for DaastTrackerAssetTarget { #[inline] fn from(twin: DaastTrackerConstraintsDaastTarget) -> Self { Self::from(twin.as_str()) } }

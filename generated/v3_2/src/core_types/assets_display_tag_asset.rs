@@ -13,11 +13,11 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DisplayTagAsset {
-    /// The arm `core/assets/display-tag-asset.json#/oneOf/1`.
+    /// An object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"inline_markup"`.
     InlineMarkup(DisplayTagAssetInlineMarkup),
-    /// The arm `core/assets/display-tag-asset.json#/oneOf/2`.
+    /// An object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"paired_redirect"`.
     PairedRedirect(DisplayTagAssetPairedRedirect),
-    /// The arm `core/assets/display-tag-asset.json#/oneOf/0`.
+    /// An object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"tag_url"`.
     TagUrl(DisplayTagAssetTagUrl),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -82,6 +82,32 @@ rt::union!(DisplayTagAsset {
     1 => PairedRedirect,
     2 => TagUrl
 } else Other);
+rt::arms!(DisplayTagAsset {
+    InlineMarkup: is_inline_markup as_inline_markup -> &DisplayTagAssetInlineMarkup,
+    PairedRedirect: is_paired_redirect as_paired_redirect -> &DisplayTagAssetPairedRedirect,
+    TagUrl: is_tag_url as_tag_url -> &DisplayTagAssetTagUrl,
+    Other: is_other as_other -> &Json
+});
+impl DisplayTagAsset {
+    /// The arm's `ad_request_url`, if this arm declares it and it is present.
+    #[inline] pub fn ad_request_url(&self) -> Option<&str> { match self { Self::PairedRedirect(arm) => Some(arm.ad_request_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "ad_request_url"), _ => None } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::InlineMarkup(_) => "display_tag", Self::PairedRedirect(_) => "display_tag", Self::TagUrl(_) => "display_tag", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `clickthrough_url`, if this arm declares it and it is present.
+    #[inline] pub fn clickthrough_url(&self) -> Option<&str> { match self { Self::PairedRedirect(arm) => Some(arm.clickthrough_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "clickthrough_url"), _ => None } }
+    /// The arm's `delivery_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn delivery_type(&self) -> &str { match self { Self::InlineMarkup(_) => "inline_markup", Self::PairedRedirect(_) => "paired_redirect", Self::TagUrl(_) => "tag_url", Self::Other(arm) => rt::unknown_text(arm, "delivery_type").unwrap_or_default() } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::InlineMarkup(arm) => arm.macro_declarations.as_deref(), Self::PairedRedirect(arm) => arm.macro_declarations.as_deref(), Self::TagUrl(arm) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `markup`, if this arm declares it and it is present.
+    #[inline] pub fn markup(&self) -> Option<&str> { match self { Self::InlineMarkup(arm) => Some(arm.markup.as_str()), Self::Other(arm) => rt::unknown_text(arm, "markup"), _ => None } }
+    /// The arm's `markup_type`, if this arm declares it and it is present.
+    #[inline] pub fn markup_type(&self) -> Option<&DisplayTagAssetInlineMarkupMarkupType> { match self { Self::InlineMarkup(arm) => Some(&arm.markup_type), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::InlineMarkup(arm) => arm.provenance.as_ref(), Self::PairedRedirect(arm) => arm.provenance.as_ref(), Self::TagUrl(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::TagUrl(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/assets/display-tag-asset.json`.
 ///
@@ -91,13 +117,13 @@ rt::union!(DisplayTagAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DisplayTagAssetInlineMarkup {
-    /// `markup_type` on the wire.
+    /// How the ad server should traffic the markup.
     pub markup_type: DisplayTagAssetInlineMarkupMarkupType,
-    /// `markup` on the wire. `maxLength` 1048576. `minLength` 1.
+    /// The third party's tag, to be kept byte for byte. At least 1 character, at most 1048576 characters.
     pub markup: String,
-    /// `macro_declarations` on the wire. `minItems` 1.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,10 +160,13 @@ rt::object!(DisplayTagAssetInlineMarkup ["asset_type" = Text("display_tag"), "de
     macro_declarations: "macro_declarations",
     provenance: "provenance"
 } required: 2 conditional: 0);
+rt::lists!(DisplayTagAssetInlineMarkup {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});
 
-/// The schema `/oneOf/1/properties/markup_type` in `core/assets/display-tag-asset.json`.
+/// How the ad server should traffic the markup.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/markup_type` in `core/assets/display-tag-asset.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/display-tag-asset.json>
 #[derive(Clone)]
@@ -157,6 +186,7 @@ rt::text_enum!(DisplayTagAssetInlineMarkupMarkupType {
     Javascript: "javascript",
     Standard: "standard"
 });
+rt::ordered!(DisplayTagAssetInlineMarkupMarkupType);
 
 /// The schema `/oneOf/2` in `core/assets/display-tag-asset.json`.
 ///
@@ -166,13 +196,13 @@ rt::text_enum!(DisplayTagAssetInlineMarkupMarkupType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DisplayTagAssetPairedRedirect {
-    /// `ad_request_url` on the wire.
+    /// The URL that the ad server requests the ad from; it may hold vendor tokens.
     pub ad_request_url: String,
-    /// `clickthrough_url` on the wire.
+    /// The click URL that goes with `ad_request_url`, and changes only with it.
     pub clickthrough_url: String,
-    /// `macro_declarations` on the wire. `minItems` 1.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -209,6 +239,9 @@ rt::object!(DisplayTagAssetPairedRedirect ["asset_type" = Text("display_tag"), "
     macro_declarations: "macro_declarations",
     provenance: "provenance"
 } required: 2 conditional: 0);
+rt::lists!(DisplayTagAssetPairedRedirect {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});
 
 /// The schema `/oneOf/0` in `core/assets/display-tag-asset.json`.
 ///
@@ -218,11 +251,11 @@ rt::object!(DisplayTagAssetPairedRedirect ["asset_type" = Text("display_tag"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DisplayTagAssetTagUrl {
-    /// `url` on the wire.
+    /// The URL to request the ad from, at each impression.
     pub url: String,
-    /// `macro_declarations` on the wire. `minItems` 1.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -254,3 +287,6 @@ rt::object!(DisplayTagAssetTagUrl ["asset_type" = Text("display_tag"), "delivery
     macro_declarations: "macro_declarations",
     provenance: "provenance"
 } required: 1 conditional: 0);
+rt::lists!(DisplayTagAssetTagUrl {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});

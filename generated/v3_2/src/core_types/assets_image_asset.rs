@@ -12,27 +12,27 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ImageAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Where the file is. A URI.
     pub url: String,
-    /// `width` on the wire. `minimum` 1.
+    /// The file's width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The file's height, in pixels. At least 1.
     pub height: Integer,
-    /// `alt_text` on the wire.
+    /// A description for those who cannot see it.
     pub alt_text: Option<String>,
-    /// `breakpoint_id` on the wire. Added in 3.2.
+    /// The breakpoint that the image is for, only in a `state_canvases` slot. Added in 3.2. Loss class towards 3.1: binding in mutations, advisory in reads, informative in responses.
     pub breakpoint_id: Option<String>,
-    /// `file_size_bytes` on the wire. `minimum` 1. Added in 3.2.
+    /// The file's size, in bytes. At least 1. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub file_size_bytes: Option<Integer>,
-    /// `focal_point` on the wire. `maxItems` 2. `minItems` 2. Added in 3.2.
+    /// The point to crop towards, as x and y from 0 to 1 from the top left; absent favours the centre. At most 2 items, at least 2 items. Each item: at least 0, at most 1. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub focal_point: Option<Vec<Number>>,
-    /// `format` on the wire.
+    /// The image's file type, such as `png`.
     pub format: Option<String>,
-    /// `pixel_ratio` on the wire. `exclusiveMinimum` 0. Added in 3.2.
+    /// File pixels for each displayed pixel; absent leaves it to be inferred from the format. Above 0. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub pixel_ratio: Option<Number>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `state_id` on the wire. Added in 3.2.
+    /// The state that the image is for, only in a `state_canvases` slot. Added in 3.2. Loss class towards 3.1: binding in mutations, advisory in reads, informative in responses.
     pub state_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,3 +105,6 @@ rt::object!(ImageAsset ["asset_type" = Text("image")] {
     provenance: "provenance",
     state_id: "state_id"
 } required: 3 conditional: 0);
+rt::lists!(ImageAsset {
+    focal_point: focal_point -> &[Number]
+});

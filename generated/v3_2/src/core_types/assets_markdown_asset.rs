@@ -12,13 +12,13 @@ use crate::enums::markdown_flavor::MarkdownFlavor;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MarkdownAsset {
-    /// `content` on the wire.
+    /// The Markdown itself.
     pub content: String,
-    /// `allow_raw_html` on the wire.
+    /// Whether the Markdown may hold raw HTML. Defaults to `false`.
     pub allow_raw_html: Option<bool>,
-    /// `language` on the wire.
+    /// The language of the text.
     pub language: Option<String>,
-    /// `markdown_flavor` on the wire.
+    /// The dialect of Markdown. Defaults to `"commonmark"`.
     pub markdown_flavor: Option<MarkdownFlavor>,
     /// The members that have no field.
     pub extra: Map<Json>,

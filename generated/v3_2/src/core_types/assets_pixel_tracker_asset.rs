@@ -14,17 +14,17 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PixelTrackerAsset {
-    /// `event` on the wire.
+    /// The event that fires the tracker.
     pub event: PixelTrackingEvent,
-    /// `url` on the wire.
+    /// The URL to call on the event, which may hold macros.
     pub url: String,
-    /// `custom_event_name` on the wire.
+    /// The event's name, when and only when `event` is `custom`.
     pub custom_event_name: Option<String>,
-    /// `macro_declarations` on the wire. `minItems` 1. Added in 3.2.
+    /// One declaration for each macro in `url`; absent keeps the older, undeclared handling. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_input`, informative in responses.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `method` on the wire.
+    /// Whether the URL is loaded as a pixel or as a script. Defaults to `"img"`.
     pub method: Option<PixelTrackerAssetMethod>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,10 +70,13 @@ rt::object!(PixelTrackerAsset ["asset_type" = Text("pixel_tracker")] {
     method: "method",
     provenance: "provenance"
 } required: 2 conditional: 0);
+rt::lists!(PixelTrackerAsset {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});
 
-/// The schema `/properties/method` in `core/assets/pixel-tracker-asset.json`.
+/// Whether the URL is loaded as a pixel or as a script.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/method` in `core/assets/pixel-tracker-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/pixel-tracker-asset.json>
 #[derive(Clone)]
@@ -90,3 +93,4 @@ rt::text_enum!(PixelTrackerAssetMethod {
     Img: "img",
     Js: "js"
 });
+rt::ordered!(PixelTrackerAssetMethod);

@@ -12,19 +12,19 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublishedPostAsset {
-    /// `identity_ref` on the wire.
+    /// A hint at who owns the post, which proves no permission.
     pub identity_ref: Option<PublishedPostAssetIdentityRef>,
-    /// `platform` on the wire.
+    /// The platform that the post is on.
     pub platform: Option<String>,
-    /// `platform_post_id` on the wire.
+    /// The platform's id for the post.
     pub platform_post_id: Option<String>,
-    /// `post_url` on the wire. Format `uri`.
+    /// The post's URL. A URI.
     pub post_url: Option<String>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `published_at` on the wire. Format `date-time`.
+    /// When the post first appeared. An RFC 3339 timestamp.
     pub published_at: Option<String>,
-    /// `reference_authorization` on the wire.
+    /// Whether the seller finds that it may use the post; only sellers set it.
     pub reference_authorization: Option<PublishedPostAssetReferenceAuthorization>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,20 +92,23 @@ rt::object!(PublishedPostAsset ["asset_type" = Text("published_post")] {} {
     published_at: "published_at",
     reference_authorization: "reference_authorization"
 } required: 0 conditional: 0);
+rt::times!(PublishedPostAsset {
+    published_at "published_at": with_published_at_from(rt::Timestamp) published_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/identity_ref` in `core/assets/published-post-asset.json`.
+/// A hint at who owns the post, which proves no permission.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/identity_ref` in `core/assets/published-post-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/published-post-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublishedPostAssetIdentityRef {
-    /// `handle` on the wire.
+    /// The owner's public handle.
     pub handle: Option<String>,
-    /// `platform_identity_id` on the wire.
+    /// The platform's id for the owner.
     pub platform_identity_id: Option<String>,
-    /// `profile_url` on the wire. Format `uri`.
+    /// The URL of the owner's profile. A URI.
     pub profile_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -144,23 +147,23 @@ rt::object!(PublishedPostAssetIdentityRef [] {} {
     profile_url: "profile_url"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/reference_authorization` in `core/assets/published-post-asset.json`.
+/// Whether the seller finds that it may use the post; only sellers set it.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/reference_authorization` in `core/assets/published-post-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/published-post-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublishedPostAssetReferenceAuthorization {
-    /// `status` on the wire.
+    /// The state of the permission, as the seller last saw it.
     pub status: PublishedPostAssetReferenceAuthorizationStatus,
-    /// `authorization_instructions` on the wire.
+    /// How to grant or renew the permission, for people.
     pub authorization_instructions: Option<String>,
-    /// `authorization_url` on the wire. Format `uri`.
+    /// Where a person can grant the permission. A URI.
     pub authorization_url: Option<String>,
-    /// `checked_at` on the wire. Format `date-time`.
+    /// When the seller last looked. An RFC 3339 timestamp.
     pub checked_at: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the permission ends, if that is known. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -203,10 +206,14 @@ rt::object!(PublishedPostAssetReferenceAuthorization [] {
     checked_at: "checked_at",
     expires_at: "expires_at"
 } required: 1 conditional: 0);
+rt::times!(PublishedPostAssetReferenceAuthorization {
+    checked_at "checked_at": with_checked_at_from(rt::Timestamp) checked_at_as_timestamp -> Option<rt::Timestamp>,
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/reference_authorization/properties/status` in `core/assets/published-post-asset.json`.
+/// The state of the permission, as the seller last saw it.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/reference_authorization/properties/status` in `core/assets/published-post-asset.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/published-post-asset.json>
 #[derive(Clone)]
@@ -235,3 +242,4 @@ rt::text_enum!(PublishedPostAssetReferenceAuthorizationStatus {
     Revoked: "revoked",
     Unknown: "unknown"
 });
+rt::ordered!(PublishedPostAssetReferenceAuthorizationStatus);

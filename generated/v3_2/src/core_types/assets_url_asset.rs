@@ -14,17 +14,17 @@ use crate::enums::url_asset_type::UrlAssetType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UrlAsset {
-    /// `url` on the wire.
+    /// The URL, which may hold macros. Loss class towards 3.0: informative in responses.
     pub url: String,
-    /// `description` on the wire.
+    /// What the URL leads to.
     pub description: Option<String>,
-    /// `macro_declarations` on the wire. `minItems` 1. Added in 3.2.
+    /// One declaration for each macro in `url`; absent keeps the older, undeclared handling. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_input`, informative in responses.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `state_id` on the wire. Added in 3.2.
+    /// The state that the URL is for, only in a `state_click_urls` slot. Added in 3.2. Loss class towards 3.1: binding in mutations, advisory in reads, informative in responses.
     pub state_id: Option<String>,
-    /// `url_type` on the wire.
+    /// How the URL is used, such as for a click, a pixel or a script. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub url_type: Option<UrlAssetType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,3 +74,6 @@ rt::object!(UrlAsset ["asset_type" = Text("url")] {
     state_id: "state_id",
     url_type: "url_type"
 } required: 1 conditional: 0);
+rt::lists!(UrlAsset {
+    macro_declarations: macro_declarations -> &[MacroDeclaration]
+});

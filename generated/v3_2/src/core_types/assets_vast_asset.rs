@@ -13,9 +13,9 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum VastAsset {
-    /// The arm `core/assets/vast-asset.json#/oneOf/1`.
+    /// An object whose `delivery_type` is `"inline"`.
     Inline(VastAssetInline),
-    /// The arm `core/assets/vast-asset.json#/oneOf/0`.
+    /// An object whose `delivery_type` is `"url"`.
     Url(VastAssetUrl),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -62,6 +62,37 @@ rt::union!(VastAsset {
     0 => Inline,
     1 => Url
 } else Other);
+rt::arms!(VastAsset {
+    Inline: is_inline as_inline -> &VastAssetInline,
+    Url: is_url as_url -> &VastAssetUrl,
+    Other: is_other as_other -> &Json
+});
+impl VastAsset {
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Inline(_) => "vast", Self::Url(_) => "vast", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::Inline(arm) => arm.audio_description_url.as_deref(), Self::Url(arm) => arm.audio_description_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url") } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::Inline(arm) => arm.captions_url.as_deref(), Self::Url(arm) => arm.captions_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "captions_url") } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::Inline(arm) => Some(arm.content.as_str()), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `delivery_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn delivery_type(&self) -> &str { match self { Self::Inline(_) => "inline", Self::Url(_) => "url", Self::Other(arm) => rt::unknown_text(arm, "delivery_type").unwrap_or_default() } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Inline(arm) => arm.duration_ms.as_ref(), Self::Url(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::Inline(arm) => arm.macro_declarations.as_deref(), Self::Url(arm) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Inline(arm) => arm.provenance.as_ref(), Self::Url(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `tracking_events`, if this arm declares it and it is present.
+    #[inline] pub fn tracking_events(&self) -> Option<&[VastTrackingEvent]> { match self { Self::Inline(arm) => arm.tracking_events.as_deref(), Self::Url(arm) => arm.tracking_events.as_deref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Url(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `vast_version`, if this arm declares it and it is present.
+    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::Inline(arm) => arm.vast_version.as_ref(), Self::Url(arm) => arm.vast_version.as_ref(), _ => None } }
+    /// The arm's `vpaid_enabled`, if this arm declares it and it is present.
+    #[inline] pub fn vpaid_enabled(&self) -> Option<bool> { match self { Self::Inline(arm) => arm.vpaid_enabled, Self::Url(arm) => arm.vpaid_enabled, _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/assets/vast-asset.json`.
 ///
@@ -71,23 +102,23 @@ rt::union!(VastAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastAssetInline {
-    /// `content` on the wire.
+    /// The VAST XML itself.
     pub content: String,
-    /// `audio_description_url` on the wire. Format `uri`.
+    /// Where the audio description is. A URI.
     pub audio_description_url: Option<String>,
-    /// `captions_url` on the wire. Format `uri`.
+    /// Where the captions are. A URI.
     pub captions_url: Option<String>,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// The expected length, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `macro_declarations` on the wire. `minItems` 1. Added in 3.2.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_input`, informative in responses.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `tracking_events` on the wire.
+    /// The tracking events that the tag supports.
     pub tracking_events: Option<Vec<VastTrackingEvent>>,
-    /// `vast_version` on the wire.
+    /// The version of VAST that the tag follows. Loss class towards 3.1: binding in mutations, advisory in reads but binding in `validate_input`, informative in responses.
     pub vast_version: Option<VastVersion>,
-    /// `vpaid_enabled` on the wire.
+    /// Whether the tag supports VPAID.
     pub vpaid_enabled: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,6 +189,10 @@ rt::object!(VastAssetInline ["asset_type" = Text("vast"), "delivery_type" = Text
     vast_version: "vast_version",
     vpaid_enabled: "vpaid_enabled"
 } required: 1 conditional: 0);
+rt::lists!(VastAssetInline {
+    macro_declarations: macro_declarations -> &[MacroDeclaration],
+    tracking_events: tracking_events -> &[VastTrackingEvent]
+});
 
 /// The schema `/oneOf/0` in `core/assets/vast-asset.json`.
 ///
@@ -167,23 +202,23 @@ rt::object!(VastAssetInline ["asset_type" = Text("vast"), "delivery_type" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastAssetUrl {
-    /// `url` on the wire.
+    /// A URL that answers with VAST XML. Loss class towards 3.0: informative in responses.
     pub url: String,
-    /// `audio_description_url` on the wire. Format `uri`.
+    /// Where the audio description is. A URI.
     pub audio_description_url: Option<String>,
-    /// `captions_url` on the wire. Format `uri`.
+    /// Where the captions are. A URI.
     pub captions_url: Option<String>,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// The expected length, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `macro_declarations` on the wire. `minItems` 1. Added in 3.2.
+    /// One declaration for each macro that occurs in the asset's own members. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_input`, informative in responses.
     pub macro_declarations: Option<Vec<MacroDeclaration>>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `tracking_events` on the wire.
+    /// The tracking events that the tag supports.
     pub tracking_events: Option<Vec<VastTrackingEvent>>,
-    /// `vast_version` on the wire.
+    /// The version of VAST that the tag follows. Loss class towards 3.1: binding in mutations, advisory in reads but binding in `validate_input`, informative in responses.
     pub vast_version: Option<VastVersion>,
-    /// `vpaid_enabled` on the wire.
+    /// Whether the tag supports VPAID.
     pub vpaid_enabled: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -254,3 +289,7 @@ rt::object!(VastAssetUrl ["asset_type" = Text("vast"), "delivery_type" = Text("u
     vast_version: "vast_version",
     vpaid_enabled: "vpaid_enabled"
 } required: 1 conditional: 0);
+rt::lists!(VastAssetUrl {
+    macro_declarations: macro_declarations -> &[MacroDeclaration],
+    tracking_events: tracking_events -> &[VastTrackingEvent]
+});

@@ -17,65 +17,65 @@ use crate::enums::scan_type::ScanType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VideoAsset {
-    /// `url` on the wire. Format `uri`.
+    /// Where the file is. A URI.
     pub url: String,
-    /// `width` on the wire. `minimum` 1.
+    /// The file's width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The file's height, in pixels. At least 1.
     pub height: Integer,
-    /// `audio_bit_depth` on the wire.
+    /// Bits in each audio sample.
     pub audio_bit_depth: Option<Integer>,
-    /// `audio_bitrate_kbps` on the wire. `minimum` 1.
+    /// The audio bit rate, in kilobits a second. At least 1.
     pub audio_bitrate_kbps: Option<Integer>,
-    /// `audio_channels` on the wire.
+    /// The layout of the audio channels.
     pub audio_channels: Option<AudioChannelLayout>,
-    /// `audio_codec` on the wire.
+    /// The audio codec, such as `aac`.
     pub audio_codec: Option<String>,
-    /// `audio_description_url` on the wire. Format `uri`.
+    /// Where the audio description is. A URI.
     pub audio_description_url: Option<String>,
-    /// `audio_loudness_lufs` on the wire.
+    /// Overall loudness, in LUFS.
     pub audio_loudness_lufs: Option<Number>,
-    /// `audio_sampling_rate_hz` on the wire.
+    /// The audio sample rate, in hertz.
     pub audio_sampling_rate_hz: Option<Integer>,
-    /// `audio_true_peak_dbfs` on the wire.
+    /// The audio's true peak, in dBFS.
     pub audio_true_peak_dbfs: Option<Number>,
-    /// `captions_url` on the wire. Format `uri`.
+    /// Where the captions are. A URI.
     pub captions_url: Option<String>,
-    /// `chroma_subsampling` on the wire.
+    /// How colour is subsampled.
     pub chroma_subsampling: Option<VideoAssetChromaSubsampling>,
-    /// `color_space` on the wire.
+    /// The video's colour space.
     pub color_space: Option<VideoAssetColorSpace>,
-    /// `container_format` on the wire.
+    /// The file's container, such as `mp4`.
     pub container_format: Option<String>,
-    /// `duration_ms` on the wire. `minimum` 1.
+    /// Its length, in milliseconds. At least 1.
     pub duration_ms: Option<Integer>,
-    /// `file_size_bytes` on the wire. `minimum` 1.
+    /// The file's size, in bytes. At least 1.
     pub file_size_bytes: Option<Integer>,
-    /// `frame_rate` on the wire.
+    /// Frames a second, as text such as `29.97`.
     pub frame_rate: Option<String>,
-    /// `frame_rate_type` on the wire.
+    /// Whether the frame rate is constant.
     pub frame_rate_type: Option<FrameRateType>,
-    /// `gop_interval_seconds` on the wire.
+    /// Seconds between keyframes.
     pub gop_interval_seconds: Option<Number>,
-    /// `gop_type` on the wire.
+    /// The structure of a group of pictures.
     pub gop_type: Option<GopType>,
-    /// `has_audio` on the wire.
+    /// Whether there is sound.
     pub has_audio: Option<bool>,
-    /// `hdr_format` on the wire.
+    /// The kind of HDR, or `sdr` for none.
     pub hdr_format: Option<VideoAssetHdrFormat>,
-    /// `moov_atom_position` on the wire.
+    /// Where the MP4 index lies; at the start, playback need not wait for the whole file.
     pub moov_atom_position: Option<MoovAtomPosition>,
-    /// `provenance` on the wire.
+    /// How this asset was made, in place of what the manifest says.
     pub provenance: Option<Provenance>,
-    /// `scan_type` on the wire.
+    /// Whether the video is progressive or interlaced.
     pub scan_type: Option<ScanType>,
-    /// `transcript_url` on the wire. Format `uri`.
+    /// Where a transcript is. A URI.
     pub transcript_url: Option<String>,
-    /// `video_bit_depth` on the wire.
+    /// Bits in each video sample.
     pub video_bit_depth: Option<Integer>,
-    /// `video_bitrate_kbps` on the wire. `minimum` 1.
+    /// The video bit rate, in kilobits a second. At least 1.
     pub video_bitrate_kbps: Option<Integer>,
-    /// `video_codec` on the wire.
+    /// The video codec, such as `h264`.
     pub video_codec: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -269,7 +269,9 @@ rt::object!(VideoAsset ["asset_type" = Text("video")] {
     video_codec: "video_codec"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/chroma_subsampling` in `core/assets/video-asset.json`.
+/// How colour is subsampled.
+///
+/// Its schema is `/properties/chroma_subsampling` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
 #[derive(Clone)]
@@ -289,8 +291,11 @@ rt::text_enum!(VideoAssetChromaSubsampling {
     V4_2_2: "4:2:2",
     V4_4_4: "4:4:4"
 });
+rt::ordered!(VideoAssetChromaSubsampling);
 
-/// The schema `/properties/color_space` in `core/assets/video-asset.json`.
+/// The video's colour space.
+///
+/// Its schema is `/properties/color_space` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
 #[derive(Clone)]
@@ -316,8 +321,11 @@ rt::text_enum!(VideoAssetColorSpace {
     Rec709: "rec709",
     Srgb: "srgb"
 });
+rt::ordered!(VideoAssetColorSpace);
 
-/// The schema `/properties/hdr_format` in `core/assets/video-asset.json`.
+/// The kind of HDR, or `sdr` for none.
+///
+/// Its schema is `/properties/hdr_format` in `core/assets/video-asset.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/assets/video-asset.json>
 #[derive(Clone)]
@@ -343,3 +351,4 @@ rt::text_enum!(VideoAssetHdrFormat {
     Hlg: "hlg",
     Sdr: "sdr"
 });
+rt::ordered!(VideoAssetHdrFormat);

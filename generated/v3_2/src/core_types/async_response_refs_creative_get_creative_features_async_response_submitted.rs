@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesAsyncResponseSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `evaluation_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub evaluation_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

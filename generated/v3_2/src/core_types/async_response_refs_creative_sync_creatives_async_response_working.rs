@@ -11,21 +11,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesAsyncResponseWorking {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creatives_processed` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub creatives_processed: Option<Integer>,
-    /// `creatives_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub creatives_total: Option<Integer>,
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

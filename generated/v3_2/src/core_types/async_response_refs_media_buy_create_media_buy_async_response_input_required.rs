@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::create_media_buy_async_response_input_required::CreateMediaBuyInputRequiredReason;
 use crate::core_types::error::Error;
 
 /// The schema `core/async-response-refs/media-buy/create-media-buy-async-response-input-required.json`.
@@ -12,13 +13,13 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED` or `BUDGET_EXCEEDS_LIMIT`.
     pub reason: Option<CreateMediaBuyAsyncResponseInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -65,6 +66,9 @@ rt::object!(CreateMediaBuyAsyncResponseInputRequired [] {} {
     ext: "ext",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(CreateMediaBuyAsyncResponseInputRequired {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/properties/reason` in `core/async-response-refs/media-buy/create-media-buy-async-response-input-required.json`.
 ///
@@ -85,3 +89,5 @@ rt::text_enum!(CreateMediaBuyAsyncResponseInputRequiredReason {
     ApprovalRequired: "APPROVAL_REQUIRED",
     BudgetExceedsLimit: "BUDGET_EXCEEDS_LIMIT"
 });
+rt::ordered!(CreateMediaBuyAsyncResponseInputRequiredReason);
+impl From<CreateMediaBuyInputRequiredReason> for CreateMediaBuyAsyncResponseInputRequiredReason { #[inline] fn from(twin: CreateMediaBuyInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

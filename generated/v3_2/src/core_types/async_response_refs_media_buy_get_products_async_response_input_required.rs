@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::get_products_async_response_input_required::GetProductsInputRequiredReason;
 use crate::core_types::product::Product;
 
 /// The schema `core/async-response-refs/media-buy/get-products-async-response-input-required.json`.
@@ -12,15 +13,15 @@ use crate::core_types::product::Product;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `partial_results` on the wire.
+    /// Optional: a list, each item an object with `product_id`, `name`, `description`, `publisher_properties`, `delivery_type`, `pricing_options` and `reporting_capabilities`.
     pub partial_results: Option<Vec<Product>>,
-    /// `reason` on the wire.
+    /// Optional: the value `BUDGET_REQUIRED` or `CLARIFICATION_NEEDED`.
     pub reason: Option<GetProductsAsyncResponseInputRequiredReason>,
-    /// `suggestions` on the wire.
+    /// Optional: a list, each item text.
     pub suggestions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,6 +74,13 @@ rt::object!(GetProductsAsyncResponseInputRequired [] {} {
     reason: "reason",
     suggestions: "suggestions"
 } required: 0 conditional: 0);
+rt::lists!(GetProductsAsyncResponseInputRequired {
+    partial_results: partial_results -> &[Product],
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(GetProductsAsyncResponseInputRequired {
+    suggestions: with_suggestions_from
+});
 
 /// The schema `/properties/reason` in `core/async-response-refs/media-buy/get-products-async-response-input-required.json`.
 ///
@@ -93,3 +101,5 @@ rt::text_enum!(GetProductsAsyncResponseInputRequiredReason {
     BudgetRequired: "BUDGET_REQUIRED",
     ClarificationNeeded: "CLARIFICATION_NEEDED"
 });
+rt::ordered!(GetProductsAsyncResponseInputRequiredReason);
+impl From<GetProductsInputRequiredReason> for GetProductsAsyncResponseInputRequiredReason { #[inline] fn from(twin: GetProductsInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

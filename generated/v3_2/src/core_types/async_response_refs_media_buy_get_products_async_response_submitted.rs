@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_submitted::GetSignalsAsyncResponseSubmitted;
 
 /// The schema `core/async-response-refs/media-buy/get-products-async-response-submitted.json`.
 ///
@@ -12,17 +13,17 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsAsyncResponseSubmitted {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `estimated_completion` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub estimated_completion: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +70,10 @@ rt::object!(GetProductsAsyncResponseSubmitted ["status" = Text("submitted")] {
     ext: "ext",
     message: "message"
 } required: 1 conditional: 0);
+rt::lists!(GetProductsAsyncResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(GetProductsAsyncResponseSubmitted {
+    estimated_completion "estimated_completion": with_estimated_completion_from(rt::Timestamp) estimated_completion_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<GetSignalsAsyncResponseSubmitted> for GetProductsAsyncResponseSubmitted { #[inline] fn from(twin: GetSignalsAsyncResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, estimated_completion: twin.estimated_completion, ext: twin.ext, message: twin.message, extra: twin.extra } } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequiredReason;
 
 /// The schema `core/async-response-refs/media-buy/sync-catalogs-async-response-input-required.json`.
 ///
@@ -11,11 +12,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `FEED_ACCESS`, `FEED_VALIDATION` or `ITEM_REVIEW`.
     pub reason: Option<SyncCatalogsAsyncResponseInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,3 +83,5 @@ rt::text_enum!(SyncCatalogsAsyncResponseInputRequiredReason {
     FeedValidation: "FEED_VALIDATION",
     ItemReview: "ITEM_REVIEW"
 });
+rt::ordered!(SyncCatalogsAsyncResponseInputRequiredReason);
+impl From<SyncCatalogsInputRequiredReason> for SyncCatalogsAsyncResponseInputRequiredReason { #[inline] fn from(twin: SyncCatalogsInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

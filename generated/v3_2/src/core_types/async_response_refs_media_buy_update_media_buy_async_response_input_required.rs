@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 
 /// The schema `core/async-response-refs/media-buy/update-media-buy-async-response-input-required.json`.
 ///
@@ -11,11 +12,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyAsyncResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED` or `CHANGE_CONFIRMATION`.
     pub reason: Option<UpdateMediaBuyAsyncResponseInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,3 +77,5 @@ rt::text_enum!(UpdateMediaBuyAsyncResponseInputRequiredReason {
     ApprovalRequired: "APPROVAL_REQUIRED",
     ChangeConfirmation: "CHANGE_CONFIRMATION"
 });
+rt::ordered!(UpdateMediaBuyAsyncResponseInputRequiredReason);
+impl From<UpdateMediaBuyInputRequiredReason> for UpdateMediaBuyAsyncResponseInputRequiredReason { #[inline] fn from(twin: UpdateMediaBuyInputRequiredReason) -> Self { Self::from(twin.as_str()) } }

@@ -12,19 +12,19 @@ use crate::core_types::attestation_issuer::AttestationIssuer;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationCapabilities {
-    /// `accepted_claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of claim that the evaluator will judge, as URIs. At least 1 item, no item twice. Each item: a URI.
     pub accepted_claim_types: Vec<String>,
-    /// `accepted_proof_formats` on the wire. `minItems` 1. No item repeats.
+    /// The proof formats that it can check, as URIs. At least 1 item, no item twice. Each item: a URI.
     pub accepted_proof_formats: Vec<String>,
-    /// `supported_delivery_methods` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which a credential may reach it. At least 1 item, no item twice.
     pub supported_delivery_methods: Vec<AttestationCapabilitiesSupportedDeliveryMethod>,
-    /// `accepted_issuers` on the wire. `minItems` 1.
+    /// The issuers that it trusts, and how it fetches from each. At least 1 item.
     pub accepted_issuers: Vec<AttestationCapabilitiesAcceptedIssuer>,
-    /// `accepted_verifiers` on the wire. `minItems` 1.
+    /// The agents that the evaluator may ask to verify. At least 1 item.
     pub accepted_verifiers: Option<Vec<AttestationCapabilitiesAcceptedVerifier>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_embedded_credential_bytes` on the wire. `maximum` 1048576. `minimum` 1024.
+    /// The largest embedded credential that is taken, in bytes of UTF-8. At least 1024, at most 1048576.
     pub max_embedded_credential_bytes: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,6 +78,13 @@ rt::object!(AttestationCapabilities [] {
     ext: "ext",
     max_embedded_credential_bytes: "max_embedded_credential_bytes"
 } required: 4 conditional: 0);
+rt::lists!(AttestationCapabilities {
+    accepted_verifiers: accepted_verifiers -> &[AttestationCapabilitiesAcceptedVerifier]
+});
+rt::text_lists!(AttestationCapabilities {
+    accepted_claim_types: with_accepted_claim_types_from,
+    accepted_proof_formats: with_accepted_proof_formats_from
+});
 
 /// The schema `/properties/accepted_issuers/items` in `core/attestation-capabilities.json`.
 ///
@@ -87,17 +94,17 @@ rt::object!(AttestationCapabilities [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationCapabilitiesAcceptedIssuer {
-    /// `issuer` on the wire.
+    /// Who issued the credential.
     pub issuer: AttestationIssuer,
-    /// `claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The claims that this issuer may make; absent means all that are accepted. At least 1 item, no item twice. Each item: a URI.
     pub claim_types: Option<Vec<String>>,
-    /// `credential_origins` on the wire. `minItems` 1. No item repeats.
+    /// The only HTTPS origins that this issuer's credentials are fetched from. At least 1 item, no item twice. Each item: a URI, matches `^https://[^/?#@]+$`.
     pub credential_origins: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `proof_formats` on the wire. `minItems` 1. No item repeats.
+    /// The proof formats that this issuer may use; absent means all that are accepted. At least 1 item, no item twice. Each item: a URI.
     pub proof_formats: Option<Vec<String>>,
-    /// `resolvers` on the wire. `minItems` 1.
+    /// The approved endpoints that turn a credential's id into the credential. At least 1 item.
     pub resolvers: Option<Vec<AttestationCapabilitiesAcceptedIssuerResolver>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,6 +154,17 @@ rt::object!(AttestationCapabilitiesAcceptedIssuer [] {
     proof_formats: "proof_formats",
     resolvers: "resolvers"
 } required: 1 conditional: 0);
+rt::lists!(AttestationCapabilitiesAcceptedIssuer {
+    claim_types: claim_types -> &[String],
+    credential_origins: credential_origins -> &[String],
+    proof_formats: proof_formats -> &[String],
+    resolvers: resolvers -> &[AttestationCapabilitiesAcceptedIssuerResolver]
+});
+rt::text_lists!(AttestationCapabilitiesAcceptedIssuer {
+    claim_types: with_claim_types_from,
+    credential_origins: with_credential_origins_from,
+    proof_formats: with_proof_formats_from
+});
 
 /// The schema `/properties/accepted_issuers/items/properties/resolvers/items` in `core/attestation-capabilities.json`.
 ///
@@ -156,11 +174,11 @@ rt::object!(AttestationCapabilitiesAcceptedIssuer [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationCapabilitiesAcceptedIssuerResolver {
-    /// `resolver_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9._:-]+$`.
+    /// The id by which a presentation names this resolver. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9._:-]+$`.
     pub resolver_id: String,
-    /// `url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The resolver's HTTPS endpoint, called with POST. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub url: String,
-    /// `authentication` on the wire.
+    /// Whether the resolver is public, or needs credentials arranged elsewhere.
     pub authentication: AttestationCapabilitiesAcceptedIssuerResolverAuthentication,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,9 +205,9 @@ rt::object!(AttestationCapabilitiesAcceptedIssuerResolver [] {
     authentication: "authentication"
 } {} required: 3 conditional: 0);
 
-/// The schema `/properties/accepted_issuers/items/properties/resolvers/items/properties/authentication` in `core/attestation-capabilities.json`.
+/// Whether the resolver is public, or needs credentials arranged elsewhere.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/accepted_issuers/items/properties/resolvers/items/properties/authentication` in `core/attestation-capabilities.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-capabilities.json>
 #[derive(Clone)]
@@ -206,6 +224,7 @@ rt::text_enum!(AttestationCapabilitiesAcceptedIssuerResolverAuthentication {
     EvaluatorManaged: "evaluator_managed",
     None: "none"
 });
+rt::ordered!(AttestationCapabilitiesAcceptedIssuerResolverAuthentication);
 
 /// The schema `/properties/accepted_verifiers/items` in `core/attestation-capabilities.json`.
 ///
@@ -215,13 +234,13 @@ rt::text_enum!(AttestationCapabilitiesAcceptedIssuerResolverAuthentication {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationCapabilitiesAcceptedVerifier {
-    /// `agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The verifier's URL. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub agent_url: String,
-    /// `claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of claim that this verifier is used for. At least 1 item, no item twice. Each item: a URI.
     pub claim_types: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `proof_formats` on the wire. `minItems` 1. No item repeats.
+    /// The proof formats that this verifier is used for. At least 1 item, no item twice. Each item: a URI.
     pub proof_formats: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -256,6 +275,14 @@ rt::object!(AttestationCapabilitiesAcceptedVerifier [] {
     ext: "ext",
     proof_formats: "proof_formats"
 } required: 1 conditional: 0);
+rt::lists!(AttestationCapabilitiesAcceptedVerifier {
+    claim_types: claim_types -> &[String],
+    proof_formats: proof_formats -> &[String]
+});
+rt::text_lists!(AttestationCapabilitiesAcceptedVerifier {
+    claim_types: with_claim_types_from,
+    proof_formats: with_proof_formats_from
+});
 
 /// The schema `/properties/supported_delivery_methods/items` in `core/attestation-capabilities.json`.
 ///
@@ -279,3 +306,4 @@ rt::text_enum!(AttestationCapabilitiesSupportedDeliveryMethod {
     Embedded: "embedded",
     IssuerCredentialId: "issuer_credential_id"
 });
+rt::ordered!(AttestationCapabilitiesSupportedDeliveryMethod);

@@ -11,31 +11,31 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationEvaluation {
-    /// `reference_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the whole reference, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub reference_digest: String,
-    /// `outcome` on the wire.
+    /// The verdict; `verified` means that every check passed.
     pub outcome: AttestationEvaluationOutcome,
-    /// `evaluated_at` on the wire. Format `date-time`.
+    /// When the verdict was reached. An RFC 3339 timestamp.
     pub evaluated_at: String,
-    /// `evaluated_by` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The URL of the agent that answers for the verdict. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub evaluated_by: String,
-    /// `action_binding` on the wire.
+    /// The action that the verdict is tied to.
     pub action_binding: Option<AttestationEvaluationActionBinding>,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// How sure the evaluator is, from 0 to 1. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `credential_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the credential's bytes; absent if none were obtained. Matches `^sha256:[a-f0-9]{64}$`.
     pub credential_digest: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `proof_format` on the wire. Format `uri`.
+    /// The credential's format, as a URI. A URI.
     pub proof_format: Option<String>,
-    /// `reason_codes` on the wire. `minItems` 1. No item repeats.
+    /// The evaluator's own reasons; decide by `outcome`, not by these. At least 1 item, no item twice. Each item: matches `^[A-Za-z0-9._:-]+$`.
     pub reason_codes: Option<Vec<String>>,
-    /// `revocation_checked_at` on the wire. Format `date-time`.
+    /// When revocation was last looked up. An RFC 3339 timestamp.
     pub revocation_checked_at: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// When the verdict must be made afresh. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
-    /// `verifier_agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The verifier that was asked; absent if none was. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub verifier_agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -120,20 +120,31 @@ rt::object!(AttestationEvaluation [] {
     valid_until: "valid_until",
     verifier_agent_url: "verifier_agent_url"
 } required: 4 conditional: 0);
+rt::lists!(AttestationEvaluation {
+    reason_codes: reason_codes -> &[String]
+});
+rt::text_lists!(AttestationEvaluation {
+    reason_codes: with_reason_codes_from
+});
+rt::times!(AttestationEvaluation {
+    evaluated_at "evaluated_at": with_evaluated_at_from(rt::Timestamp) evaluated_at_as_timestamp -> rt::Timestamp,
+    revocation_checked_at "revocation_checked_at": with_revocation_checked_at_from(rt::Timestamp) revocation_checked_at_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/action_binding` in `core/attestation-evaluation.json`.
+/// The action that the verdict is tied to.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/action_binding` in `core/attestation-evaluation.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-evaluation.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationEvaluationActionBinding {
-    /// `action_type` on the wire. Format `uri`.
+    /// The kind of action, as a URI. A URI.
     pub action_type: String,
-    /// `action_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the action's canonical form. Matches `^sha256:[a-f0-9]{64}$`.
     pub action_digest: Option<String>,
-    /// `action_id` on the wire. `maxLength` 1024. `minLength` 1.
+    /// The action's id. At least 1 character, at most 1024 characters.
     pub action_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,9 +174,9 @@ rt::object!(AttestationEvaluationActionBinding [] {
     action_id: "action_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/outcome` in `core/attestation-evaluation.json`.
+/// The verdict; `verified` means that every check passed.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/outcome` in `core/attestation-evaluation.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-evaluation.json>
 #[derive(Clone)]
@@ -212,3 +223,4 @@ rt::text_enum!(AttestationEvaluationOutcome {
     Unverifiable: "unverifiable",
     Verified: "verified"
 });
+rt::ordered!(AttestationEvaluationOutcome);

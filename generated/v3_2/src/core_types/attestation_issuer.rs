@@ -2,7 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::attestation_subject::AttestationSubjectAgent;
+use crate::core_types::attestation_subject::AttestationSubjectBrand;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin;
 
 /// The schema `core/attestation-issuer.json`.
 ///
@@ -12,11 +16,11 @@ use crate::core_types::brand_ref::BrandRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationIssuer {
-    /// The arm `core/attestation-issuer.json#/oneOf/1`.
+    /// An object whose `type` is `"agent"`.
     Agent(AttestationIssuerAgent),
-    /// The arm `core/attestation-issuer.json#/oneOf/0`.
+    /// An object whose `type` is `"brand"`.
     Brand(AttestationIssuerBrand),
-    /// The arm `core/attestation-issuer.json#/oneOf/2`.
+    /// An object whose `type` is `"origin"`.
     Origin(AttestationIssuerOrigin),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -81,6 +85,24 @@ rt::union!(AttestationIssuer {
     1 => Brand,
     2 => Origin
 } else Other);
+rt::arms!(AttestationIssuer {
+    Agent: is_agent as_agent -> &AttestationIssuerAgent,
+    Brand: is_brand as_brand -> &AttestationIssuerBrand,
+    Origin: is_origin as_origin -> &AttestationIssuerOrigin,
+    Other: is_other as_other -> &Json
+});
+impl AttestationIssuer {
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `brand`, if this arm declares it and it is present.
+    #[inline] pub fn brand(&self) -> Option<&BrandRef> { match self { Self::Brand(arm) => Some(&arm.brand), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Agent(arm) => arm.ext.as_ref(), Self::Brand(arm) => arm.ext.as_ref(), Self::Origin(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `origin`, if this arm declares it and it is present.
+    #[inline] pub fn origin(&self) -> Option<&str> { match self { Self::Origin(arm) => Some(arm.origin.as_str()), Self::Other(arm) => rt::unknown_text(arm, "origin"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Brand(_) => "brand", Self::Origin(_) => "origin", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/attestation-issuer.json`.
 ///
@@ -90,9 +112,9 @@ rt::union!(AttestationIssuer {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationIssuerAgent {
-    /// `agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The HTTPS endpoint of the agent that issues. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub agent_url: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,6 +137,8 @@ rt::object!(AttestationIssuerAgent ["type" = Text("agent")] {
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationSubjectAgent> for AttestationIssuerAgent { #[inline] fn from(twin: AttestationSubjectAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
+impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent> for AttestationIssuerAgent { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `core/attestation-issuer.json`.
 ///
@@ -124,9 +148,9 @@ rt::object!(AttestationIssuerAgent ["type" = Text("agent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationIssuerBrand {
-    /// `brand` on the wire.
+    /// The brand that issues.
     pub brand: BrandRef,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,6 +173,7 @@ rt::object!(AttestationIssuerBrand ["type" = Text("brand")] {
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationSubjectBrand> for AttestationIssuerBrand { #[inline] fn from(twin: AttestationSubjectBrand) -> Self { Self { brand: twin.brand, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `core/attestation-issuer.json`.
 ///
@@ -158,9 +183,9 @@ rt::object!(AttestationIssuerBrand ["type" = Text("brand")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationIssuerOrigin {
-    /// `origin` on the wire. Matches `^https://[^/?#@]+$`. Format `uri`.
+    /// The issuer's HTTPS origin, which is a name and no leave to fetch. A URI, matches `^https://[^/?#@]+$`.
     pub origin: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,3 +208,4 @@ rt::object!(AttestationIssuerOrigin ["type" = Text("origin")] {
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin> for AttestationIssuerOrigin { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin) -> Self { Self { origin: twin.origin, ext: twin.ext, extra: twin.extra } } }

@@ -4,6 +4,8 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attestation_issuer::AttestationIssuer;
 use crate::core_types::attestation_subject::AttestationSubject;
+use crate::core_types::audience_activation_method::AudienceActivationMethodTmpIdentityMatchBuyerAgent;
+use crate::core_types::product_filters::ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent;
 
 /// The schema `core/attestation-reference.json`.
 ///
@@ -13,25 +15,25 @@ use crate::core_types::attestation_subject::AttestationSubject;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReference {
-    /// `issuer` on the wire.
+    /// Who issued the credential.
     pub issuer: AttestationIssuer,
-    /// `claim_type` on the wire. Format `uri`.
+    /// The kind of claim, as a URI that need not resolve. A URI.
     pub claim_type: String,
-    /// `subject` on the wire.
+    /// What the claim is about.
     pub subject: AttestationSubject,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that the credential's bytes must have. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: Option<String>,
-    /// `credential_version` on the wire. `maxLength` 255. `minLength` 1.
+    /// A hint at the credential's version, which the credential overrules. At least 1 character, at most 255 characters.
     pub credential_version: Option<String>,
-    /// `embedded_credential` on the wire.
+    /// The credential itself, with or without a `locator`.
     pub embedded_credential: Option<AttestationReferenceEmbeddedCredential>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `locator` on the wire.
+    /// How to fetch the credential.
     pub locator: Option<AttestationReferenceLocator>,
-    /// `validity_hint` on the wire. `minProperties` 1.
+    /// A hint at when the credential holds, which the credential overrules. At least 1 member.
     pub validity_hint: Option<AttestationReferenceValidityHint>,
-    /// `verify_agent` on the wire.
+    /// The presenter's pick among the evaluator's verifiers.
     pub verify_agent: Option<AttestationReferenceVerifyAgent>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,19 +113,19 @@ rt::object!(AttestationReference [] {
     verify_agent: "verify_agent"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/embedded_credential` in `core/attestation-reference.json`.
+/// The credential itself, with or without a `locator`.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/embedded_credential` in `core/attestation-reference.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-reference.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReferenceEmbeddedCredential {
-    /// `format` on the wire. Format `uri`.
+    /// The credential's format, as a URI. A URI.
     pub format: String,
-    /// `value` on the wire. `minLength` 1.
+    /// The credential, as an object or as compact text. At least 1 character.
     pub value: Json,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,17 +151,17 @@ rt::object!(AttestationReferenceEmbeddedCredential [] {
     ext: "ext"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/locator` in `core/attestation-reference.json`.
+/// How to fetch the credential.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/locator` in `core/attestation-reference.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-reference.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationReferenceLocator {
-    /// The arm `core/attestation-reference.json#/properties/locator/oneOf/0`.
+    /// An object whose `type` is `"credential_uri"`.
     CredentialUri(AttestationReferenceLocatorCredentialUri),
-    /// The arm `core/attestation-reference.json#/properties/locator/oneOf/1`.
+    /// An object whose `type` is `"issuer_credential_id"`.
     IssuerCredentialId(AttestationReferenceLocatorIssuerCredentialId),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -207,6 +209,23 @@ rt::union!(AttestationReferenceLocator {
     0 => CredentialUri,
     1 => IssuerCredentialId
 } else Other);
+rt::arms!(AttestationReferenceLocator {
+    CredentialUri: is_credential_uri as_credential_uri -> &AttestationReferenceLocatorCredentialUri,
+    IssuerCredentialId: is_issuer_credential_id as_issuer_credential_id -> &AttestationReferenceLocatorIssuerCredentialId,
+    Other: is_other as_other -> &Json
+});
+impl AttestationReferenceLocator {
+    /// The arm's `credential_id`, if this arm declares it and it is present.
+    #[inline] pub fn credential_id(&self) -> Option<&str> { match self { Self::IssuerCredentialId(arm) => Some(arm.credential_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "credential_id"), _ => None } }
+    /// The arm's `credential_uri`, if this arm declares it and it is present.
+    #[inline] pub fn credential_uri(&self) -> Option<&str> { match self { Self::CredentialUri(arm) => Some(arm.credential_uri.as_str()), Self::Other(arm) => rt::unknown_text(arm, "credential_uri"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CredentialUri(arm) => arm.ext.as_ref(), Self::IssuerCredentialId(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `resolver_id`, if this arm declares it and it is present.
+    #[inline] pub fn resolver_id(&self) -> Option<&str> { match self { Self::IssuerCredentialId(arm) => Some(arm.resolver_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "resolver_id"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::CredentialUri(_) => "credential_uri", Self::IssuerCredentialId(_) => "issuer_credential_id", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/properties/locator/oneOf/0` in `core/attestation-reference.json`.
 ///
@@ -216,9 +235,9 @@ rt::union!(AttestationReferenceLocator {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReferenceLocatorCredentialUri {
-    /// `credential_uri` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The credential's HTTPS URL, fetched only from an origin that is allowed. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub credential_uri: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -250,11 +269,11 @@ rt::object!(AttestationReferenceLocatorCredentialUri ["type" = Text("credential_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReferenceLocatorIssuerCredentialId {
-    /// `credential_id` on the wire. `maxLength` 1024. `minLength` 1.
+    /// The issuer's id for the credential. At least 1 character, at most 1024 characters.
     pub credential_id: String,
-    /// `resolver_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9._:-]+$`.
+    /// Which of the evaluator's published resolvers to ask. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9._:-]+$`.
     pub resolver_id: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -283,17 +302,17 @@ rt::object!(AttestationReferenceLocatorIssuerCredentialId ["type" = Text("issuer
     ext: "ext"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/validity_hint` in `core/attestation-reference.json`.
+/// A hint at when the credential holds, which the credential overrules.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/validity_hint` in `core/attestation-reference.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-reference.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReferenceValidityHint {
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the credential is said to end. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `not_before` on the wire. Format `date-time`.
+    /// When the credential is said to start. An RFC 3339 timestamp.
     pub not_before: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -325,16 +344,20 @@ rt::object!(AttestationReferenceValidityHint [] {} {
     expires_at: "expires_at",
     not_before: "not_before"
 } required: 0 conditional: 0);
+rt::times!(AttestationReferenceValidityHint {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    not_before "not_before": with_not_before_from(rt::Timestamp) not_before_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/verify_agent` in `core/attestation-reference.json`.
+/// The presenter's pick among the evaluator's verifiers.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/verify_agent` in `core/attestation-reference.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/attestation-reference.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationReferenceVerifyAgent {
-    /// `agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The verifier's URL. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub agent_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -350,3 +373,5 @@ impl AttestationReferenceVerifyAgent {
 rt::object!(AttestationReferenceVerifyAgent [] {
     agent_url: "agent_url"
 } {} required: 1 conditional: 0);
+impl From<AudienceActivationMethodTmpIdentityMatchBuyerAgent> for AttestationReferenceVerifyAgent { #[inline] fn from(twin: AudienceActivationMethodTmpIdentityMatchBuyerAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
+impl From<ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent> for AttestationReferenceVerifyAgent { #[inline] fn from(twin: ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }

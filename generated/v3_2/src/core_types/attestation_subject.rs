@@ -2,7 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::attestation_issuer::AttestationIssuerAgent;
+use crate::core_types::attestation_issuer::AttestationIssuerBrand;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent;
 
 /// The schema `core/attestation-subject.json`.
 ///
@@ -12,11 +15,11 @@ use crate::core_types::brand_ref::BrandRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AttestationSubject {
-    /// The arm `core/attestation-subject.json#/oneOf/1`.
+    /// An object whose `type` is `"agent"`.
     Agent(AttestationSubjectAgent),
-    /// The arm `core/attestation-subject.json#/oneOf/0`.
+    /// An object whose `type` is `"brand"`.
     Brand(AttestationSubjectBrand),
-    /// The arm `core/attestation-subject.json#/oneOf/2`.
+    /// An object whose `type` is `"resource"`.
     Resource(AttestationSubjectResource),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -81,6 +84,30 @@ rt::union!(AttestationSubject {
     1 => Brand,
     2 => Resource
 } else Other);
+rt::arms!(AttestationSubject {
+    Agent: is_agent as_agent -> &AttestationSubjectAgent,
+    Brand: is_brand as_brand -> &AttestationSubjectBrand,
+    Resource: is_resource as_resource -> &AttestationSubjectResource,
+    Other: is_other as_other -> &Json
+});
+impl AttestationSubject {
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `brand`, if this arm declares it and it is present.
+    #[inline] pub fn brand(&self) -> Option<&BrandRef> { match self { Self::Brand(arm) => Some(&arm.brand), _ => None } }
+    /// The arm's `content_digest`, if this arm declares it and it is present.
+    #[inline] pub fn content_digest(&self) -> Option<&str> { match self { Self::Resource(arm) => arm.content_digest.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "content_digest"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Agent(arm) => arm.ext.as_ref(), Self::Brand(arm) => arm.ext.as_ref(), Self::Resource(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `id`, if this arm declares it and it is present.
+    #[inline] pub fn id(&self) -> Option<&str> { match self { Self::Resource(arm) => Some(arm.id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "id"), _ => None } }
+    /// The arm's `namespace`, if this arm declares it and it is present.
+    #[inline] pub fn namespace(&self) -> Option<&str> { match self { Self::Resource(arm) => Some(arm.namespace.as_str()), Self::Other(arm) => rt::unknown_text(arm, "namespace"), _ => None } }
+    /// The arm's `resource_type`, if this arm declares it and it is present.
+    #[inline] pub fn resource_type(&self) -> Option<&str> { match self { Self::Resource(arm) => Some(arm.resource_type.as_str()), Self::Other(arm) => rt::unknown_text(arm, "resource_type"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Brand(_) => "brand", Self::Resource(_) => "resource", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/attestation-subject.json`.
 ///
@@ -90,9 +117,9 @@ rt::union!(AttestationSubject {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationSubjectAgent {
-    /// `agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The HTTPS endpoint of the agent that the claim is about. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub agent_url: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,6 +142,8 @@ rt::object!(AttestationSubjectAgent ["type" = Text("agent")] {
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationIssuerAgent> for AttestationSubjectAgent { #[inline] fn from(twin: AttestationIssuerAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
+impl From<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent> for AttestationSubjectAgent { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `core/attestation-subject.json`.
 ///
@@ -124,9 +153,9 @@ rt::object!(AttestationSubjectAgent ["type" = Text("agent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationSubjectBrand {
-    /// `brand` on the wire.
+    /// The brand that the claim is about.
     pub brand: BrandRef,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,6 +178,7 @@ rt::object!(AttestationSubjectBrand ["type" = Text("brand")] {
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationIssuerBrand> for AttestationSubjectBrand { #[inline] fn from(twin: AttestationIssuerBrand) -> Self { Self { brand: twin.brand, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `core/attestation-subject.json`.
 ///
@@ -158,15 +188,15 @@ rt::object!(AttestationSubjectBrand ["type" = Text("brand")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttestationSubjectResource {
-    /// `resource_type` on the wire. Format `uri`.
+    /// The kind of resource, as a URI. A URI.
     pub resource_type: String,
-    /// `namespace` on the wire. Format `uri`.
+    /// The URI within which `id` is unique. A URI.
     pub namespace: String,
-    /// `id` on the wire. `maxLength` 1024. `minLength` 1.
+    /// The resource's id, meaningful only with its type and namespace. At least 1 character, at most 1024 characters.
     pub id: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the exact content that is meant. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

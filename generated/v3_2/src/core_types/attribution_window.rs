@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_model::AttributionModel;
 use crate::core_types::duration::Duration;
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestAttributionWindow;
 
 /// The schema `core/attribution-window.json`.
 ///
@@ -11,11 +12,11 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttributionWindow {
-    /// `model` on the wire.
+    /// How credit is shared between touchpoints. Loss class towards 3.0: binding in mutations, informative in responses.
     pub model: Option<AttributionModel>,
-    /// `post_click` on the wire.
+    /// How long after a click a conversion is still credited.
     pub post_click: Option<Duration>,
-    /// `post_view` on the wire.
+    /// How long after an unclicked impression a conversion is still credited.
     pub post_view: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -53,3 +54,4 @@ rt::object!(AttributionWindow [] {} {
     post_click: "post_click",
     post_view: "post_view"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestAttributionWindow> for AttributionWindow { #[inline] fn from(twin: GetMediaBuyDeliveryRequestAttributionWindow) -> Self { Self { model: twin.model, post_click: twin.post_click, post_view: twin.post_view, extra: twin.extra } } }

@@ -2,28 +2,35 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::attestation_reference::AttestationReferenceVerifyAgent;
 use crate::core_types::brand_ref::BrandRef;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
+use crate::core_types::delivery_recipient::DeliveryRecipient;
+use crate::enums::delivery_recipient_cloud::DeliveryRecipientCloud;
+use crate::core_types::product_filters::ProductFiltersAudienceActivationMethodFileTransferDirection;
+use crate::core_types::product_filters::ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent;
+use crate::core_types::reporting_dataset_share_destination::ReportingCloud;
+use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestinationProvisionRecipient;
 
 /// The schema `core/audience-activation-method.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-activation-method.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceActivationMethod {
-    /// The arm `core/audience-activation-method.json#/oneOf/4`.
+    /// An object whose `pattern` is `"clean_room"`.
     CleanRoom(AudienceActivationMethodCleanRoom),
-    /// The arm `core/audience-activation-method.json#/oneOf/3`.
+    /// An object whose `pattern` is `"dataset_query"`.
     DatasetQuery(AudienceActivationMethodDatasetQuery),
-    /// The arm `core/audience-activation-method.json#/oneOf/2`.
+    /// An object whose `pattern` is `"file_transfer"`.
     FileTransfer(AudienceActivationMethodFileTransfer),
-    /// The arm `core/audience-activation-method.json#/oneOf/5`.
+    /// An object whose `pattern` is `"platform_distribution"`.
     PlatformDistribution(AudienceActivationMethodPlatformDistribution),
-    /// The arm `core/audience-activation-method.json#/oneOf/0`.
+    /// An object whose `pattern` is `"sync_audiences"`.
     SyncAudiences(AudienceActivationMethodSyncAudiences),
-    /// The arm `core/audience-activation-method.json#/oneOf/1`.
+    /// An object whose `pattern` is `"tmp_identity_match"`.
     TmpIdentityMatch(AudienceActivationMethodTmpIdentityMatch),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -142,6 +149,33 @@ rt::union!(AudienceActivationMethod {
     4 => SyncAudiences,
     5 => TmpIdentityMatch
 } else Other);
+rt::arms!(AudienceActivationMethod {
+    CleanRoom: is_clean_room as_clean_room -> &AudienceActivationMethodCleanRoom,
+    DatasetQuery: is_dataset_query as_dataset_query -> &AudienceActivationMethodDatasetQuery,
+    FileTransfer: is_file_transfer as_file_transfer -> &AudienceActivationMethodFileTransfer,
+    PlatformDistribution: is_platform_distribution as_platform_distribution -> &AudienceActivationMethodPlatformDistribution,
+    SyncAudiences: is_sync_audiences as_sync_audiences -> &AudienceActivationMethodSyncAudiences,
+    TmpIdentityMatch: is_tmp_identity_match as_tmp_identity_match -> &AudienceActivationMethodTmpIdentityMatch,
+    Other: is_other as_other -> &Json
+});
+impl AudienceActivationMethod {
+    /// The arm's `bind_expiry_days`, if this arm declares it and it is present.
+    #[inline] pub fn bind_expiry_days(&self) -> Option<&Integer> { match self { Self::PlatformDistribution(arm) => arm.bind_expiry_days.as_ref(), _ => None } }
+    /// The arm's `buyer_agent`, if this arm declares it and it is present.
+    #[inline] pub fn buyer_agent(&self) -> Option<&AudienceActivationMethodTmpIdentityMatchBuyerAgent> { match self { Self::TmpIdentityMatch(arm) => Some(&arm.buyer_agent), _ => None } }
+    /// The arm's `consumer_identities`, if this arm declares it and it is present.
+    #[inline] pub fn consumer_identities(&self) -> Option<&[AudienceActivationMethodDatasetQueryConsumerIdentity]> { match self { Self::DatasetQuery(arm) => arm.consumer_identities.as_deref(), _ => None } }
+    /// The arm's `destination_ref`, if this arm declares it and it is present.
+    #[inline] pub fn destination_ref(&self) -> Option<&str> { match self { Self::PlatformDistribution(arm) => arm.destination_ref.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "destination_ref"), _ => None } }
+    /// The arm's `directions`, if this arm declares it and it is present.
+    #[inline] pub fn directions(&self) -> Option<&[AudienceActivationMethodFileTransferDirection]> { match self { Self::FileTransfer(arm) => arm.directions.as_deref(), _ => None } }
+    /// The arm's `pattern`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pattern(&self) -> &str { match self { Self::CleanRoom(_) => "clean_room", Self::DatasetQuery(_) => "dataset_query", Self::FileTransfer(_) => "file_transfer", Self::PlatformDistribution(_) => "platform_distribution", Self::SyncAudiences(_) => "sync_audiences", Self::TmpIdentityMatch(_) => "tmp_identity_match", Self::Other(arm) => rt::unknown_text(arm, "pattern").unwrap_or_default() } }
+    /// The arm's `transport`, if this arm declares it and it is present.
+    #[inline] pub fn transport(&self) -> Option<&CloudStorageProtocol> { match self { Self::FileTransfer(arm) => Some(&arm.transport), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::CleanRoom(arm) => Some(&arm.vendor), Self::DatasetQuery(arm) => Some(&arm.vendor), Self::FileTransfer(arm) => Some(&arm.vendor), Self::PlatformDistribution(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/4` in `core/audience-activation-method.json`.
 ///
@@ -151,7 +185,7 @@ rt::union!(AudienceActivationMethod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodCleanRoom {
-    /// `vendor` on the wire.
+    /// The clean room's operator.
     pub vendor: BrandRef,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -176,9 +210,9 @@ rt::object!(AudienceActivationMethodCleanRoom ["pattern" = Text("clean_room")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodDatasetQuery {
-    /// `vendor` on the wire.
+    /// The data-sharing platform that the seller reads from.
     pub vendor: BrandRef,
-    /// `consumer_identities` on the wire. `minItems` 1.
+    /// The principals to which the buyer must give access. At least 1 item.
     pub consumer_identities: Option<
         Vec<AudienceActivationMethodDatasetQueryConsumerIdentity>,
     >,
@@ -206,6 +240,9 @@ rt::object!(AudienceActivationMethodDatasetQuery ["pattern" = Text("dataset_quer
 } {
     consumer_identities: "consumer_identities"
 } required: 1 conditional: 0);
+rt::lists!(AudienceActivationMethodDatasetQuery {
+    consumer_identities: consumer_identities -> &[AudienceActivationMethodDatasetQueryConsumerIdentity]
+});
 
 /// The schema `/oneOf/3/properties/consumer_identities/items` in `core/audience-activation-method.json`.
 ///
@@ -215,11 +252,11 @@ rt::object!(AudienceActivationMethodDatasetQuery ["pattern" = Text("dataset_quer
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodDatasetQueryConsumerIdentity {
-    /// `identity` on the wire. `minLength` 1.
+    /// The principal, as the vendor names it. At least 1 character.
     pub identity: String,
-    /// `cloud` on the wire.
+    /// The cloud that holds the principal; absent for a global one.
     pub cloud: Option<AudienceActivationMethodDatasetQueryConsumerIdentityCloud>,
-    /// `region` on the wire.
+    /// The principal's cloud region; absent for a global one.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -251,10 +288,12 @@ rt::object!(AudienceActivationMethodDatasetQueryConsumerIdentity [] {
     cloud: "cloud",
     region: "region"
 } required: 1 conditional: 0);
+impl From<DeliveryRecipient> for AudienceActivationMethodDatasetQueryConsumerIdentity { #[inline] fn from(twin: DeliveryRecipient) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| AudienceActivationMethodDatasetQueryConsumerIdentityCloud::from(value)), region: twin.region, extra: twin.extra } } }
+impl From<ReportingDatasetShareDestinationProvisionRecipient> for AudienceActivationMethodDatasetQueryConsumerIdentity { #[inline] fn from(twin: ReportingDatasetShareDestinationProvisionRecipient) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| AudienceActivationMethodDatasetQueryConsumerIdentityCloud::from(value)), region: twin.region, extra: twin.extra } } }
 
-/// The schema `/oneOf/3/properties/consumer_identities/items/properties/cloud` in `core/audience-activation-method.json`.
+/// The cloud that holds the principal; absent for a global one.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/3/properties/consumer_identities/items/properties/cloud` in `core/audience-activation-method.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-activation-method.json>
 #[derive(Clone)]
@@ -274,6 +313,9 @@ rt::text_enum!(AudienceActivationMethodDatasetQueryConsumerIdentityCloud {
     Azure: "azure",
     Gcp: "gcp"
 });
+rt::ordered!(AudienceActivationMethodDatasetQueryConsumerIdentityCloud);
+impl From<DeliveryRecipientCloud> for AudienceActivationMethodDatasetQueryConsumerIdentityCloud { #[inline] fn from(twin: DeliveryRecipientCloud) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingCloud> for AudienceActivationMethodDatasetQueryConsumerIdentityCloud { #[inline] fn from(twin: ReportingCloud) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/2` in `core/audience-activation-method.json`.
 ///
@@ -283,11 +325,11 @@ rt::text_enum!(AudienceActivationMethodDatasetQueryConsumerIdentityCloud {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodFileTransfer {
-    /// `transport` on the wire.
+    /// The storage protocol that carries the files.
     pub transport: CloudStorageProtocol,
-    /// `vendor` on the wire.
+    /// The storage platform.
     pub vendor: BrandRef,
-    /// `directions` on the wire. `minItems` 1. No item repeats.
+    /// Who hosts the bucket and who writes; absent means to be agreed, not neither. At least 1 item, no item twice.
     pub directions: Option<Vec<AudienceActivationMethodFileTransferDirection>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -318,6 +360,9 @@ rt::object!(AudienceActivationMethodFileTransfer ["pattern" = Text("file_transfe
 } {
     directions: "directions"
 } required: 2 conditional: 0);
+rt::lists!(AudienceActivationMethodFileTransfer {
+    directions: directions -> &[AudienceActivationMethodFileTransferDirection]
+});
 
 /// The schema `/oneOf/2/properties/directions/items` in `core/audience-activation-method.json`.
 ///
@@ -338,6 +383,8 @@ rt::text_enum!(AudienceActivationMethodFileTransferDirection {
     BuyerToSeller: "buyer_to_seller",
     SellerToBuyer: "seller_to_buyer"
 });
+rt::ordered!(AudienceActivationMethodFileTransferDirection);
+impl From<ProductFiltersAudienceActivationMethodFileTransferDirection> for AudienceActivationMethodFileTransferDirection { #[inline] fn from(twin: ProductFiltersAudienceActivationMethodFileTransferDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/5` in `core/audience-activation-method.json`.
 ///
@@ -347,11 +394,11 @@ rt::text_enum!(AudienceActivationMethodFileTransferDirection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodPlatformDistribution {
-    /// `vendor` on the wire.
+    /// The distribution platform's operator.
     pub vendor: BrandRef,
-    /// `bind_expiry_days` on the wire. `minimum` 1.
+    /// Days after which the seller may give up on a segment that never came. At least 1.
     pub bind_expiry_days: Option<Integer>,
-    /// `destination_ref` on the wire. `maxLength` 256. `minLength` 1.
+    /// The seat to send audiences to; absent until account setup has made one. At least 1 character, at most 256 characters.
     pub destination_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -415,7 +462,7 @@ rt::object!(AudienceActivationMethodSyncAudiences ["pattern" = Text("sync_audien
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodTmpIdentityMatch {
-    /// `buyer_agent` on the wire.
+    /// The buyer's agent that supplies the audience.
     pub buyer_agent: AudienceActivationMethodTmpIdentityMatchBuyerAgent,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -434,15 +481,15 @@ rt::object!(AudienceActivationMethodTmpIdentityMatch ["pattern" = Text("tmp_iden
     buyer_agent: "buyer_agent"
 } {} required: 1 conditional: 0);
 
-/// The schema `/oneOf/1/properties/buyer_agent` in `core/audience-activation-method.json`.
+/// The buyer's agent that supplies the audience.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/buyer_agent` in `core/audience-activation-method.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-activation-method.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceActivationMethodTmpIdentityMatchBuyerAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The URL under which the buyer's agent is registered. A URI.
     pub agent_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -458,3 +505,5 @@ impl AudienceActivationMethodTmpIdentityMatchBuyerAgent {
 rt::object!(AudienceActivationMethodTmpIdentityMatchBuyerAgent [] {
     agent_url: "agent_url"
 } {} required: 1 conditional: 0);
+impl From<AttestationReferenceVerifyAgent> for AudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: AttestationReferenceVerifyAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
+impl From<ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent> for AudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }

@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceCharacteristic {
-    /// `dimension` on the wire.
+    /// What is measured of the audience, such as `age`, or a URI.
     pub dimension: String,
-    /// `label` on the wire.
+    /// A name to show, never to compare.
     pub label: Option<String>,
-    /// `range` on the wire. `minProperties` 1.
+    /// The dimension's range, ends included; ages are in whole years. At least 1 member.
     pub range: Option<AudienceCharacteristicRange>,
-    /// `taxonomy` on the wire.
+    /// The outside taxonomy that defines it, for description only.
     pub taxonomy: Option<AudienceCharacteristicTaxonomy>,
-    /// `value` on the wire.
+    /// The dimension's value or values.
     pub value: Option<AudienceCharacteristicValue>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,17 +64,17 @@ rt::object!(AudienceCharacteristic [] {
     value: "value"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/range` in `core/audience-characteristic.json`.
+/// The dimension's range, ends included; ages are in whole years.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/range` in `core/audience-characteristic.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-characteristic.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceCharacteristicRange {
-    /// `max` on the wire.
+    /// The highest value, included.
     pub max: Option<Number>,
-    /// `min` on the wire.
+    /// The lowest value, included.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,19 +107,19 @@ rt::object!(AudienceCharacteristicRange [] {} {
     min: "min"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/taxonomy` in `core/audience-characteristic.json`.
+/// The outside taxonomy that defines it, for description only.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/taxonomy` in `core/audience-characteristic.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-characteristic.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceCharacteristicTaxonomy {
-    /// `system` on the wire. Matches `^https://`. Format `uri`.
+    /// The taxonomy's URI. A URI, matches `^https://`.
     pub system: String,
-    /// `value_id` on the wire. `minLength` 1.
+    /// The value's id in the taxonomy. At least 1 character.
     pub value_id: Option<String>,
-    /// `version` on the wire. `minLength` 1.
+    /// The taxonomy's version. At least 1 character.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,21 +149,21 @@ rt::object!(AudienceCharacteristicTaxonomy [] {
     version: "version"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/value` in `core/audience-characteristic.json`.
+/// The dimension's value or values.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/value` in `core/audience-characteristic.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-characteristic.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceCharacteristicValue {
-    /// The arm `core/audience-characteristic.json#/properties/value/oneOf/2`.
+    /// True or false.
     Bool(bool),
-    /// The arm `core/audience-characteristic.json#/properties/value/oneOf/3`.
+    /// A list. At least 1 item, no item twice.
     List(Vec<Json>),
-    /// The arm `core/audience-characteristic.json#/properties/value/oneOf/1`.
+    /// A number.
     Number(Number),
-    /// The arm `core/audience-characteristic.json#/properties/value/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<bool> for AudienceCharacteristicValue {
@@ -244,3 +244,9 @@ rt::union!(AudienceCharacteristicValue {
     2 => Number,
     3 => Text
 } blank: Bool);
+rt::arms!(AudienceCharacteristicValue {
+    Bool: is_bool as_bool -> &bool,
+    List: is_list as_list -> &[Json],
+    Number: is_number as_number -> &Number,
+    Text: is_text as_text -> &str
+});

@@ -5,10 +5,16 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attestation_reference::AttestationReference;
 use crate::core_types::audience_characteristic::AudienceCharacteristic;
 use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsAcceptedEvidenceType;
 use crate::enums::audience_resolution_method::AudienceResolutionMethod;
 use crate::enums::audience_subject_type::AudienceSubjectType;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceBaseline;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceEvidenceType;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceRelationship;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceUnit;
 use crate::core_types::date_range::DateRange;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedEvidenceType;
 
 /// The schema `core/audience-evidence.json`.
 ///
@@ -18,47 +24,47 @@ use crate::core_types::date_range::DateRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidence {
-    /// `evidence_id` on the wire. `minLength` 1.
+    /// The provider's id for the evidence, the same in all its versions. At least 1 character.
     pub evidence_id: String,
-    /// `snapshot_id` on the wire. `minLength` 1.
+    /// The seller's id for one unchanging snapshot of the evidence. At least 1 character.
     pub snapshot_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// The provider's version of the snapshot. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that pins the snapshot's content. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `audience` on the wire.
+    /// The audience that the estimate is about.
     pub audience: AudienceCharacteristic,
-    /// `relationship` on the wire.
+    /// Whether the estimate is a share, an index against a baseline, or a count.
     pub relationship: AudienceEvidenceRelationship,
-    /// `value` on the wire. `minimum` 0.
+    /// The estimate, in `unit`. At least 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// A fraction for a share, a ratio for an index, or a count for reach.
     pub unit: AudienceEvidenceUnit,
-    /// `baseline` on the wire.
+    /// The population that the estimate is set against.
     pub baseline: AudienceEvidenceBaseline,
-    /// `evidence_type` on the wire.
+    /// How the figure came about, which says nothing of verification.
     pub evidence_type: AudienceEvidenceEvidenceType,
-    /// `methodology` on the wire.
+    /// The method behind the estimate.
     pub methodology: AudienceEvidenceMethodology,
-    /// `subject_type` on the wire.
+    /// What kind of subject is counted.
     pub subject_type: AudienceSubjectType,
-    /// `provider` on the wire.
+    /// Who produced the evidence.
     pub provider: BrandRef,
-    /// `measurement_window` on the wire.
+    /// The days that were measured, both ends included.
     pub measurement_window: DateRange,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When the provider last produced the snapshot. An RFC 3339 timestamp.
     pub last_updated: String,
-    /// `attestation_refs` on the wire. `maxItems` 10. `minItems` 1.
+    /// Attestations about this very snapshot. At least 1 item, at most 10 items.
     pub attestation_refs: Option<Vec<AttestationReference>>,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// The provider's own score from 0 to 1, seldom comparable with another's. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `methodology_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that explains the method. A URI, matches `^https://`.
     pub methodology_url: Option<String>,
-    /// `resolution_method` on the wire.
+    /// How the study told subjects apart, which serving need not match.
     pub resolution_method: Option<AudienceResolutionMethod>,
-    /// `sample_size` on the wire. `minimum` 1.
+    /// How many observations the estimate rests on. At least 1.
     pub sample_size: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -161,22 +167,28 @@ rt::object!(AudienceEvidence [] {
     resolution_method: "resolution_method",
     sample_size: "sample_size"
 } required: 15 conditional: 0);
+rt::lists!(AudienceEvidence {
+    attestation_refs: attestation_refs -> &[AttestationReference]
+});
+rt::times!(AudienceEvidence {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/baseline` in `core/audience-evidence.json`.
+/// The population that the estimate is set against.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/baseline` in `core/audience-evidence.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidenceBaseline {
-    /// `system` on the wire. Matches `^https://`. Format `uri`.
+    /// The URI of the system that defines the population. A URI, matches `^https://`.
     pub system: String,
-    /// `population_id` on the wire. `minLength` 1.
+    /// The population's id in that system. At least 1 character.
     pub population_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// The version of the population's definition. At least 1 character.
     pub version: String,
-    /// `description` on the wire.
+    /// The population, for people.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -207,10 +219,11 @@ rt::object!(AudienceEvidenceBaseline [] {
 } {
     description: "description"
 } required: 3 conditional: 0);
+impl From<CanonicalAudienceEvidenceBaseline> for AudienceEvidenceBaseline { #[inline] fn from(twin: CanonicalAudienceEvidenceBaseline) -> Self { Self { system: twin.system, population_id: twin.population_id, version: twin.version, description: twin.description, extra: twin.extra } } }
 
-/// The schema `/properties/evidence_type` in `core/audience-evidence.json`.
+/// How the figure came about, which says nothing of verification.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/evidence_type` in `core/audience-evidence.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence.json>
 #[derive(Clone)]
@@ -230,10 +243,14 @@ rt::text_enum!(AudienceEvidenceEvidenceType {
     Measured: "measured",
     SellerDeclared: "seller_declared"
 });
+rt::ordered!(AudienceEvidenceEvidenceType);
+impl From<AudienceEvidenceRequirementsAcceptedEvidenceType> for AudienceEvidenceEvidenceType { #[inline] fn from(twin: AudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalAudienceEvidenceEvidenceType> for AudienceEvidenceEvidenceType { #[inline] fn from(twin: CanonicalAudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsAcceptedEvidenceType> for AudienceEvidenceEvidenceType { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/relationship` in `core/audience-evidence.json`.
+/// Whether the estimate is a share, an index against a baseline, or a count.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/relationship` in `core/audience-evidence.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence.json>
 #[derive(Clone)]
@@ -253,10 +270,12 @@ rt::text_enum!(AudienceEvidenceRelationship {
     Index: "index",
     ReachEstimate: "reach_estimate"
 });
+rt::ordered!(AudienceEvidenceRelationship);
+impl From<CanonicalAudienceEvidenceRelationship> for AudienceEvidenceRelationship { #[inline] fn from(twin: CanonicalAudienceEvidenceRelationship) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/unit` in `core/audience-evidence.json`.
+/// A fraction for a share, a ratio for an index, or a count for reach.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/unit` in `core/audience-evidence.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence.json>
 #[derive(Clone)]
@@ -276,3 +295,5 @@ rt::text_enum!(AudienceEvidenceUnit {
     Fraction: "fraction",
     Ratio: "ratio"
 });
+rt::ordered!(AudienceEvidenceUnit);
+impl From<CanonicalAudienceEvidenceUnit> for AudienceEvidenceUnit { #[inline] fn from(twin: CanonicalAudienceEvidenceUnit) -> Self { Self::from(twin.as_str()) } }

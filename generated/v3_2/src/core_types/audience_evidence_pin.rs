@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidencePin {
-    /// `evidence_id` on the wire. `minLength` 1.
+    /// The provider's id for the evidence, the same in all its versions. At least 1 character.
     pub evidence_id: String,
-    /// `snapshot_id` on the wire. `minLength` 1.
+    /// The seller's id for one unchanging snapshot of the evidence. At least 1 character.
     pub snapshot_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// The provider's version of the snapshot. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that pins the snapshot's content. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,11 +3,18 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attestation_issuer::AttestationIssuer;
+use crate::core_types::audience_evidence::AudienceEvidenceEvidenceType;
 use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
 use crate::enums::audience_resolution_method::AudienceResolutionMethod;
 use crate::enums::audience_subject_type::AudienceSubjectType;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceEvidenceType;
 use crate::core_types::duration::Duration;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsAcceptedEvidenceType;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsEvidencePresence;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsRequirementMode;
 
 /// The schema `core/audience-evidence-requirements.json`.
 ///
@@ -17,39 +24,39 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidenceRequirements {
-    /// `requirement_mode` on the wire.
+    /// Whether products that fail these tests are left out, or only ranked lower.
     pub requirement_mode: AudienceEvidenceRequirementsRequirementMode,
-    /// `evidence_presence` on the wire.
+    /// Whether having no evidence at all counts as failing.
     pub evidence_presence: AudienceEvidenceRequirementsEvidencePresence,
-    /// `accepted_attestation_claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of claim that count, within those that the seller takes. At least 1 item, no item twice. Each item: a URI.
     pub accepted_attestation_claim_types: Option<Vec<String>>,
-    /// `accepted_attestation_issuers` on the wire. `minItems` 1. No item repeats.
+    /// The only issuers whose attestations count. At least 1 item, no item twice.
     pub accepted_attestation_issuers: Option<Vec<AttestationIssuer>>,
-    /// `accepted_evidence_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of evidence that are allowed. At least 1 item, no item twice.
     pub accepted_evidence_types: Option<
         Vec<AudienceEvidenceRequirementsAcceptedEvidenceType>,
     >,
-    /// `accepted_methodologies` on the wire. `minItems` 1. No item repeats.
+    /// The methods that are allowed, unless also excluded. At least 1 item, no item twice.
     pub accepted_methodologies: Option<Vec<AudienceEvidenceMethodology>>,
-    /// `accepted_providers` on the wire. `minItems` 1.
+    /// The providers that are allowed, unless also excluded. At least 1 item.
     pub accepted_providers: Option<Vec<BrandRef>>,
-    /// `accepted_resolution_methods` on the wire. `minItems` 1. No item repeats.
+    /// The ways of resolving subjects that are allowed. At least 1 item, no item twice.
     pub accepted_resolution_methods: Option<Vec<AudienceResolutionMethod>>,
-    /// `accepted_subject_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of subject that evidence may count. At least 1 item, no item twice.
     pub accepted_subject_types: Option<Vec<AudienceSubjectType>>,
-    /// `excluded_methodologies` on the wire. `minItems` 1. No item repeats.
+    /// The methods that are refused, even if also accepted. At least 1 item, no item twice.
     pub excluded_methodologies: Option<Vec<AudienceEvidenceMethodology>>,
-    /// `excluded_providers` on the wire. `minItems` 1.
+    /// The providers that are refused, even if also accepted. At least 1 item.
     pub excluded_providers: Option<Vec<BrandRef>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `independent_attestation_required` on the wire.
+    /// Whether evidence must have a verified attestation from an accepted issuer. Defaults to `false`.
     pub independent_attestation_required: Option<bool>,
-    /// `maximum_age` on the wire.
+    /// How old evidence may be, counted from its `last_updated`.
     pub maximum_age: Option<Duration>,
-    /// `methodology_documentation_required` on the wire.
+    /// Whether evidence must have a `methodology_url`. Defaults to `false`.
     pub methodology_documentation_required: Option<bool>,
-    /// `minimum_confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// The lowest `confidence` that is allowed. At least 0, at most 1.
     pub minimum_confidence: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,6 +189,20 @@ rt::object!(AudienceEvidenceRequirements [] {
     methodology_documentation_required: "methodology_documentation_required",
     minimum_confidence: "minimum_confidence"
 } required: 2 conditional: 0);
+rt::lists!(AudienceEvidenceRequirements {
+    accepted_attestation_claim_types: accepted_attestation_claim_types -> &[String],
+    accepted_attestation_issuers: accepted_attestation_issuers -> &[AttestationIssuer],
+    accepted_evidence_types: accepted_evidence_types -> &[AudienceEvidenceRequirementsAcceptedEvidenceType],
+    accepted_methodologies: accepted_methodologies -> &[AudienceEvidenceMethodology],
+    accepted_providers: accepted_providers -> &[BrandRef],
+    accepted_resolution_methods: accepted_resolution_methods -> &[AudienceResolutionMethod],
+    accepted_subject_types: accepted_subject_types -> &[AudienceSubjectType],
+    excluded_methodologies: excluded_methodologies -> &[AudienceEvidenceMethodology],
+    excluded_providers: excluded_providers -> &[BrandRef]
+});
+rt::text_lists!(AudienceEvidenceRequirements {
+    accepted_attestation_claim_types: with_accepted_attestation_claim_types_from
+});
 
 /// The schema `/properties/accepted_evidence_types/items` in `core/audience-evidence-requirements.json`.
 ///
@@ -205,10 +226,14 @@ rt::text_enum!(AudienceEvidenceRequirementsAcceptedEvidenceType {
     Measured: "measured",
     SellerDeclared: "seller_declared"
 });
+rt::ordered!(AudienceEvidenceRequirementsAcceptedEvidenceType);
+impl From<AudienceEvidenceEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalAudienceEvidenceEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: CanonicalAudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsAcceptedEvidenceType> for AudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/evidence_presence` in `core/audience-evidence-requirements.json`.
+/// Whether having no evidence at all counts as failing.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/evidence_presence` in `core/audience-evidence-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
 #[derive(Clone)]
@@ -225,10 +250,13 @@ rt::text_enum!(AudienceEvidenceRequirementsEvidencePresence {
     Required: "required",
     WhenAvailable: "when_available"
 });
+rt::ordered!(AudienceEvidenceRequirementsEvidencePresence);
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode> for AudienceEvidenceRequirementsEvidencePresence { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsEvidencePresence> for AudienceEvidenceRequirementsEvidencePresence { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsEvidencePresence) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/requirement_mode` in `core/audience-evidence-requirements.json`.
+/// Whether products that fail these tests are left out, or only ranked lower.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/requirement_mode` in `core/audience-evidence-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-requirements.json>
 #[derive(Clone)]
@@ -245,3 +273,6 @@ rt::text_enum!(AudienceEvidenceRequirementsRequirementMode {
     Preferred: "preferred",
     Required: "required"
 });
+rt::ordered!(AudienceEvidenceRequirementsRequirementMode);
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode> for AudienceEvidenceRequirementsRequirementMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsRequirementMode> for AudienceEvidenceRequirementsRequirementMode { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsRequirementMode) -> Self { Self::from(twin.as_str()) } }

@@ -5,6 +5,8 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attestation_evaluation::AttestationEvaluation;
 use crate::core_types::attestation_reference::AttestationReference;
 use crate::core_types::audience_evidence::AudienceEvidence;
+use crate::core_types::canonical_audience_evidence_selection::CanonicalAudienceEvidenceSelectionDecisionUse;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryRuntimeAttestation;
 
 /// The schema `core/audience-evidence-selection.json`.
 ///
@@ -14,23 +16,23 @@ use crate::core_types::audience_evidence::AudienceEvidence;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidenceSelection {
-    /// `evidence_id` on the wire. `minLength` 1.
+    /// The provider's id for the evidence, the same in all its versions. At least 1 character.
     pub evidence_id: String,
-    /// `snapshot_id` on the wire. `minLength` 1.
+    /// The seller's id for one unchanging snapshot of the evidence. At least 1 character.
     pub snapshot_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// The provider's version of the snapshot. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that pins the snapshot's content. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `decision_use` on the wire.
+    /// What the seller used the evidence for; it targets nothing.
     pub decision_use: AudienceEvidenceSelectionDecisionUse,
-    /// `attestation_evaluations` on the wire. `maxItems` 10. `minItems` 1.
+    /// The attestations that the decision used, each with its verdict. At least 1 item, at most 10 items.
     pub attestation_evaluations: Option<
         Vec<AudienceEvidenceSelectionAttestationEvaluation>,
     >,
-    /// `evidence` on the wire.
+    /// The snapshot itself.
     pub evidence: Option<AudienceEvidence>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,6 +84,9 @@ rt::object!(AudienceEvidenceSelection [] {
     evidence: "evidence",
     ext: "ext"
 } required: 5 conditional: 0);
+rt::lists!(AudienceEvidenceSelection {
+    attestation_evaluations: attestation_evaluations -> &[AudienceEvidenceSelectionAttestationEvaluation]
+});
 
 /// The schema `/properties/attestation_evaluations/items` in `core/audience-evidence-selection.json`.
 ///
@@ -91,9 +96,9 @@ rt::object!(AudienceEvidenceSelection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceEvidenceSelectionAttestationEvaluation {
-    /// `reference` on the wire.
+    /// The attestation that was presented.
     pub reference: AttestationReference,
-    /// `evaluation` on the wire.
+    /// The evaluator's verdict on it.
     pub evaluation: AttestationEvaluation,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -114,10 +119,11 @@ rt::object!(AudienceEvidenceSelectionAttestationEvaluation [] {
     reference: "reference",
     evaluation: "evaluation"
 } {} required: 2 conditional: 0);
+impl From<GetPlanAuditLogsResponsePlanEntryRuntimeAttestation> for AudienceEvidenceSelectionAttestationEvaluation { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryRuntimeAttestation) -> Self { Self { reference: twin.reference, evaluation: twin.evaluation, extra: twin.extra } } }
 
-/// The schema `/properties/decision_use` in `core/audience-evidence-selection.json`.
+/// What the seller used the evidence for; it targets nothing.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/decision_use` in `core/audience-evidence-selection.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-evidence-selection.json>
 #[derive(Clone)]
@@ -137,3 +143,5 @@ rt::text_enum!(AudienceEvidenceSelectionDecisionUse {
     PackageConstruction: "package_construction",
     Recommendation: "recommendation"
 });
+rt::ordered!(AudienceEvidenceSelectionDecisionUse);
+impl From<CanonicalAudienceEvidenceSelectionDecisionUse> for AudienceEvidenceSelectionDecisionUse { #[inline] fn from(twin: CanonicalAudienceEvidenceSelectionDecisionUse) -> Self { Self::from(twin.as_str()) } }

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::uid_type::UidType;
+use crate::core_types::user_match::UserMatchUid;
 
 /// The schema `core/audience-member.json`.
 ///
@@ -10,15 +11,15 @@ use crate::enums::uid_type::UidType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceMember {
-    /// `external_id` on the wire.
+    /// Required: text.
     pub external_id: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `hashed_email` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub hashed_email: Option<String>,
-    /// `hashed_phone` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub hashed_phone: Option<String>,
-    /// `uids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub uids: Option<Vec<AudienceMemberUid>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -59,6 +60,9 @@ rt::object!(AudienceMember [] {
     hashed_phone: "hashed_phone",
     uids: "uids"
 } required: 1 conditional: 0);
+rt::lists!(AudienceMember {
+    uids: uids -> &[AudienceMemberUid]
+});
 
 /// The schema `/properties/uids/items` in `core/audience-member.json`.
 ///
@@ -66,9 +70,9 @@ rt::object!(AudienceMember [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceMemberUid {
-    /// `type` on the wire.
+    /// Required: one of 11 values. `type` on the wire. Loss class towards 3.0: binding in mutations.
     pub type_: UidType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -86,3 +90,4 @@ rt::object!(AudienceMemberUid [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<UserMatchUid> for AudienceMemberUid { #[inline] fn from(twin: UserMatchUid) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -6,15 +6,15 @@ use crate::core_types::brand_ref::BrandRef;
 
 /// The schema `core/audience-source.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/audience-source.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AudienceSource {
-    /// The arm `core/audience-source.json#/oneOf/0`.
+    /// An object whose `kind` is `"dataset"`.
     Dataset(AudienceSourceDataset),
-    /// The arm `core/audience-source.json#/oneOf/1`.
+    /// An object whose `kind` is `"platform_segment"`.
     PlatformSegment(AudienceSourcePlatformSegment),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,23 @@ rt::union!(AudienceSource {
     0 => Dataset,
     1 => PlatformSegment
 } else Other);
+rt::arms!(AudienceSource {
+    Dataset: is_dataset as_dataset -> &AudienceSourceDataset,
+    PlatformSegment: is_platform_segment as_platform_segment -> &AudienceSourcePlatformSegment,
+    Other: is_other as_other -> &Json
+});
+impl AudienceSource {
+    /// The arm's `access_expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn access_expires_at(&self) -> Option<&str> { match self { Self::Dataset(arm) => arm.access_expires_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "access_expires_at"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Dataset(_) => "dataset", Self::PlatformSegment(_) => "platform_segment", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `locator`, if this arm declares it and it is present.
+    #[inline] pub fn locator(&self) -> Option<&str> { match self { Self::Dataset(arm) => Some(arm.locator.as_str()), Self::Other(arm) => rt::unknown_text(arm, "locator"), _ => None } }
+    /// The arm's `segment_ref`, if this arm declares it and it is present.
+    #[inline] pub fn segment_ref(&self) -> Option<&str> { match self { Self::PlatformSegment(arm) => Some(arm.segment_ref.as_str()), Self::Other(arm) => rt::unknown_text(arm, "segment_ref"), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Dataset(arm) => Some(&arm.vendor), Self::PlatformSegment(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/audience-source.json`.
 ///
@@ -70,11 +87,11 @@ rt::union!(AudienceSource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSourceDataset {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `locator` on the wire. `maxLength` 512. `minLength` 1.
+    /// Required: text. At least 1 character, at most 512 characters.
     pub locator: String,
-    /// `access_expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub access_expires_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -99,6 +116,9 @@ rt::object!(AudienceSourceDataset ["kind" = Text("dataset")] {
 } {
     access_expires_at: "access_expires_at"
 } required: 2 conditional: 0);
+rt::times!(AudienceSourceDataset {
+    access_expires_at "access_expires_at": with_access_expires_at_from(rt::Timestamp) access_expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `core/audience-source.json`.
 ///
@@ -108,9 +128,9 @@ rt::object!(AudienceSourceDataset ["kind" = Text("dataset")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceSourcePlatformSegment {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `segment_ref` on the wire. `maxLength` 256. `minLength` 1.
+    /// Required: text. At least 1 character, at most 256 characters.
     pub segment_ref: String,
     /// The members that have no field.
     pub extra: Map<Json>,

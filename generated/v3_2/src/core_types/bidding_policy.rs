@@ -2,6 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityMaxBidWithRoasRoasStrength;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityPolicyProfileCostPerStrength;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityPolicyProfileRoasStrength;
+use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
 
 /// The schema `core/bidding-policy.json`.
 ///
@@ -11,15 +16,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicy {
-    /// `automatic` on the wire. Only `true` is valid.
+    /// Leaves bids to the seller; on a package it overrides the buy's policy. Only `true` is valid.
     pub automatic: Option<bool>,
-    /// `bid_amount` on the wire. `exclusiveMinimum` 0.
+    /// A manual bid, in the buy's currency for each unit of the pricing option, such as a thousand impressions. Above 0.
     pub bid_amount: Option<Number>,
-    /// `cost_per` on the wire.
+    /// Steers the average cost of each result of the primary goal.
     pub cost_per: Option<BiddingPolicyCostPer>,
-    /// `max_bid` on the wire. `exclusiveMinimum` 0.
+    /// The most to bid in any one auction, in the buy's currency for each unit of the pricing option. Above 0.
     pub max_bid: Option<Number>,
-    /// `roas` on the wire.
+    /// Steers return on spend for the primary goal, with no conversion between currencies.
     pub roas: Option<BiddingPolicyRoas>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,17 +75,17 @@ rt::object!(BiddingPolicy [] {} {
     roas: "roas"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/cost_per` in `core/bidding-policy.json`.
+/// Steers the average cost of each result of the primary goal.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/cost_per` in `core/bidding-policy.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCostPer {
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// The average cost of one result, in the buy's currency. Above 0.
     pub amount: Number,
-    /// `strength` on the wire.
+    /// `cap` holds the average to the amount even if delivery falls short, and `target` aims near it.
     pub strength: BiddingPolicyCostPerStrength,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,9 +107,9 @@ rt::object!(BiddingPolicyCostPer [] {
     strength: "strength"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/cost_per/properties/strength` in `core/bidding-policy.json`.
+/// `cap` holds the average to the amount even if delivery falls short, and `target` aims near it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/cost_per/properties/strength` in `core/bidding-policy.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
 #[derive(Clone)]
@@ -121,18 +126,22 @@ rt::text_enum!(BiddingPolicyCostPerStrength {
     Cap: "cap",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyCostPerStrength);
+impl From<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength> for BiddingPolicyCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCapabilityPolicyProfileCostPerStrength> for BiddingPolicyCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<OutcomeTargetCostStrength> for BiddingPolicyCostPerStrength { #[inline] fn from(twin: OutcomeTargetCostStrength) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/roas` in `core/bidding-policy.json`.
+/// Steers return on spend for the primary goal, with no conversion between currencies.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/roas` in `core/bidding-policy.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyRoas {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// Value returned for each unit spent, so 4 is fourfold. Above 0.
     pub value: Number,
-    /// `strength` on the wire.
+    /// `floor` would rather underdeliver than aim lower, and `target` aims near it; neither is a guarantee.
     pub strength: BiddingPolicyRoasStrength,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,9 +163,9 @@ rt::object!(BiddingPolicyRoas [] {
     strength: "strength"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/roas/properties/strength` in `core/bidding-policy.json`.
+/// `floor` would rather underdeliver than aim lower, and `target` aims near it; neither is a guarantee.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/roas/properties/strength` in `core/bidding-policy.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/bidding-policy.json>
 #[derive(Clone)]
@@ -173,3 +182,6 @@ rt::text_enum!(BiddingPolicyRoasStrength {
     Floor: "floor",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyRoasStrength);
+impl From<BiddingPolicyCapabilityMaxBidWithRoasRoasStrength> for BiddingPolicyRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithRoasRoasStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCapabilityPolicyProfileRoasStrength> for BiddingPolicyRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileRoasStrength) -> Self { Self::from(twin.as_str()) } }

@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::bidding_policy::BiddingPolicyCostPerStrength;
+use crate::core_types::bidding_policy::BiddingPolicyRoasStrength;
+use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
 
 /// The schema `core/bidding-policy-capability.json`.
 ///
@@ -11,9 +14,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCapability {
-    /// `media_buy` on the wire. `minProperties` 1.
+    /// The policies that a buy may set, and its packages inherit. At least 1 member.
     pub media_buy: Option<BiddingPolicyCapabilityScopeCapability>,
-    /// `package` on the wire. `minProperties` 1.
+    /// The policies that a package may set for itself. At least 1 member.
     pub package: Option<BiddingPolicyCapabilityScopeCapability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,7 +63,7 @@ rt::object!(BiddingPolicyCapability [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCapabilityMaxBidWithCostPer {
-    /// `cost_per_strengths` on the wire. `minItems` 1. No item repeats.
+    /// The strengths offered for `cost_per` beside `max_bid`. At least 1 item, no item twice.
     pub cost_per_strengths: Vec<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +103,10 @@ rt::text_enum!(BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength {
     Cap: "cap",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength);
+impl From<BiddingPolicyCapabilityPolicyProfileCostPerStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCostPerStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: BiddingPolicyCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<OutcomeTargetCostStrength> for BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength { #[inline] fn from(twin: OutcomeTargetCostStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/max_bid_with_roas` in `core/bidding-policy-capability.json`.
 ///
@@ -109,7 +116,7 @@ rt::text_enum!(BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCapabilityMaxBidWithRoas {
-    /// `roas_strengths` on the wire. `minItems` 1. No item repeats.
+    /// The strengths offered for `roas` beside `max_bid`. At least 1 item, no item twice.
     pub roas_strengths: Vec<BiddingPolicyCapabilityMaxBidWithRoasRoasStrength>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,6 +154,9 @@ rt::text_enum!(BiddingPolicyCapabilityMaxBidWithRoasRoasStrength {
     Floor: "floor",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyCapabilityMaxBidWithRoasRoasStrength);
+impl From<BiddingPolicyCapabilityPolicyProfileRoasStrength> for BiddingPolicyCapabilityMaxBidWithRoasRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileRoasStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyRoasStrength> for BiddingPolicyCapabilityMaxBidWithRoasRoasStrength { #[inline] fn from(twin: BiddingPolicyRoasStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile` in `core/bidding-policy-capability.json`.
 ///
@@ -156,15 +166,15 @@ rt::text_enum!(BiddingPolicyCapabilityMaxBidWithRoasRoasStrength {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCapabilityPolicyProfile {
-    /// `cost_per_strengths` on the wire. `minItems` 1. No item repeats.
+    /// The strengths offered for `cost_per` alone. At least 1 item, no item twice.
     pub cost_per_strengths: Option<
         Vec<BiddingPolicyCapabilityPolicyProfileCostPerStrength>,
     >,
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// The bidding modes that may be used alone here. At least 1 item, no item twice.
     pub modes: Option<Vec<BiddingPolicyCapabilityPolicyProfileMode>>,
-    /// `roas_strengths` on the wire. `minItems` 1. No item repeats.
+    /// The strengths offered for `roas` alone. At least 1 item, no item twice.
     pub roas_strengths: Option<Vec<BiddingPolicyCapabilityPolicyProfileRoasStrength>>,
-    /// `supported_combinations` on the wire. `minItems` 1.
+    /// The controls that may be combined; absent means none. At least 1 item.
     pub supported_combinations: Option<
         Vec<BiddingPolicyCapabilityPolicyProfileSupportedCombination>,
     >,
@@ -222,6 +232,12 @@ rt::object!(BiddingPolicyCapabilityPolicyProfile [] {} {
     roas_strengths: "roas_strengths",
     supported_combinations: "supported_combinations"
 } required: 0 conditional: 0);
+rt::lists!(BiddingPolicyCapabilityPolicyProfile {
+    cost_per_strengths: cost_per_strengths -> &[BiddingPolicyCapabilityPolicyProfileCostPerStrength],
+    modes: modes -> &[BiddingPolicyCapabilityPolicyProfileMode],
+    roas_strengths: roas_strengths -> &[BiddingPolicyCapabilityPolicyProfileRoasStrength],
+    supported_combinations: supported_combinations -> &[BiddingPolicyCapabilityPolicyProfileSupportedCombination]
+});
 
 /// The schema `/definitions/policy_profile/properties/cost_per_strengths/items` in `core/bidding-policy-capability.json`.
 ///
@@ -242,6 +258,10 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileCostPerStrength {
     Cap: "cap",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyCapabilityPolicyProfileCostPerStrength);
+impl From<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCostPerStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: BiddingPolicyCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<OutcomeTargetCostStrength> for BiddingPolicyCapabilityPolicyProfileCostPerStrength { #[inline] fn from(twin: OutcomeTargetCostStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile/properties/modes/items` in `core/bidding-policy-capability.json`.
 ///
@@ -271,6 +291,7 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileMode {
     MaxBid: "max_bid",
     Roas: "roas"
 });
+rt::ordered!(BiddingPolicyCapabilityPolicyProfileMode);
 
 /// The schema `/definitions/policy_profile/properties/roas_strengths/items` in `core/bidding-policy-capability.json`.
 ///
@@ -291,6 +312,9 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileRoasStrength {
     Floor: "floor",
     Target: "target"
 });
+rt::ordered!(BiddingPolicyCapabilityPolicyProfileRoasStrength);
+impl From<BiddingPolicyCapabilityMaxBidWithRoasRoasStrength> for BiddingPolicyCapabilityPolicyProfileRoasStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithRoasRoasStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyRoasStrength> for BiddingPolicyCapabilityPolicyProfileRoasStrength { #[inline] fn from(twin: BiddingPolicyRoasStrength) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/policy_profile/properties/supported_combinations/items` in `core/bidding-policy-capability.json`.
 ///
@@ -300,9 +324,9 @@ rt::text_enum!(BiddingPolicyCapabilityPolicyProfileRoasStrength {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BiddingPolicyCapabilityPolicyProfileSupportedCombination {
-    /// The arm `core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/0`.
+    /// An object whose `kind` is `"max_bid_with_cost_per"`.
     MaxBidWithCostPer(BiddingPolicyCapabilityMaxBidWithCostPer),
-    /// The arm `core/bidding-policy-capability.json#/definitions/policy_profile/properties/supported_combinations/items/oneOf/1`.
+    /// An object whose `kind` is `"max_bid_with_roas"`.
     MaxBidWithRoas(BiddingPolicyCapabilityMaxBidWithRoas),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -351,6 +375,19 @@ rt::union!(BiddingPolicyCapabilityPolicyProfileSupportedCombination {
     0 => MaxBidWithCostPer,
     1 => MaxBidWithRoas
 } else Other);
+rt::arms!(BiddingPolicyCapabilityPolicyProfileSupportedCombination {
+    MaxBidWithCostPer: is_max_bid_with_cost_per as_max_bid_with_cost_per -> &BiddingPolicyCapabilityMaxBidWithCostPer,
+    MaxBidWithRoas: is_max_bid_with_roas as_max_bid_with_roas -> &BiddingPolicyCapabilityMaxBidWithRoas,
+    Other: is_other as_other -> &Json
+});
+impl BiddingPolicyCapabilityPolicyProfileSupportedCombination {
+    /// The arm's `cost_per_strengths`, if this arm declares it and it is present.
+    #[inline] pub fn cost_per_strengths(&self) -> Option<&[BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength]> { match self { Self::MaxBidWithCostPer(arm) => Some(&arm.cost_per_strengths), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::MaxBidWithCostPer(_) => "max_bid_with_cost_per", Self::MaxBidWithRoas(_) => "max_bid_with_roas", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `roas_strengths`, if this arm declares it and it is present.
+    #[inline] pub fn roas_strengths(&self) -> Option<&[BiddingPolicyCapabilityMaxBidWithRoasRoasStrength]> { match self { Self::MaxBidWithRoas(arm) => Some(&arm.roas_strengths), _ => None } }
+}
 
 /// The schema `/definitions/scope_capability` in `core/bidding-policy-capability.json`.
 ///
@@ -360,9 +397,9 @@ rt::union!(BiddingPolicyCapabilityPolicyProfileSupportedCombination {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BiddingPolicyCapabilityScopeCapability {
-    /// `fixed` on the wire.
+    /// The policies offered when each package has its own budget.
     pub fixed: Option<BiddingPolicyCapabilityPolicyProfile>,
-    /// `seller_optimized` on the wire.
+    /// The policies offered when the seller shares out the budget.
     pub seller_optimized: Option<BiddingPolicyCapabilityPolicyProfile>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,19 +3,19 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// The schema `core/brand-key.json`.
+/// A brand, as the tools that are new in 3.2 name it.
 ///
-/// Added in 3.2.
+/// Its schema is `core/brand-key.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-key.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandKey {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The brand's domain, where its `brand.json` is looked for. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Which brand of a house is meant; absent for a domain with one brand. Matches `^[a-z0-9_]+$`.
     pub brand_id: Option<String>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// The ISO 3166-1 alpha-2 countries of this advertiser; absent means global. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,3 +44,9 @@ rt::object!(BrandKey [] {
     brand_id: "brand_id",
     countries: "countries"
 } required: 1 conditional: 0);
+rt::lists!(BrandKey {
+    countries: countries -> &[String]
+});
+rt::text_lists!(BrandKey {
+    countries: with_countries_from
+});

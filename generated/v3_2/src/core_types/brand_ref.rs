@@ -2,25 +2,28 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonDataSubjectContestation;
 use crate::core_types::assets_image_asset::ImageAsset;
 
-/// The schema `core/brand-ref.json`.
+/// A brand, named by its domain.
+///
+/// Its schema is `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRef {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The brand's domain, where its `brand.json` is looked for. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Which brand of a house is meant; absent for a domain with one brand. Matches `^[a-z0-9_]+$`.
     pub brand_id: Option<String>,
-    /// `brand_kit_override` on the wire. Added in 3.1.
+    /// Parts of the brand kit for this call; each absent part comes from `brand.json`. Added in 3.1. Loss class towards 3.0: advisory in mutations but binding in `build_creative`, advisory in reads, informative in responses.
     pub brand_kit_override: Option<BrandRefBrandKitOverride>,
-    /// `countries` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The ISO 3166-1 alpha-2 countries of this advertiser; absent means global. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`. Added in 3.2. Loss class towards 3.1: identity in mutations, identity in reads, informative in responses.
     pub countries: Option<Vec<String>>,
-    /// `data_subject_contestation` on the wire.
+    /// Where people can contest an automated decision; absent means as in `brand.json`.
     pub data_subject_contestation: Option<BrandRefDataSubjectContestation>,
-    /// `industries` on the wire.
+    /// The brand's industries; absent means those in its `brand.json`.
     pub industries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -73,20 +76,30 @@ rt::object!(BrandRef [] {
     data_subject_contestation: "data_subject_contestation",
     industries: "industries"
 } required: 1 conditional: 0);
+rt::lists!(BrandRef {
+    countries: countries -> &[String],
+    industries: industries -> &[String]
+});
+rt::text_lists!(BrandRef {
+    countries: with_countries_from,
+    industries: with_industries_from
+});
 
-/// The schema `/properties/brand_kit_override` in `core/brand-ref.json`.
+/// Parts of the brand kit for this call; each absent part comes from `brand.json`.
+///
+/// Its schema is `/properties/brand_kit_override` in `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRefBrandKitOverride {
-    /// `colors` on the wire.
+    /// The colours to use instead.
     pub colors: Option<BrandRefBrandKitOverrideColors>,
-    /// `logo` on the wire.
+    /// The logo to use instead.
     pub logo: Option<ImageAsset>,
-    /// `tagline` on the wire.
+    /// The tagline to use instead.
     pub tagline: Option<String>,
-    /// `voice` on the wire.
+    /// The voice to use instead, for composed text or audio.
     pub voice: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,17 +147,19 @@ rt::object!(BrandRefBrandKitOverride [] {} {
     voice: "voice"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/brand_kit_override/properties/colors` in `core/brand-ref.json`.
+/// The colours to use instead.
+///
+/// Its schema is `/properties/brand_kit_override/properties/colors` in `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRefBrandKitOverrideColors {
-    /// `accent` on the wire. Matches `^#[0-9a-fA-F]{6}$`.
+    /// The accent colour, in hex. Matches `^#[0-9a-fA-F]{6}$`.
     pub accent: Option<String>,
-    /// `primary` on the wire. Matches `^#[0-9a-fA-F]{6}$`.
+    /// The main colour, in hex. Matches `^#[0-9a-fA-F]{6}$`.
     pub primary: Option<String>,
-    /// `secondary` on the wire. Matches `^#[0-9a-fA-F]{6}$`.
+    /// The second colour, in hex. Matches `^#[0-9a-fA-F]{6}$`.
     pub secondary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,17 +198,19 @@ rt::object!(BrandRefBrandKitOverrideColors [] {} {
     secondary: "secondary"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/data_subject_contestation` in `core/brand-ref.json`.
+/// Where people can contest an automated decision; absent means as in `brand.json`.
+///
+/// Its schema is `/properties/data_subject_contestation` in `core/brand-ref.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/brand-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandRefDataSubjectContestation {
-    /// `email` on the wire. Format `email`.
+    /// An address to write to. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// The languages that the contact handles.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page on which to contest. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -231,3 +248,10 @@ rt::object!(BrandRefDataSubjectContestation [] {} {
     languages: "languages",
     url: "url"
 } required: 0 conditional: 0);
+rt::lists!(BrandRefDataSubjectContestation {
+    languages: languages -> &[String]
+});
+rt::text_lists!(BrandRefDataSubjectContestation {
+    languages: with_languages_from
+});
+impl From<BrandJsonDataSubjectContestation> for BrandRefDataSubjectContestation { #[inline] fn from(twin: BrandJsonDataSubjectContestation) -> Self { Self { email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }

@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandResponseAuthorizationResult {
-    /// `trust` on the wire.
+    /// Required: the value `trusted` or `untrusted`.
     pub trust: BrandResponseAuthorizationResultTrust,
-    /// `jwks_uri` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub jwks_uri: Option<String>,
-    /// `kid` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub kid: Option<String>,
-    /// `reason` on the wire.
+    /// Optional: one of 8 values.
     pub reason: Option<BrandResponseAuthorizationResultReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -93,6 +93,7 @@ rt::text_enum!(BrandResponseAuthorizationResultReason {
     KidAuthorizationAmbiguous: "kid_authorization_ambiguous",
     KidNotAuthorized: "kid_not_authorized"
 });
+rt::ordered!(BrandResponseAuthorizationResultReason);
 
 /// The schema `/properties/trust` in `core/brand-response-authorization-result.json`.
 ///
@@ -113,3 +114,4 @@ rt::text_enum!(BrandResponseAuthorizationResultTrust {
     Trusted: "trusted",
     Untrusted: "untrusted"
 });
+rt::ordered!(BrandResponseAuthorizationResultTrust);

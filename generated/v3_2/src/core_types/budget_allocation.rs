@@ -12,9 +12,9 @@ use crate::core_types::optimization_goal::OptimizationGoal;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BudgetAllocation {
-    /// The arm `core/budget-allocation.json#/oneOf/0`.
+    /// An object whose `mode` is `"fixed"`.
     Fixed(BudgetAllocationFixed),
-    /// The arm `core/budget-allocation.json#/oneOf/1`.
+    /// An object whose `mode` is `"seller_optimized"`.
     SellerOptimized(BudgetAllocationSellerOptimized),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,17 @@ rt::union!(BudgetAllocation {
     0 => Fixed,
     1 => SellerOptimized
 } else Other);
+rt::arms!(BudgetAllocation {
+    Fixed: is_fixed as_fixed -> &BudgetAllocationFixed,
+    SellerOptimized: is_seller_optimized as_seller_optimized -> &BudgetAllocationSellerOptimized,
+    Other: is_other as_other -> &Json
+});
+impl BudgetAllocation {
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Fixed(_) => "fixed", Self::SellerOptimized(_) => "seller_optimized", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+    /// The arm's `optimization_goals`, if this arm declares it and it is present.
+    #[inline] pub fn optimization_goals(&self) -> Option<&[OptimizationGoal]> { match self { Self::SellerOptimized(arm) => Some(&arm.optimization_goals), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/budget-allocation.json`.
 ///
@@ -96,7 +107,7 @@ rt::object!(BudgetAllocationFixed ["mode" = Text("fixed")] {} {} required: 0 con
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BudgetAllocationSellerOptimized {
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// The goals by which the seller shares the budget between packages. At least 1 item.
     pub optimization_goals: Vec<OptimizationGoal>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::product_filters::ProductFiltersBudgetRange;
+use crate::media_buy::proposal_budget_constraint::ProposalBudgetConstraint;
 
 /// The schema `core/budget-range.json`.
 ///
@@ -11,11 +13,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BudgetRange {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of both ends. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `max` on the wire. `minimum` 0.
+    /// The largest budget, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The smallest budget, in `currency`. At least 0.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,3 +46,5 @@ rt::object!(BudgetRange [] {
     max: "max",
     min: "min"
 } required: 1 conditional: 0);
+impl From<ProductFiltersBudgetRange> for BudgetRange { #[inline] fn from(twin: ProductFiltersBudgetRange) -> Self { Self { currency: twin.currency, max: twin.max, min: twin.min, extra: twin.extra } } }
+impl From<ProposalBudgetConstraint> for BudgetRange { #[inline] fn from(twin: ProposalBudgetConstraint) -> Self { Self { currency: twin.currency, max: twin.max, min: twin.min, extra: twin.extra } } }

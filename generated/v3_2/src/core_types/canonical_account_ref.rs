@@ -2,20 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account_ref::AccountRefAccountId;
 use crate::core_types::brand_key::BrandKey;
 use crate::core_types::operator_unit::OperatorUnit;
+use crate::sponsored_intelligence::si_sponsored_context::SiSponsoredContextPayingPrincipalAccount;
 
-/// The schema `core/canonical-account-ref.json`.
+/// An account, as the tools that are new in 3.2 name it.
 ///
-/// Added in 3.2.
+/// Its schema is `core/canonical-account-ref.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-account-ref.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalAccountRef {
-    /// The arm `core/canonical-account-ref.json#/anyOf/0`.
+    /// An object with `account_id`.
     AccountId(CanonicalAccountRefAccountId),
-    /// The arm `core/canonical-account-ref.json#/anyOf/1`.
+    /// An object with `brand` and `operator`.
     Brand(CanonicalAccountRefBrand),
 }
 impl From<CanonicalAccountRefAccountId> for CanonicalAccountRef {
@@ -60,6 +62,26 @@ rt::union!(CanonicalAccountRef {
     0 => AccountId,
     1 => Brand
 } blank: AccountId);
+rt::arms!(CanonicalAccountRef {
+    AccountId: is_account_id as_account_id -> &CanonicalAccountRefAccountId,
+    Brand: is_brand as_brand -> &CanonicalAccountRefBrand
+});
+impl CanonicalAccountRef {
+    /// The arm's `account_id`, if this arm declares it and it is present.
+    #[inline] pub fn account_id(&self) -> Option<&str> { match self { Self::AccountId(arm) => Some(arm.account_id.as_str()), _ => None } }
+    /// The arm's `brand`, if this arm declares it and it is present.
+    #[inline] pub fn brand(&self) -> Option<&BrandKey> { match self { Self::Brand(arm) => Some(&arm.brand), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Brand(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `operator`, if this arm declares it and it is present.
+    #[inline] pub fn operator(&self) -> Option<&str> { match self { Self::Brand(arm) => Some(arm.operator.as_str()), _ => None } }
+    /// The arm's `operator_unit`, if this arm declares it and it is present.
+    #[inline] pub fn operator_unit(&self) -> Option<&OperatorUnit> { match self { Self::Brand(arm) => arm.operator_unit.as_ref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Brand(arm) => arm.sandbox, _ => None } }
+    /// The arm's `timezone`, if this arm declares it and it is present.
+    #[inline] pub fn timezone(&self) -> Option<&str> { match self { Self::Brand(arm) => arm.timezone.as_deref(), _ => None } }
+}
 
 /// The schema `/anyOf/0` in `core/canonical-account-ref.json`.
 ///
@@ -69,7 +91,7 @@ rt::union!(CanonicalAccountRef {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalAccountRefAccountId {
-    /// `account_id` on the wire. `minLength` 1.
+    /// The seller's id for the account. At least 1 character.
     pub account_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -85,6 +107,8 @@ impl CanonicalAccountRefAccountId {
 rt::object!(CanonicalAccountRefAccountId [] {
     account_id: "account_id"
 } {} required: 1 conditional: 0);
+impl From<AccountRefAccountId> for CanonicalAccountRefAccountId { #[inline] fn from(twin: AccountRefAccountId) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
+impl From<SiSponsoredContextPayingPrincipalAccount> for CanonicalAccountRefAccountId { #[inline] fn from(twin: SiSponsoredContextPayingPrincipalAccount) -> Self { Self { account_id: twin.account_id, extra: twin.extra } } }
 
 /// The schema `/anyOf/1` in `core/canonical-account-ref.json`.
 ///
@@ -94,17 +118,17 @@ rt::object!(CanonicalAccountRefAccountId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalAccountRefBrand {
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandKey,
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The fixed ISO 4217 currency of all buys on the account; absent means each buy picks its own. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `operator_unit` on the wire.
+    /// The operator's business unit or seat; its `id` is part of the account's key, and its name is not.
     pub operator_unit: Option<OperatorUnit>,
-    /// `sandbox` on the wire.
+    /// True names the test account; absent means the live one. Defaults to `false`.
     pub sandbox: Option<bool>,
-    /// `timezone` on the wire. `minLength` 1.
+    /// The account's fixed time zone, given only where the buyer is the one to choose it. At least 1 character.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

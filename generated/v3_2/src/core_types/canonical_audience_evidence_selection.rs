@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::audience_evidence_selection::AudienceEvidenceSelectionDecisionUse;
 use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
 
 /// The schema `core/canonical-audience-evidence-selection.json`.
@@ -12,21 +13,21 @@ use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidence;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalAudienceEvidenceSelection {
-    /// `evidence_id` on the wire. `minLength` 1.
+    /// The provider's id for the evidence, the same in all its versions. At least 1 character.
     pub evidence_id: String,
-    /// `snapshot_id` on the wire. `minLength` 1.
+    /// The seller's id for one unchanging snapshot of the evidence. At least 1 character.
     pub snapshot_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// The provider's version of the snapshot. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that pins the snapshot's content. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `decision_use` on the wire.
+    /// What the seller used the evidence for; it targets nothing.
     pub decision_use: CanonicalAudienceEvidenceSelectionDecisionUse,
-    /// `evidence` on the wire.
+    /// The snapshot itself.
     pub evidence: Option<CanonicalAudienceEvidence>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `verified_attestation_digests` on the wire. `minItems` 1. No item repeats.
+    /// Digests of the attestations that were verified. At least 1 item, no item twice. Each item: matches `^sha256:[a-f0-9]{64}$`.
     pub verified_attestation_digests: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,10 +79,16 @@ rt::object!(CanonicalAudienceEvidenceSelection [] {
     ext: "ext",
     verified_attestation_digests: "verified_attestation_digests"
 } required: 5 conditional: 0);
+rt::lists!(CanonicalAudienceEvidenceSelection {
+    verified_attestation_digests: verified_attestation_digests -> &[String]
+});
+rt::text_lists!(CanonicalAudienceEvidenceSelection {
+    verified_attestation_digests: with_verified_attestation_digests_from
+});
 
-/// The schema `/properties/decision_use` in `core/canonical-audience-evidence-selection.json`.
+/// What the seller used the evidence for; it targets nothing.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/decision_use` in `core/canonical-audience-evidence-selection.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-audience-evidence-selection.json>
 #[derive(Clone)]
@@ -101,3 +108,5 @@ rt::text_enum!(CanonicalAudienceEvidenceSelectionDecisionUse {
     PackageConstruction: "package_construction",
     Recommendation: "recommendation"
 });
+rt::ordered!(CanonicalAudienceEvidenceSelectionDecisionUse);
+impl From<AudienceEvidenceSelectionDecisionUse> for CanonicalAudienceEvidenceSelectionDecisionUse { #[inline] fn from(twin: AudienceEvidenceSelectionDecisionUse) -> Self { Self::from(twin.as_str()) } }

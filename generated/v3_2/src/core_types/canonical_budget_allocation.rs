@@ -12,9 +12,9 @@ use crate::core_types::canonical_optimization_goal::CanonicalOptimizationGoal;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalBudgetAllocation {
-    /// The arm `core/canonical-budget-allocation.json#/oneOf/0`.
+    /// An object whose `mode` is `"fixed"`.
     Fixed(CanonicalBudgetAllocationFixed),
-    /// The arm `core/canonical-budget-allocation.json#/oneOf/1`.
+    /// An object whose `mode` is `"seller_optimized"`.
     SellerOptimized(CanonicalBudgetAllocationSellerOptimized),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,17 @@ rt::union!(CanonicalBudgetAllocation {
     0 => Fixed,
     1 => SellerOptimized
 } else Other);
+rt::arms!(CanonicalBudgetAllocation {
+    Fixed: is_fixed as_fixed -> &CanonicalBudgetAllocationFixed,
+    SellerOptimized: is_seller_optimized as_seller_optimized -> &CanonicalBudgetAllocationSellerOptimized,
+    Other: is_other as_other -> &Json
+});
+impl CanonicalBudgetAllocation {
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Fixed(_) => "fixed", Self::SellerOptimized(_) => "seller_optimized", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+    /// The arm's `optimization_goals`, if this arm declares it and it is present.
+    #[inline] pub fn optimization_goals(&self) -> Option<&[CanonicalOptimizationGoal]> { match self { Self::SellerOptimized(arm) => Some(&arm.optimization_goals), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/canonical-budget-allocation.json`.
 ///
@@ -96,7 +107,7 @@ rt::object!(CanonicalBudgetAllocationFixed ["mode" = Text("fixed")] {} {} requir
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalBudgetAllocationSellerOptimized {
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// The goals by which the seller shares the budget between packages. At least 1 item.
     pub optimization_goals: Vec<CanonicalOptimizationGoal>,
     /// The members that have no field.
     pub extra: Map<Json>,

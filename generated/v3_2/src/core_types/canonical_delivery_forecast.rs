@@ -16,27 +16,27 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalDeliveryForecast {
-    /// `points` on the wire. `minItems` 1.
+    /// The points of the forecast, along the axis that `forecast_range_unit` names. At least 1 item.
     pub points: Vec<CanonicalForecastPoint>,
-    /// `method` on the wire.
+    /// How the forecast was made.
     pub method: ForecastMethod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the forecast's budgets and spend. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `demographic` on the wire.
+    /// The demographic's code, such as `P18-49`.
     pub demographic: Option<String>,
-    /// `demographic_system` on the wire.
+    /// The system whose notation `demographic` uses.
     pub demographic_system: Option<DemographicSystem>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast_range_unit` on the wire.
+    /// What varies from one point to the next.
     pub forecast_range_unit: Option<ForecastRangeUnit>,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// When the forecast was made. An RFC 3339 timestamp.
     pub generated_at: Option<String>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`.
+    /// The measurer whose data the forecast uses. At most 64 characters, matches `^[a-z0-9_]+$`.
     pub measurement_source: Option<String>,
-    /// `reach_unit` on the wire.
+    /// What reach and audience size count, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// When the forecast goes out of date. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,3 +115,7 @@ rt::object!(CanonicalDeliveryForecast [] {
     reach_unit: "reach_unit",
     valid_until: "valid_until"
 } required: 3 conditional: 0);
+rt::times!(CanonicalDeliveryForecast {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});

@@ -17,21 +17,21 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalForecastPoint {
-    /// `metrics` on the wire.
+    /// The forecast of each metric.
     pub metrics: CanonicalForecastPointMetrics,
-    /// `availability_status` on the wire.
+    /// Whether it could be booked when forecast; absent makes no claim.
     pub availability_status: Option<AvailabilityStatus>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The budget at this point, in the forecast's currency; absent when it shows all that is available. At least 0.
     pub budget: Option<Number>,
-    /// `dimensions` on the wire. `minItems` 1. No item repeats.
+    /// The slice that the point covers, such as a country or a placement. At least 1 item, no item twice.
     pub dimensions: Option<Vec<ForecastPointDimension>>,
-    /// `label` on the wire. `maxLength` 128.
+    /// The point's name. At most 128 characters.
     pub label: Option<String>,
-    /// `product_id` on the wire.
+    /// The product that the point is for, where that is not implied.
     pub product_id: Option<String>,
-    /// `vendor_metric_values` on the wire.
+    /// The forecast of vendors' own metrics.
     pub vendor_metric_values: Option<Vec<CanonicalForecastVendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// The forecast of viewability.
     pub viewability: Option<CanonicalForecastPointViewability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,16 +102,20 @@ rt::object!(CanonicalForecastPoint [] {
     vendor_metric_values: "vendor_metric_values",
     viewability: "viewability"
 } required: 1 conditional: 0);
+rt::lists!(CanonicalForecastPoint {
+    dimensions: dimensions -> &[ForecastPointDimension],
+    vendor_metric_values: vendor_metric_values -> &[CanonicalForecastVendorMetricValue]
+});
 
-/// The schema `/properties/metrics` in `core/canonical-forecast-point.json`.
+/// The forecast of each metric.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/metrics` in `core/canonical-forecast-point.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-forecast-point.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalForecastPointMetrics {
-    /// `coverage_rate` on the wire.
+    /// The share of the forecast's scope that this point covers, from 0 to 1.
     pub coverage_rate: Option<ForecastRange>,
     /// The members that have no field.
     pub extra: Map<ForecastRange>,
@@ -138,25 +142,25 @@ rt::object!(CanonicalForecastPointMetrics [] {} {
     coverage_rate: "coverage_rate"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/viewability` in `core/canonical-forecast-point.json`.
+/// The forecast of viewability.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/viewability` in `core/canonical-forecast-point.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-forecast-point.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalForecastPointViewability {
-    /// `measurable_impressions` on the wire.
+    /// The impressions expected to be measurable.
     pub measurable_impressions: Option<ForecastRange>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `vendor` on the wire.
+    /// Who is to measure viewability.
     pub vendor: Option<BrandKey>,
-    /// `viewable_impressions` on the wire.
+    /// The impressions expected to be viewable.
     pub viewable_impressions: Option<ForecastRange>,
-    /// `viewable_rate` on the wire.
+    /// Expected viewable over measurable impressions, from 0 to 1.
     pub viewable_rate: Option<ForecastRange>,
-    /// `viewed_seconds` on the wire.
+    /// Expected mean seconds in view.
     pub viewed_seconds: Option<ForecastRange>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,17 +13,17 @@ use crate::core_types::forecast_range::ForecastRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalForecastVendorMetricValue {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandKey,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `value` on the wire.
+    /// The forecast, in the vendor's unit.
     pub value: ForecastRange,
-    /// `breakdown` on the wire.
+    /// The vendor's detail, for a metric that is more than one number.
     pub breakdown: Option<Map<Json>>,
-    /// `measurable_impressions` on the wire.
+    /// The impressions expected to be measurable.
     pub measurable_impressions: Option<ForecastRange>,
-    /// `unit` on the wire.
+    /// The unit of `value`, in the vendor's words.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -64,3 +64,4 @@ rt::text_enum!(CanonicalFormatKind {
     VideoHosted: "video_hosted",
     VideoVast: "video_vast"
 });
+rt::ordered!(CanonicalFormatKind);

@@ -4,8 +4,10 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::channels::Channels;
 use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclarationSellerPreference;
 use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
 use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
 
 /// The schema `core/canonical-format-option.json`.
@@ -16,37 +18,37 @@ use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatOption {
-    /// `format_kind` on the wire.
+    /// The canonical format, or `custom`.
     pub format_kind: CanonicalFormatOptionFormatKind,
-    /// `params` on the wire.
+    /// The format's parameters, whose shape depends on `format_kind`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. `minItems` 1. No item repeats.
+    /// The channels that the option is for. At least 1 item, no item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire. `minLength` 1.
+    /// The option's name, for people. At least 1 character.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire. `minLength` 1.
+    /// The lasting id of the format option. At least 1 character.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire. `minLength` 1.
+    /// The general shape of a `custom` format. At least 1 character.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher within whose catalogue `format_option_id` is meant. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option.
     pub seller_preference: Option<CanonicalFormatOptionSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -164,10 +166,14 @@ rt::object!(CanonicalFormatOption [] {
     technical_requirements_complete: "technical_requirements_complete",
     tracker_execution_contract: "tracker_execution_contract"
 } required: 2 conditional: 0);
+rt::lists!(CanonicalFormatOption {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability]
+});
 
-/// The schema `/properties/format_kind` in `core/canonical-format-option.json`.
+/// The canonical format, or `custom`.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/format_kind` in `core/canonical-format-option.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-format-option.json>
 #[derive(Clone)]
@@ -220,10 +226,11 @@ rt::text_enum!(CanonicalFormatOptionFormatKind {
     VideoHosted: "video_hosted",
     VideoVast: "video_vast"
 });
+rt::ordered!(CanonicalFormatOptionFormatKind);
 
-/// The schema `/properties/seller_preference` in `core/canonical-format-option.json`.
+/// How much the seller favours this option.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/seller_preference` in `core/canonical-format-option.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-format-option.json>
 #[derive(Clone)]
@@ -243,3 +250,6 @@ rt::text_enum!(CanonicalFormatOptionSellerPreference {
     Discouraged: "discouraged",
     Preferred: "preferred"
 });
+rt::ordered!(CanonicalFormatOptionSellerPreference);
+impl From<CreativeOperationFormatDeclarationSellerPreference> for CanonicalFormatOptionSellerPreference { #[inline] fn from(twin: CreativeOperationFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductFormatDeclarationSellerPreference> for CanonicalFormatOptionSellerPreference { #[inline] fn from(twin: ProductFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }

@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_key::BrandKey;
 use crate::enums::makegood_remedy::MakegoodRemedy;
+use crate::core_types::measurement_terms::MeasurementTermsMakegoodPolicy;
 
 /// The schema `core/canonical-measurement-terms.json`.
 ///
@@ -13,9 +14,9 @@ use crate::enums::makegood_remedy::MakegoodRemedy;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMeasurementTerms {
-    /// `billing_measurement` on the wire.
+    /// Whose count the invoices follow.
     pub billing_measurement: Option<CanonicalMeasurementTermsBillingMeasurement>,
-    /// `makegood_policy` on the wire.
+    /// What the seller offers when it misses a standard.
     pub makegood_policy: Option<CanonicalMeasurementTermsMakegoodPolicy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -54,21 +55,21 @@ rt::object!(CanonicalMeasurementTerms [] {} {
     makegood_policy: "makegood_policy"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/billing_measurement` in `core/canonical-measurement-terms.json`.
+/// Whose count the invoices follow.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/billing_measurement` in `core/canonical-measurement-terms.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-measurement-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMeasurementTermsBillingMeasurement {
-    /// `vendor` on the wire.
+    /// The vendor whose count is billed.
     pub vendor: BrandKey,
-    /// `finalization_deadline_hours` on the wire. `minimum` 0.
+    /// Hours after the window or period closes by which figures must be final; absent sets no deadline. At least 0.
     pub finalization_deadline_hours: Option<Integer>,
-    /// `max_variance_percent` on the wire. `exclusiveMaximum` 100. `minimum` 0.
+    /// How far the two sides' counts may differ before it is a dispute, in percent. At least 0, below 100.
     pub max_variance_percent: Option<Number>,
-    /// `measurement_window` on the wire. `minLength` 1.
+    /// The `window_id` whose figures are billed; absent means the seller's ordinary reports. At least 1 character.
     pub measurement_window: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,15 +108,15 @@ rt::object!(CanonicalMeasurementTermsBillingMeasurement [] {
     measurement_window: "measurement_window"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/makegood_policy` in `core/canonical-measurement-terms.json`.
+/// What the seller offers when it misses a standard.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/makegood_policy` in `core/canonical-measurement-terms.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-measurement-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMeasurementTermsMakegoodPolicy {
-    /// `available_remedies` on the wire. `minItems` 1. No item repeats.
+    /// The remedies on offer. At least 1 item, no item twice.
     pub available_remedies: Vec<MakegoodRemedy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -131,3 +132,4 @@ impl CanonicalMeasurementTermsMakegoodPolicy {
 rt::object!(CanonicalMeasurementTermsMakegoodPolicy [] {
     available_remedies: "available_remedies"
 } {} required: 1 conditional: 0);
+impl From<MeasurementTermsMakegoodPolicy> for CanonicalMeasurementTermsMakegoodPolicy { #[inline] fn from(twin: MeasurementTermsMakegoodPolicy) -> Self { Self { available_remedies: twin.available_remedies, extra: twin.extra } } }

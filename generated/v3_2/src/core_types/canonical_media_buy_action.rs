@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFields;
+use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFieldsTask;
+use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
+use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/canonical-media-buy-action.json`.
 ///
@@ -12,11 +15,11 @@ use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActio
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalMediaBuyAction {
-    /// The arm `core/canonical-media-buy-action.json#/oneOf/0`.
+    /// An object whose `action` is `"pause"`, `"resume"`, `"cancel"`, `"update_name"`, `"increase_budget"`, `"decrease_budget"`, `"reallocate_budget"`, `"update_budget_allocation"`, `"update_targeting"`, `"update_pacing"`, `"update_bidding"`, `"update_frequency_caps"`, `"update_media_buy_frequency_cap"`, `"update_catalog_assignments"`, `"update_keywords"`, `"update_optimization_goals"`, `"update_impression_goal"`, `"update_spend_target"`, `"update_reporting_webhook"` or `"remove_packages"` and whose `task` is `"control_media_buy"`.
     ControlMediaBuy(CanonicalMediaBuyActionFields),
-    /// The arm `core/canonical-media-buy-action.json#/oneOf/1`.
+    /// An object whose `action` is `"cancel"`, `"extend_flight"`, `"shorten_flight"`, `"update_flight_dates"`, `"increase_budget"`, `"decrease_budget"`, `"reallocate_budget"`, `"update_budget_allocation"`, `"update_targeting"`, `"update_pacing"`, `"update_bidding"`, `"update_frequency_caps"`, `"update_media_buy_frequency_cap"`, `"add_packages"` or `"remove_packages"` and whose `task` is `"refine_proposals"`.
     RefineProposals(CanonicalMediaBuyActionFields),
-    /// The arm `core/canonical-media-buy-action.json#/oneOf/2`.
+    /// An object whose `action` is `"replace_creative"`, `"update_creative_assignments"` or `"remove_creative"` and whose `task` is `"sync_creatives"`.
     SyncCreatives(CanonicalMediaBuyActionFields),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -63,3 +66,25 @@ rt::union!(CanonicalMediaBuyAction {
     1 => RefineProposals,
     2 => SyncCreatives
 } else Other);
+rt::arms!(CanonicalMediaBuyAction {
+    ControlMediaBuy: is_control_media_buy as_control_media_buy -> &CanonicalMediaBuyActionFields,
+    RefineProposals: is_refine_proposals as_refine_proposals -> &CanonicalMediaBuyActionFields,
+    SyncCreatives: is_sync_creatives as_sync_creatives -> &CanonicalMediaBuyActionFields,
+    Other: is_other as_other -> &Json
+});
+impl CanonicalMediaBuyAction {
+    /// The arm's `action`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn action(&self) -> &str { match self { Self::ControlMediaBuy(arm) => arm.action.as_str(), Self::RefineProposals(arm) => arm.action.as_str(), Self::SyncCreatives(arm) => arm.action.as_str(), Self::Other(arm) => rt::unknown_text(arm, "action").unwrap_or_default() } }
+    /// The arm's `applicable_package_ids`, if this arm declares it and it is present.
+    #[inline] pub fn applicable_package_ids(&self) -> Option<&[String]> { match self { Self::ControlMediaBuy(arm) => arm.applicable_package_ids.as_deref(), Self::RefineProposals(arm) => arm.applicable_package_ids.as_deref(), Self::SyncCreatives(arm) => arm.applicable_package_ids.as_deref(), _ => None } }
+    /// The arm's `change_term_id`, if this arm declares it and it is present.
+    #[inline] pub fn change_term_id(&self) -> Option<&str> { match self { Self::ControlMediaBuy(arm) => arm.change_term_id.as_deref(), Self::RefineProposals(arm) => arm.change_term_id.as_deref(), Self::SyncCreatives(arm) => arm.change_term_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "change_term_id") } }
+    /// The arm's `mode`, if this arm declares it and it is present.
+    #[inline] pub fn mode(&self) -> Option<&CanonicalMediaBuyActionMode> { match self { Self::ControlMediaBuy(arm) => Some(&arm.mode), Self::RefineProposals(arm) => Some(&arm.mode), Self::SyncCreatives(arm) => Some(&arm.mode), _ => None } }
+    /// The arm's `sla`, if this arm declares it and it is present.
+    #[inline] pub fn sla(&self) -> Option<&SlaWindow> { match self { Self::ControlMediaBuy(arm) => arm.sla.as_ref(), Self::RefineProposals(arm) => arm.sla.as_ref(), Self::SyncCreatives(arm) => arm.sla.as_ref(), _ => None } }
+    /// The arm's `task`, if this arm declares it and it is present.
+    #[inline] pub fn task(&self) -> Option<&CanonicalMediaBuyActionFieldsTask> { match self { Self::ControlMediaBuy(arm) => Some(&arm.task), Self::RefineProposals(arm) => Some(&arm.task), Self::SyncCreatives(arm) => Some(&arm.task), _ => None } }
+    /// The arm's `terms_ref`, if this arm declares it and it is present.
+    #[inline] pub fn terms_ref(&self) -> Option<&str> { match self { Self::ControlMediaBuy(arm) => arm.terms_ref.as_deref(), Self::RefineProposals(arm) => arm.terms_ref.as_deref(), Self::SyncCreatives(arm) => arm.terms_ref.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "terms_ref") } }
+}

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableActionTask;
 use crate::core_types::sla_window::SlaWindow;
 
 /// The schema `core/canonical-media-buy-action-fields.json`.
@@ -13,19 +14,19 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMediaBuyActionFields {
-    /// `task` on the wire.
+    /// The tool that carries out the action.
     pub task: CanonicalMediaBuyActionFieldsTask,
-    /// `action` on the wire.
+    /// The change that the buyer may make.
     pub action: String,
-    /// `mode` on the wire.
+    /// How the seller handles the action now.
     pub mode: CanonicalMediaBuyActionMode,
-    /// `applicable_package_ids` on the wire. `minItems` 1. No item repeats.
+    /// The packages that it can be used on; absent means all that it concerns. At least 1 item, no item twice. Each item: at least 1 character.
     pub applicable_package_ids: Option<Vec<String>>,
-    /// `change_term_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// The accepted change term that allows it. Matches `^[A-Za-z0-9_.:-]+$`.
     pub change_term_id: Option<String>,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire.
+    /// An opaque pointer to the commercial terms.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,10 +75,16 @@ rt::object!(CanonicalMediaBuyActionFields [] {
     sla: "sla",
     terms_ref: "terms_ref"
 } required: 3 conditional: 0);
+rt::lists!(CanonicalMediaBuyActionFields {
+    applicable_package_ids: applicable_package_ids -> &[String]
+});
+rt::text_lists!(CanonicalMediaBuyActionFields {
+    applicable_package_ids: with_applicable_package_ids_from
+});
 
-/// The schema `/properties/task` in `core/canonical-media-buy-action-fields.json`.
+/// The tool that carries out the action.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/task` in `core/canonical-media-buy-action-fields.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-media-buy-action-fields.json>
 #[derive(Clone)]
@@ -97,3 +104,5 @@ rt::text_enum!(CanonicalMediaBuyActionFieldsTask {
     RefineProposals: "refine_proposals",
     SyncCreatives: "sync_creatives"
 });
+rt::ordered!(CanonicalMediaBuyActionFieldsTask);
+impl From<MediaBuyAvailableActionTask> for CanonicalMediaBuyActionFieldsTask { #[inline] fn from(twin: MediaBuyAvailableActionTask) -> Self { Self::from(twin.as_str()) } }

@@ -12,21 +12,21 @@ use crate::core_types::bidding_policy_capability::BiddingPolicyCapability;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMediaBuyFeatures {
-    /// `bidding_policy` on the wire. `minProperties` 1.
+    /// The bidding policies that the seller can honour. At least 1 member.
     pub bidding_policy: Option<BiddingPolicyCapability>,
-    /// `catalog_management` on the wire.
+    /// Whether the seller takes catalogues through `sync_catalogs`.
     pub catalog_management: Option<bool>,
-    /// `property_filtering` on the wire.
+    /// Whether the seller honours property lists.
     pub property_filtering: Option<bool>,
-    /// `reporting_commitment_snapshots` on the wire.
+    /// Whether the seller records the metrics that it commits to for each package.
     pub reporting_commitment_snapshots: Option<bool>,
-    /// `seller_optimized_budget` on the wire.
+    /// Whether the seller can share one budget between a buy's packages.
     pub seller_optimized_budget: Option<bool>,
-    /// `seller_optimized_min_spend_targets` on the wire.
+    /// Whether packages may have minimum spend targets within a shared budget.
     pub seller_optimized_min_spend_targets: Option<bool>,
-    /// `seller_optimized_package_budgets` on the wire.
+    /// Whether packages may have spend caps within a shared budget.
     pub seller_optimized_package_budgets: Option<bool>,
-    /// `seller_optimized_package_pacing` on the wire.
+    /// Whether packages may have their own pacing within a shared budget.
     pub seller_optimized_package_pacing: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,

@@ -3,9 +3,22 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_methodology::AttributionMethodology;
+use crate::core_types::committed_metric::CommittedMetricStandardQualifier;
+use crate::core_types::committed_metric::CommittedMetricVendorQualifier;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendorQualifier;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateStandardQualifier;
+use crate::core_types::delivery_metric_aggregate::DeliveryMetricAggregateVendorQualifier;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
+use crate::core_types::missing_metric::MissingMetricVendorQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricVendorQualifier;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendorQualifier;
+use crate::core_types::vendor_metric_value::VendorMetricValueQualifier;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-metric-qualifier.json`.
@@ -16,15 +29,15 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalMetricQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,3 +93,16 @@ rt::object!(CanonicalMetricQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CommittedMetricStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: CommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CommittedMetricVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: CommittedMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CorePerformanceFeedbackMetricStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CorePerformanceFeedbackMetricVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<DeliveryMetricAggregateStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: DeliveryMetricAggregateStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<DeliveryMetricAggregateVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: DeliveryMetricAggregateVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: MissingMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandardQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricVendorQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<VendorMetricValueQualifier> for CanonicalMetricQualifier { #[inline] fn from(twin: VendorMetricValueQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

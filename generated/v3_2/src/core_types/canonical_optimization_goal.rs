@@ -7,6 +7,10 @@ use crate::core_types::brand_key::BrandKey;
 use crate::core_types::duration::Duration;
 use crate::core_types::event::Event;
 use crate::enums::event_type::EventType;
+use crate::core_types::optimization_goal::OptimizationGoalEventEventSource;
+use crate::core_types::optimization_goal::OptimizationGoalMetricTargetFrequency;
+use crate::core_types::optimization_goal::OptimizationGoalMetricTargetThresholdRate;
+use crate::core_types::optimization_goal::OptimizationGoalVendorMetricTargetThresholdRate;
 use crate::enums::reach_unit::ReachUnit;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
@@ -18,11 +22,11 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalOptimizationGoal {
-    /// The arm `core/canonical-optimization-goal.json#/oneOf/1`.
+    /// An object whose `kind` is `"event"`.
     Event(CanonicalOptimizationGoalEvent),
-    /// The arm `core/canonical-optimization-goal.json#/oneOf/0`.
+    /// An object whose `kind` is `"metric"`.
     Metric(CanonicalOptimizationGoalMetric),
-    /// The arm `core/canonical-optimization-goal.json#/oneOf/2`.
+    /// An object whose `kind` is `"vendor_metric"`.
     VendorMetric(CanonicalOptimizationGoalVendorMetric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -87,6 +91,36 @@ rt::union!(CanonicalOptimizationGoal {
     1 => Metric,
     2 => VendorMetric
 } else Other);
+rt::arms!(CanonicalOptimizationGoal {
+    Event: is_event as_event -> &CanonicalOptimizationGoalEvent,
+    Metric: is_metric as_metric -> &CanonicalOptimizationGoalMetric,
+    VendorMetric: is_vendor_metric as_vendor_metric -> &CanonicalOptimizationGoalVendorMetric,
+    Other: is_other as_other -> &Json
+});
+impl CanonicalOptimizationGoal {
+    /// The arm's `attribution_window`, if this arm declares it and it is present.
+    #[inline] pub fn attribution_window(&self) -> Option<&AttributionWindow> { match self { Self::Event(arm) => arm.attribution_window.as_ref(), _ => None } }
+    /// The arm's `event_sources`, if this arm declares it and it is present.
+    #[inline] pub fn event_sources(&self) -> Option<&[CanonicalOptimizationGoalEventEventSource]> { match self { Self::Event(arm) => Some(&arm.event_sources), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Event(_) => "event", Self::Metric(_) => "metric", Self::VendorMetric(_) => "vendor_metric", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `metric`, if this arm declares it and it is present.
+    #[inline] pub fn metric(&self) -> Option<&CanonicalOptimizationGoalMetricMetric> { match self { Self::Metric(arm) => Some(&arm.metric), _ => None } }
+    /// The arm's `metric_id`, if this arm declares it and it is present.
+    #[inline] pub fn metric_id(&self) -> Option<&str> { match self { Self::VendorMetric(arm) => Some(arm.metric_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "metric_id"), _ => None } }
+    /// The arm's `priority`, if this arm declares it and it is present.
+    #[inline] pub fn priority(&self) -> Option<&Integer> { match self { Self::Event(arm) => arm.priority.as_ref(), Self::Metric(arm) => arm.priority.as_ref(), Self::VendorMetric(arm) => arm.priority.as_ref(), _ => None } }
+    /// The arm's `reach_unit`, if this arm declares it and it is present.
+    #[inline] pub fn reach_unit(&self) -> Option<&ReachUnit> { match self { Self::Metric(arm) => arm.reach_unit.as_ref(), _ => None } }
+    /// The arm's `standard`, if this arm declares it and it is present.
+    #[inline] pub fn standard(&self) -> Option<&ViewabilityStandard> { match self { Self::Metric(arm) => arm.standard.as_ref(), _ => None } }
+    /// The arm's `target_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn target_frequency(&self) -> Option<&CanonicalOptimizationGoalMetricTargetFrequency> { match self { Self::Metric(arm) => arm.target_frequency.as_ref(), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandKey> { match self { Self::Metric(arm) => arm.vendor.as_ref(), Self::VendorMetric(arm) => Some(&arm.vendor), _ => None } }
+    /// The arm's `view_duration_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn view_duration_seconds(&self) -> Option<&Number> { match self { Self::Metric(arm) => arm.view_duration_seconds.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/canonical-optimization-goal.json`.
 ///
@@ -96,13 +130,13 @@ rt::union!(CanonicalOptimizationGoal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalEvent {
-    /// `event_sources` on the wire. `minItems` 1.
+    /// The events that count towards the goal. At least 1 item.
     pub event_sources: Vec<CanonicalOptimizationGoalEventEventSource>,
-    /// `attribution_window` on the wire.
+    /// How long after an ad a conversion counts; absent means the seller's usual window.
     pub attribution_window: Option<AttributionWindow>,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<CanonicalOptimizationGoalEventTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,15 +188,15 @@ rt::object!(CanonicalOptimizationGoalEvent ["kind" = Text("event")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalEventEventSource {
-    /// `event_source_id` on the wire. `minLength` 1.
+    /// An event source that is set up on the account. At least 1 character.
     pub event_source_id: String,
-    /// `event_type` on the wire.
+    /// The type of event to count.
     pub event_type: EventType,
-    /// `custom_event_name` on the wire. `minLength` 1.
+    /// The event's name, when its type is `custom`. At least 1 character.
     pub custom_event_name: Option<String>,
-    /// `value_factor` on the wire.
+    /// What to multiply the value by, such as 0.01 for cents or -1 for refunds. Defaults to `1`.
     pub value_factor: Option<Number>,
-    /// `value_field` on the wire. `minLength` 1.
+    /// The member of an event's `custom_data` that holds its money value. At least 1 character.
     pub value_field: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -202,10 +236,11 @@ rt::object!(CanonicalOptimizationGoalEventEventSource [] {
     value_factor: "value_factor",
     value_field: "value_field"
 } required: 2 conditional: 0);
+impl From<OptimizationGoalEventEventSource> for CanonicalOptimizationGoalEventEventSource { #[inline] fn from(twin: OptimizationGoalEventEventSource) -> Self { Self { event_source_id: twin.event_source_id, event_type: twin.event_type, custom_event_name: twin.custom_event_name, value_factor: twin.value_factor, value_field: twin.value_field, extra: twin.extra } } }
 
-/// The schema `/oneOf/1/properties/target` in `core/canonical-optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
 ///
-/// Its `kind` is always `"maximize_value"`. Added in 3.2.
+/// Its schema is `/oneOf/1/properties/target` in `core/canonical-optimization-goal.json`. Its `kind` is always `"maximize_value"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
 #[derive(Clone)]
@@ -237,21 +272,21 @@ rt::object!(CanonicalOptimizationGoalEventTarget ["kind" = Text("maximize_value"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalMetric {
-    /// `metric` on the wire.
+    /// The seller's metric to optimise for.
     pub metric: CanonicalOptimizationGoalMetricMetric,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `reach_unit` on the wire.
+    /// What reach counts, such as households; needed for a reach goal.
     pub reach_unit: Option<ReachUnit>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<CanonicalOptimizationGoalMetricTarget>,
-    /// `target_frequency` on the wire.
+    /// The band of exposures to aim for in a reach goal; absent sets none.
     pub target_frequency: Option<CanonicalOptimizationGoalMetricTargetFrequency>,
-    /// `vendor` on the wire.
+    /// Who measures viewability for the goal; absent means the seller's usual measurer.
     pub vendor: Option<BrandKey>,
-    /// `view_duration_seconds` on the wire. `exclusiveMinimum` 0.
+    /// Seconds that make a completed view; absent means the platform's own. Above 0.
     pub view_duration_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -317,9 +352,9 @@ rt::object!(CanonicalOptimizationGoalMetric ["kind" = Text("metric")] {
     view_duration_seconds: "view_duration_seconds"
 } required: 1 conditional: 0);
 
-/// The schema `/oneOf/0/properties/metric` in `core/canonical-optimization-goal.json`.
+/// The seller's metric to optimise for.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/0/properties/metric` in `core/canonical-optimization-goal.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
 #[derive(Clone)]
@@ -360,16 +395,17 @@ rt::text_enum!(CanonicalOptimizationGoalMetricMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(CanonicalOptimizationGoalMetricMetric);
 
-/// The schema `/oneOf/0/properties/target` in `core/canonical-optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
 ///
-/// Its `kind` is always `"threshold_rate"`. Added in 3.2.
+/// Its schema is `/oneOf/0/properties/target` in `core/canonical-optimization-goal.json`. Its `kind` is always `"threshold_rate"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalMetricTarget {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The figure to aim at, whose unit depends on the target's kind. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -385,20 +421,23 @@ impl CanonicalOptimizationGoalMetricTarget {
 rt::object!(CanonicalOptimizationGoalMetricTarget ["kind" = Text("threshold_rate")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<CanonicalOptimizationGoalVendorMetricTarget> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: CanonicalOptimizationGoalVendorMetricTarget) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalMetricTargetThresholdRate> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: OptimizationGoalMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalVendorMetricTargetThresholdRate> for CanonicalOptimizationGoalMetricTarget { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
 
-/// The schema `/oneOf/0/properties/target_frequency` in `core/canonical-optimization-goal.json`.
+/// The band of exposures to aim for in a reach goal; absent sets none.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/0/properties/target_frequency` in `core/canonical-optimization-goal.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalMetricTargetFrequency {
-    /// `window` on the wire.
+    /// The span that exposures are counted over.
     pub window: Duration,
-    /// `max` on the wire. `minimum` 1.
+    /// The exposures beyond which more are worth less. At least 1.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 1.
+    /// The exposures at which someone counts as reached. At least 1.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -427,6 +466,7 @@ rt::object!(CanonicalOptimizationGoalMetricTargetFrequency [] {
     max: "max",
     min: "min"
 } required: 1 conditional: 0);
+impl From<OptimizationGoalMetricTargetFrequency> for CanonicalOptimizationGoalMetricTargetFrequency { #[inline] fn from(twin: OptimizationGoalMetricTargetFrequency) -> Self { Self { window: twin.window, max: twin.max, min: twin.min, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `core/canonical-optimization-goal.json`.
 ///
@@ -436,13 +476,13 @@ rt::object!(CanonicalOptimizationGoalMetricTargetFrequency [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalVendorMetric {
-    /// `vendor` on the wire.
+    /// Who measures viewability for the goal; absent means the seller's usual measurer.
     pub vendor: BrandKey,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `priority` on the wire. `minimum` 1.
+    /// The goal's rank, where the lowest number comes first. At least 1.
     pub priority: Option<Integer>,
-    /// `target` on the wire.
+    /// The cost, rate or return to aim at; absent gets the most out of the budget.
     pub target: Option<CanonicalOptimizationGoalVendorMetricTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -477,15 +517,15 @@ rt::object!(CanonicalOptimizationGoalVendorMetric ["kind" = Text("vendor_metric"
     target: "target"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/2/properties/target` in `core/canonical-optimization-goal.json`.
+/// The cost, rate or return to aim at; absent gets the most out of the budget.
 ///
-/// Its `kind` is always `"threshold_rate"`. Added in 3.2.
+/// Its schema is `/oneOf/2/properties/target` in `core/canonical-optimization-goal.json`. Its `kind` is always `"threshold_rate"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-optimization-goal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalOptimizationGoalVendorMetricTarget {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The figure to aim at, whose unit depends on the target's kind. Above 0.
     pub value: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -501,3 +541,6 @@ impl CanonicalOptimizationGoalVendorMetricTarget {
 rt::object!(CanonicalOptimizationGoalVendorMetricTarget ["kind" = Text("threshold_rate")] {
     value: "value"
 } {} required: 1 conditional: 0);
+impl From<CanonicalOptimizationGoalMetricTarget> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: CanonicalOptimizationGoalMetricTarget) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalMetricTargetThresholdRate> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: OptimizationGoalMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }
+impl From<OptimizationGoalVendorMetricTargetThresholdRate> for CanonicalOptimizationGoalVendorMetricTarget { #[inline] fn from(twin: OptimizationGoalVendorMetricTargetThresholdRate) -> Self { Self { value: twin.value, extra: twin.extra } } }

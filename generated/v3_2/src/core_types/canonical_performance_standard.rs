@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_key::BrandKey;
 use crate::enums::performance_standard_metric::PerformanceStandardMetric;
+use crate::core_types::product_offer_filters::ProductOfferFiltersRequiredPerformanceStandard;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/canonical-performance-standard.json`.
@@ -14,13 +15,13 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalPerformanceStandard {
-    /// `metric` on the wire.
+    /// The metric that is held to a threshold.
     pub metric: PerformanceStandardMetric,
-    /// `threshold` on the wire. `maximum` 1. `minimum` 0.
+    /// The threshold, as a fraction and not in percent. At least 0, at most 1.
     pub threshold: Number,
-    /// `vendor` on the wire.
+    /// Who measures the metric.
     pub vendor: BrandKey,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -51,3 +52,4 @@ rt::object!(CanonicalPerformanceStandard [] {
 } {
     standard: "standard"
 } required: 3 conditional: 0);
+impl From<ProductOfferFiltersRequiredPerformanceStandard> for CanonicalPerformanceStandard { #[inline] fn from(twin: ProductOfferFiltersRequiredPerformanceStandard) -> Self { Self { metric: twin.metric, threshold: twin.threshold, vendor: twin.vendor, standard: twin.standard, extra: twin.extra } } }

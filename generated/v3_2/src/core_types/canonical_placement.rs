@@ -3,9 +3,17 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
 use crate::core_types::canonical_format_option::CanonicalFormatOption;
 use crate::enums::dooh_motion_type::DoohMotionType;
+use crate::core_types::identifier::Identifier;
 use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::placement::PlacementKind;
+use crate::core_types::placement::PlacementMode;
+use crate::core_types::placement::ProductDoohPlacementAttributes;
+use crate::core_types::placement::ProductDoohScreenResolution;
+use crate::core_types::placement_definition::PublisherDoohPlacementAttributes;
+use crate::core_types::placement_definition::PublisherDoohScreenResolution;
 use crate::core_types::seller_agent_ref::SellerAgentRef;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
 use crate::enums::sponsored_placement_type::SponsoredPlacementType;
@@ -19,13 +27,13 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalDoohPlacementAttributes {
-    /// `loop_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds in one full loop. At least 1.
     pub loop_duration_seconds: Option<Integer>,
-    /// `motion` on the wire.
+    /// How much motion the screen can show; absent for audio.
     pub motion: Option<DoohMotionType>,
-    /// `screen_resolution` on the wire.
+    /// The screen's size, in pixels.
     pub screen_resolution: Option<CanonicalDoohScreenResolution>,
-    /// `slot_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds in one slot of the loop, which is no rule on a creative's length. At least 1.
     pub slot_duration_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -72,6 +80,8 @@ rt::object!(CanonicalDoohPlacementAttributes [] {} {
     screen_resolution: "screen_resolution",
     slot_duration_seconds: "slot_duration_seconds"
 } required: 0 conditional: 0);
+impl From<ProductDoohPlacementAttributes> for CanonicalDoohPlacementAttributes { #[inline] fn from(twin: ProductDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| CanonicalDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
+impl From<PublisherDoohPlacementAttributes> for CanonicalDoohPlacementAttributes { #[inline] fn from(twin: PublisherDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| CanonicalDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
 
 /// The schema `/definitions/CanonicalDoohScreenResolution` in `core/canonical-placement.json`.
 ///
@@ -81,9 +91,9 @@ rt::object!(CanonicalDoohPlacementAttributes [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalDoohScreenResolution {
-    /// `width` on the wire. `minimum` 1.
+    /// The screen's width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The screen's height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +111,9 @@ rt::object!(CanonicalDoohScreenResolution [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalFormatHtml5Size> for CanonicalDoohScreenResolution { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<ProductDoohScreenResolution> for CanonicalDoohScreenResolution { #[inline] fn from(twin: ProductDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PublisherDoohScreenResolution> for CanonicalDoohScreenResolution { #[inline] fn from(twin: PublisherDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `core/canonical-placement.json`.
 ///
@@ -110,35 +123,35 @@ rt::object!(CanonicalDoohScreenResolution [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalPlacement {
-    /// `kind` on the wire.
+    /// Whether the publisher's catalogue or the seller defines the placement.
     pub kind: CanonicalPlacementKind,
-    /// `placement_id` on the wire. `minLength` 1.
+    /// The placement's id, as its publisher or seller defines it. At least 1 character.
     pub placement_id: String,
-    /// `mode` on the wire.
+    /// Whether the buyer can pick the placement, or it just comes with the product.
     pub mode: CanonicalPlacementMode,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of audio distribution that it offers. At least 1 item, no item twice.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `description` on the wire.
+    /// Where and how ads appear there.
     pub description: Option<String>,
-    /// `dooh_placement_attributes` on the wire.
+    /// The screen and the loop of a digital out-of-home placement.
     pub dooh_placement_attributes: Option<CanonicalDoohPlacementAttributes>,
-    /// `format_options` on the wire. `minItems` 1.
+    /// The format options, as narrowed for this placement. At least 1 item.
     pub format_options: Option<Vec<CanonicalFormatOption>>,
-    /// `identifiers` on the wire. `minItems` 1. No item repeats.
+    /// The placement's ids in outside systems. At least 1 item, no item twice.
     pub identifiers: Option<Vec<CanonicalPlacementIdentifier>>,
-    /// `name` on the wire. `minLength` 1.
+    /// The placement's name, for people. At least 1 character.
     pub name: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `seller_agent` on the wire.
+    /// The sales agent that defines an inline placement.
     pub seller_agent: Option<SellerAgentRef>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats.
+    /// The social surfaces that it offers, such as feed or stories. At least 1 item, no item twice.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of sponsored retail placement that it offers. At least 1 item, no item twice.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `tags` on the wire. No item repeats.
+    /// Labels that group placements. No item twice.
     pub tags: Option<Vec<String>>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of video placement that it offers. At least 1 item, no item twice.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -256,6 +269,18 @@ rt::object!(CanonicalPlacement [] {
     tags: "tags",
     video_placement_types: "video_placement_types"
 } required: 3 conditional: 0);
+rt::lists!(CanonicalPlacement {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    format_options: format_options -> &[CanonicalFormatOption],
+    identifiers: identifiers -> &[CanonicalPlacementIdentifier],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    tags: tags -> &[String],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(CanonicalPlacement {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/identifiers/items` in `core/canonical-placement.json`.
 ///
@@ -265,9 +290,9 @@ rt::object!(CanonicalPlacement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalPlacementIdentifier {
-    /// `type` on the wire.
+    /// What kind of identifier it is. `type` on the wire.
     pub type_: IdentifierTypes,
-    /// `value` on the wire.
+    /// The identifier itself.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -285,10 +310,11 @@ rt::object!(CanonicalPlacementIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<Identifier> for CanonicalPlacementIdentifier { #[inline] fn from(twin: Identifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
 
-/// The schema `/properties/kind` in `core/canonical-placement.json`.
+/// Whether the publisher's catalogue or the seller defines the placement.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/kind` in `core/canonical-placement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
 #[derive(Clone)]
@@ -305,10 +331,12 @@ rt::text_enum!(CanonicalPlacementKind {
     PublisherRef: "publisher_ref",
     SellerInline: "seller_inline"
 });
+rt::ordered!(CanonicalPlacementKind);
+impl From<PlacementKind> for CanonicalPlacementKind { #[inline] fn from(twin: PlacementKind) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/mode` in `core/canonical-placement.json`.
+/// Whether the buyer can pick the placement, or it just comes with the product.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/mode` in `core/canonical-placement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-placement.json>
 #[derive(Clone)]
@@ -325,3 +353,5 @@ rt::text_enum!(CanonicalPlacementMode {
     Included: "included",
     Targetable: "targetable"
 });
+rt::ordered!(CanonicalPlacementMode);
+impl From<PlacementMode> for CanonicalPlacementMode { #[inline] fn from(twin: PlacementMode) -> Self { Self::from(twin.as_str()) } }

@@ -6,44 +6,45 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::enums::event_type::EventType;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
+use crate::enums::pricing_model::PricingModel;
 
-/// The schema `core/canonical-pricing-option.json`.
+/// One way to pay for a product, as `list_products` gives it.
 ///
-/// Added in 3.2.
+/// Its schema is `core/canonical-pricing-option.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-pricing-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalPricingOption {
-    /// `pricing_option_id` on the wire. `minLength` 1.
+    /// The id by which a purchase picks this option. At least 1 character.
     pub pricing_option_id: String,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions.
     pub pricing_model: CanonicalPricingOptionPricingModel,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `commission_basis_description` on the wire. `maxLength` 1000. `minLength` 1.
+    /// What value the commission is due on, for people. At least 1 character, at most 1000 characters.
     pub commission_basis_description: Option<String>,
-    /// `commission_rate` on the wire. `exclusiveMinimum` 0. `maximum` 1.
+    /// The share of commissionable value that is paid, as a fraction. Above 0, at most 1.
     pub commission_rate: Option<Number>,
-    /// `custom_event_name` on the wire. `minLength` 1.
+    /// The event's name, when its type is `custom`. At least 1 character.
     pub custom_event_name: Option<String>,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `event_source_id` on the wire. `minLength` 1.
+    /// The event source whose events are paid for. At least 1 character.
     pub event_source_id: Option<String>,
-    /// `event_type` on the wire.
+    /// The type of event that is paid for.
     pub event_type: Option<EventType>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The set price for each unit of the pricing model, in `currency`; absent unless the price is fixed. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid that is taken, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `parameters` on the wire.
+    /// Settings that belong to the pricing model.
     pub parameters: Option<Map<Json>>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,10 +147,13 @@ rt::object!(CanonicalPricingOption [] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 3 conditional: 0);
+rt::lists!(CanonicalPricingOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});
 
-/// The schema `/properties/pricing_model` in `core/canonical-pricing-option.json`.
+/// What is paid for, such as a thousand impressions.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/pricing_model` in `core/canonical-pricing-option.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-pricing-option.json>
 #[derive(Clone)]
@@ -190,3 +194,5 @@ rt::text_enum!(CanonicalPricingOptionPricingModel {
     Time: "time",
     Vcpm: "vcpm"
 });
+rt::ordered!(CanonicalPricingOptionPricingModel);
+impl From<PricingModel> for CanonicalPricingOptionPricingModel { #[inline] fn from(twin: PricingModel) -> Self { Self::from(twin.as_str()) } }

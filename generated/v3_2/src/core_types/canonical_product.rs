@@ -21,6 +21,7 @@ use crate::core_types::demographic_targeting_capability::DemographicTargetingCap
 use crate::enums::exclusivity::Exclusivity;
 use crate::core_types::inventory_list_application::InventoryListApplication;
 use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::product::ProductCatalogMatch;
 use crate::core_types::product_execution_requirement::ProductExecutionRequirement;
 use crate::core_types::product_identity::ProductIdentity;
 use crate::core_types::product_targeting_resolution::ProductTargetingResolution;
@@ -31,91 +32,91 @@ use crate::enums::sponsored_placement_type::SponsoredPlacementType;
 use crate::core_types::targeting_overlay_support::TargetingOverlaySupport;
 use crate::enums::video_placement_type::VideoPlacementType;
 
-/// The schema `core/canonical-product.json`.
+/// A product, as `list_products` and the proposal tools give it.
 ///
-/// Added in 3.2.
+/// Its schema is `core/canonical-product.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProduct {
-    /// `product_id` on the wire. `minLength` 1.
+    /// The id by which the product is bought. At least 1 character.
     pub product_id: String,
-    /// `name` on the wire. `minLength` 1.
+    /// The product's name, for people. At least 1 character.
     pub name: String,
-    /// `acceptance_policy_profile_ids` on the wire. `minItems` 1. No item repeats.
+    /// The acceptance policies that apply beside the seller's usual ones. At least 1 item, no item twice. Each item: at least 1 character.
     pub acceptance_policy_profile_ids: Option<Vec<String>>,
-    /// `allowed_actions` on the wire. No item repeats.
+    /// The changes that a buy of it will allow. No item twice.
     pub allowed_actions: Option<Vec<CanonicalProductAction>>,
-    /// `audience_evidence` on the wire. `minItems` 1.
+    /// Evidence of who its audience is, for planning and not for targeting. At least 1 item.
     pub audience_evidence: Option<Vec<CanonicalAudienceEvidence>>,
-    /// `audience_evidence_selections` on the wire. `minItems` 1.
+    /// The audience evidence that the seller's decision rested on. At least 1 item.
     pub audience_evidence_selections: Option<Vec<CanonicalAudienceEvidenceSelection>>,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of audio distribution that it offers. At least 1 item, no item twice.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `brief_relevance` on the wire.
+    /// Why it suits the brief.
     pub brief_relevance: Option<String>,
-    /// `catalog_match` on the wire.
+    /// Which of the buyer's catalogue items can run on it.
     pub catalog_match: Option<CanonicalProductCatalogMatch>,
-    /// `catalog_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of catalogue that it can promote. At least 1 item, no item twice.
     pub catalog_types: Option<Vec<CatalogType>>,
-    /// `channels` on the wire. No item repeats.
+    /// The channels that the product is sold as. No item twice.
     pub channels: Option<Vec<Channels>>,
-    /// `collection_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the collections, or takes them all. Defaults to `false`.
     pub collection_targeting_allowed: Option<bool>,
-    /// `collections` on the wire. `minItems` 1.
+    /// The shows or other collections that the product covers. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `delivery_type` on the wire.
+    /// Whether delivery is guaranteed.
     pub delivery_type: Option<DeliveryType>,
-    /// `demographic_targeting` on the wire.
+    /// The demographic targeting that this product can carry out.
     pub demographic_targeting: Option<DemographicTargetingCapability>,
-    /// `description` on the wire.
+    /// What the product offers, for people.
     pub description: Option<String>,
-    /// `exclusivity` on the wire.
+    /// How exclusive the inventory is; absent means not at all.
     pub exclusivity: Option<Exclusivity>,
-    /// `execution_requirements` on the wire. `minItems` 1.
+    /// What the account must have before it can buy this; absent says nothing. At least 1 item. Added in 3.2. Experimental.
     pub execution_requirements: Option<Vec<ProductExecutionRequirement>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the offer lapses, and must be looked for again. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What the product is expected to deliver.
     pub forecast: Option<CanonicalDeliveryForecast>,
-    /// `format_options` on the wire. `minItems` 1.
+    /// The creative formats that the product takes. At least 1 item.
     pub format_options: Option<Vec<CanonicalFormatOption>>,
-    /// `identity` on the wire.
+    /// How it identifies people for reach and frequency; absent says nothing. Added in 3.2. Experimental.
     pub identity: Option<ProductIdentity>,
-    /// `list_applications` on the wire. `minItems` 1.
+    /// How each property or collection list was applied to it. At least 1 item.
     pub list_applications: Option<Vec<InventoryListApplication>>,
-    /// `max_optimization_goals` on the wire. `minimum` 0.
+    /// The most optimisation goals on one package; absent states no limit. At least 0.
     pub max_optimization_goals: Option<Integer>,
-    /// `measurement_terms` on the wire.
+    /// The usual terms for billing counts and makegoods.
     pub measurement_terms: Option<CanonicalMeasurementTerms>,
-    /// `media_buy_support` on the wire. `minProperties` 1.
+    /// The buy-wide controls that it can take part in. At least 1 member.
     pub media_buy_support: Option<MediaBuySupport>,
-    /// `overlay_support` on the wire. `minProperties` 1.
+    /// The targeting that a buyer may set on its packages. At least 1 member.
     pub overlay_support: Option<TargetingOverlaySupport>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller usually commits to. At least 1 item.
     pub performance_standards: Option<Vec<CanonicalPerformanceStandard>>,
-    /// `placements` on the wire.
+    /// The placements within the product.
     pub placements: Option<Vec<CanonicalPlacement>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// The prices on offer, of which a package picks one. At least 1 item.
     pub pricing_options: Option<Vec<CanonicalPricingOption>>,
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// The publishers' sites and apps that the product covers. At least 1 item.
     pub publisher_properties: Option<Vec<PublisherPropertySelector>>,
-    /// `reporting_capabilities` on the wire.
+    /// What the product reports, and how often.
     pub reporting_capabilities: Option<CanonicalReportingCapabilities>,
-    /// `signal_targeting_allowed` on the wire.
+    /// Whether packages have `signal_targeting_groups`; otherwise signals come bundled.
     pub signal_targeting_allowed: Option<bool>,
-    /// `signal_targeting_rules` on the wire.
+    /// How signals may be picked and combined.
     pub signal_targeting_rules: Option<SignalTargetingRules>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats.
+    /// The social surfaces that it offers, such as feed or stories. At least 1 item, no item twice.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of sponsored retail placement that it offers. At least 1 item, no item twice.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `targeting_resolution` on the wire.
+    /// How its targeting differs from what was asked for.
     pub targeting_resolution: Option<ProductTargetingResolution>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of video placement that it offers. At least 1 item, no item twice.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -422,22 +423,48 @@ rt::object!(CanonicalProduct [] {
     targeting_resolution: "targeting_resolution",
     video_placement_types: "video_placement_types"
 } required: 2 conditional: 0);
+rt::lists!(CanonicalProduct {
+    acceptance_policy_profile_ids: acceptance_policy_profile_ids -> &[String],
+    allowed_actions: allowed_actions -> &[CanonicalProductAction],
+    audience_evidence: audience_evidence -> &[CanonicalAudienceEvidence],
+    audience_evidence_selections: audience_evidence_selections -> &[CanonicalAudienceEvidenceSelection],
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    catalog_types: catalog_types -> &[CatalogType],
+    channels: channels -> &[Channels],
+    collections: collections -> &[CollectionSelector],
+    execution_requirements: execution_requirements -> &[ProductExecutionRequirement],
+    format_options: format_options -> &[CanonicalFormatOption],
+    list_applications: list_applications -> &[InventoryListApplication],
+    performance_standards: performance_standards -> &[CanonicalPerformanceStandard],
+    placements: placements -> &[CanonicalPlacement],
+    pricing_options: pricing_options -> &[CanonicalPricingOption],
+    publisher_properties: publisher_properties -> &[PublisherPropertySelector],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(CanonicalProduct {
+    acceptance_policy_profile_ids: with_acceptance_policy_profile_ids_from
+});
+rt::times!(CanonicalProduct {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/catalog_match` in `core/canonical-product.json`.
+/// Which of the buyer's catalogue items can run on it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/catalog_match` in `core/canonical-product.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProductCatalogMatch {
-    /// `submitted_count` on the wire. `minimum` 0.
+    /// How many items were looked at. At least 0.
     pub submitted_count: Integer,
-    /// `matched_count` on the wire. `minimum` 0.
+    /// How many items can run. At least 0.
     pub matched_count: Option<Integer>,
-    /// `matched_gtins` on the wire.
+    /// The GTINs that can run. Each item: matches `^[0-9]{8,14}$`.
     pub matched_gtins: Option<Vec<String>>,
-    /// `matched_ids` on the wire.
+    /// The ids of the items that can run.
     pub matched_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -472,3 +499,12 @@ rt::object!(CanonicalProductCatalogMatch [] {
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
 } required: 1 conditional: 0);
+rt::lists!(CanonicalProductCatalogMatch {
+    matched_gtins: matched_gtins -> &[String],
+    matched_ids: matched_ids -> &[String]
+});
+rt::text_lists!(CanonicalProductCatalogMatch {
+    matched_gtins: with_matched_gtins_from,
+    matched_ids: with_matched_ids_from
+});
+impl From<ProductCatalogMatch> for CanonicalProductCatalogMatch { #[inline] fn from(twin: ProductCatalogMatch) -> Self { Self { submitted_count: twin.submitted_count, matched_count: twin.matched_count, matched_gtins: twin.matched_gtins, matched_ids: twin.matched_ids, extra: twin.extra } } }

@@ -16,17 +16,17 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProductAction {
-    /// `action` on the wire.
+    /// The change that the buyer may make.
     pub action: EnumsCanonicalMediaBuyAction,
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which the seller may handle the action. At least 1 item, no item twice.
     pub modes: Vec<CanonicalMediaBuyActionMode>,
-    /// `allowed_statuses` on the wire. `minItems` 1. No item repeats.
+    /// The states of a buy in which it is allowed. At least 1 item, no item twice.
     pub allowed_statuses: Option<Vec<MediaBuyStatus>>,
-    /// `constraints` on the wire.
+    /// Limits on the action, which bind only once a proposal repeats them.
     pub constraints: Option<ChangeTermConstraints>,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire.
+    /// A pointer to published terms, for information.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -75,3 +75,6 @@ rt::object!(CanonicalProductAction [] {
     sla: "sla",
     terms_ref: "terms_ref"
 } required: 2 conditional: 0);
+rt::lists!(CanonicalProductAction {
+    allowed_statuses: allowed_statuses -> &[MediaBuyStatus]
+});

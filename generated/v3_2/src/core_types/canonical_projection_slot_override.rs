@@ -11,15 +11,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProjectionSlotOverride {
-    /// `asset_group_id` on the wire.
+    /// The slot's canonical name.
     pub asset_group_id: String,
-    /// `asset_type` on the wire.
+    /// The kind of asset in the slot.
     pub asset_type: String,
-    /// `consumed_for_production` on the wire.
+    /// False if the slot is only reviewed, and never rendered. Defaults to `true`.
     pub consumed_for_production: Option<bool>,
-    /// `max_chars` on the wire. `minimum` 1.
+    /// The most characters in a text slot. At least 1.
     pub max_chars: Option<Integer>,
-    /// `required` on the wire.
+    /// Whether the slot must be filled. Defaults to `false`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -8,47 +8,47 @@ use crate::core_types::insertion_order::InsertionOrder;
 use crate::core_types::media_buy::MediaBuyCancellation;
 use crate::enums::proposal_status::ProposalStatus;
 
-/// The schema `core/canonical-proposal.json`.
+/// One unchanging version of a media plan and its terms.
 ///
-/// Added in 3.2.
+/// Its schema is `core/canonical-proposal.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-proposal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProposal {
-    /// `proposal_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The id by which the proposal is taken up. At least 1 character, at most 255 characters.
     pub proposal_id: String,
-    /// `proposal_kind` on the wire.
+    /// Whether it proposes a new buy, a change, or a cancellation.
     pub proposal_kind: CanonicalProposalProposalKind,
-    /// `proposal_status` on the wire.
+    /// A draft reserves nothing, a committed one holds inventory until it expires, and an accepted one is history.
     pub proposal_status: ProposalStatus,
-    /// `name` on the wire. `maxLength` 500. `minLength` 1.
+    /// The proposal's name, for people. At least 1 character, at most 500 characters.
     pub name: String,
-    /// `commercial_terms` on the wire.
+    /// Everything that accepting it commits to.
     pub commercial_terms: CommercialTerms,
-    /// `terms_digest` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
+    /// The SHA-256 of `commercial_terms` as canonical JSON, in base64url. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
     pub terms_digest: String,
-    /// `accepted_at` on the wire. Format `date-time`.
+    /// When it was accepted. An RFC 3339 timestamp.
     pub accepted_at: Option<String>,
-    /// `base_media_buy_revision` on the wire. `minimum` 1.
+    /// The revision of the buy that it starts from. At least 1.
     pub base_media_buy_revision: Option<Integer>,
-    /// `brief_alignment` on the wire. `maxLength` 2000.
+    /// How it answers the brief. At most 2000 characters.
     pub brief_alignment: Option<String>,
-    /// `description` on the wire. `maxLength` 2000.
+    /// The plan and its aims, for people. At most 2000 characters.
     pub description: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When a draft's terms go stale, or a committed one's hold on inventory ends. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `forecast` on the wire.
+    /// What the whole plan is expected to deliver.
     pub forecast: Option<CanonicalDeliveryForecast>,
-    /// `insertion_order` on the wire.
+    /// The order to sign, where the seller wants one.
     pub insertion_order: Option<InsertionOrder>,
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// The buy that it concerns. At least 1 character.
     pub media_buy_id: Option<String>,
-    /// `opportunity_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The buyer's round of planning that it belongs to. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub opportunity_id: Option<String>,
-    /// `parent_proposal_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The proposal that this one revises. At least 1 character, at most 255 characters.
     pub parent_proposal_id: Option<String>,
-    /// `total_budget_guidance` on the wire.
+    /// The budget that the seller advises.
     pub total_budget_guidance: Option<CanonicalProposalTotalBudgetGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,10 +151,14 @@ rt::object!(CanonicalProposal [] {
     parent_proposal_id: "parent_proposal_id",
     total_budget_guidance: "total_budget_guidance"
 } required: 6 conditional: 0);
+rt::times!(CanonicalProposal {
+    accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> Option<rt::Timestamp>,
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/proposal_kind` in `core/canonical-proposal.json`.
+/// Whether it proposes a new buy, a change, or a cancellation.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/proposal_kind` in `core/canonical-proposal.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-proposal.json>
 #[derive(Clone)]
@@ -174,22 +178,23 @@ rt::text_enum!(CanonicalProposalProposalKind {
     MediaBuyUpdate: "media_buy_update",
     NewMediaBuy: "new_media_buy"
 });
+rt::ordered!(CanonicalProposalProposalKind);
 
-/// The schema `/properties/total_budget_guidance` in `core/canonical-proposal.json`.
+/// The budget that the seller advises.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/total_budget_guidance` in `core/canonical-proposal.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-proposal.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalProposalTotalBudgetGuidance {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `max` on the wire. `minimum` 0.
+    /// The most that is worth spending, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The least that is advised, in `currency`. At least 0.
     pub min: Option<Number>,
-    /// `recommended` on the wire. `minimum` 0.
+    /// The best budget, in `currency`. At least 0.
     pub recommended: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

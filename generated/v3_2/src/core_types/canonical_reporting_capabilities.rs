@@ -8,6 +8,7 @@ use crate::core_types::date_range::DateRange;
 use crate::core_types::demographic_reporting_capability::DemographicReportingCapability;
 use crate::core_types::geo_breakdown_support::GeoBreakdownSupport;
 use crate::core_types::measurement_window::MeasurementWindow;
+use crate::core_types::reporting_capabilities::ReportingCapabilitiesDateRangeSupport;
 use crate::enums::reporting_frequency::ReportingFrequency;
 use crate::core_types::spot_reporting_capability::SpotReportingCapability;
 
@@ -19,57 +20,57 @@ use crate::core_types::spot_reporting_capability::SpotReportingCapability;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalReportingCapabilities {
-    /// `available_reporting_frequencies` on the wire. `minItems` 1. No item repeats.
+    /// How often reports can be had. At least 1 item, no item twice.
     pub available_reporting_frequencies: Vec<ReportingFrequency>,
-    /// `expected_delay_minutes` on the wire. `minimum` 0.
+    /// Minutes until delivery shows in reports. At least 0.
     pub expected_delay_minutes: Integer,
-    /// `timezone` on the wire.
+    /// The time zone that bounds the product's reporting periods.
     pub timezone: String,
-    /// `supports_webhooks` on the wire.
+    /// Whether reports can come by webhook.
     pub supports_webhooks: bool,
-    /// `available_metrics` on the wire. No item repeats.
+    /// The metrics that it reports. No item twice.
     pub available_metrics: Vec<AvailableMetric>,
-    /// `date_range_support` on the wire.
+    /// Whether reports can cover chosen dates, or only the whole flight.
     pub date_range_support: CanonicalReportingCapabilitiesDateRangeSupport,
-    /// `measurement_windows` on the wire. `minItems` 1. No item repeats.
+    /// The stages through which figures mature before they are final. At least 1 item, no item twice.
     pub measurement_windows: Option<Vec<MeasurementWindow>>,
-    /// `reporting_delivery_offering_ids` on the wire. No item repeats.
+    /// The managed report feeds that cover it; empty means none, and absent means unknown. No item twice. Each item: at least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub reporting_delivery_offering_ids: Option<Vec<String>>,
-    /// `supports_audience_breakdown` on the wire.
+    /// Whether delivery can be split by audience.
     pub supports_audience_breakdown: Option<bool>,
-    /// `supports_collection_breakdown` on the wire.
+    /// Whether delivery can be split by collection.
     pub supports_collection_breakdown: Option<bool>,
-    /// `supports_collection_property_breakdown` on the wire.
+    /// Whether delivery can be split by collection and property at once.
     pub supports_collection_property_breakdown: Option<bool>,
-    /// `supports_creative_breakdown` on the wire.
+    /// Whether delivery can be split by creative.
     pub supports_creative_breakdown: Option<bool>,
-    /// `supports_demographic_breakdown` on the wire.
+    /// The demographics that delivery can be split by.
     pub supports_demographic_breakdown: Option<DemographicReportingCapability>,
-    /// `supports_device_platform_breakdown` on the wire.
+    /// Whether delivery can be split by operating system.
     pub supports_device_platform_breakdown: Option<bool>,
-    /// `supports_device_type_breakdown` on the wire.
+    /// Whether delivery can be split by kind of device.
     pub supports_device_type_breakdown: Option<bool>,
-    /// `supports_format_breakdown` on the wire.
+    /// Whether delivery can be split by format.
     pub supports_format_breakdown: Option<bool>,
-    /// `supports_geo_breakdown` on the wire.
+    /// The levels of geography that delivery can be split by.
     pub supports_geo_breakdown: Option<GeoBreakdownSupport>,
-    /// `supports_installment_breakdown` on the wire.
+    /// Whether delivery can be split by installment.
     pub supports_installment_breakdown: Option<bool>,
-    /// `supports_installment_property_breakdown` on the wire.
+    /// Whether delivery can be split by installment and property at once.
     pub supports_installment_property_breakdown: Option<bool>,
-    /// `supports_keyword_breakdown` on the wire.
+    /// Whether delivery can be split by keyword.
     pub supports_keyword_breakdown: Option<bool>,
-    /// `supports_placement_breakdown` on the wire.
+    /// Whether delivery can be split by placement.
     pub supports_placement_breakdown: Option<bool>,
-    /// `supports_placement_property_breakdown` on the wire.
+    /// Whether delivery can be split by placement and property at once.
     pub supports_placement_property_breakdown: Option<bool>,
-    /// `supports_property_breakdown` on the wire.
+    /// Whether delivery can be split by property.
     pub supports_property_breakdown: Option<bool>,
-    /// `supports_spot_breakdown` on the wire.
+    /// What is reported of each aired spot.
     pub supports_spot_breakdown: Option<SpotReportingCapability>,
-    /// `vendor_metrics` on the wire.
+    /// The vendors' metrics that it reports.
     pub vendor_metrics: Option<Vec<CanonicalReportingCapabilitiesVendorMetric>>,
-    /// `windowed_pull_granularities` on the wire. No item repeats.
+    /// The steps in which a report can be sliced; absent or empty means totals only. No item twice.
     pub windowed_pull_granularities: Option<Vec<ReportingFrequency>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -262,10 +263,19 @@ rt::object!(CanonicalReportingCapabilities [] {
     vendor_metrics: "vendor_metrics",
     windowed_pull_granularities: "windowed_pull_granularities"
 } required: 6 conditional: 0);
+rt::lists!(CanonicalReportingCapabilities {
+    measurement_windows: measurement_windows -> &[MeasurementWindow],
+    reporting_delivery_offering_ids: reporting_delivery_offering_ids -> &[String],
+    vendor_metrics: vendor_metrics -> &[CanonicalReportingCapabilitiesVendorMetric],
+    windowed_pull_granularities: windowed_pull_granularities -> &[ReportingFrequency]
+});
+rt::text_lists!(CanonicalReportingCapabilities {
+    reporting_delivery_offering_ids: with_reporting_delivery_offering_ids_from
+});
 
-/// The schema `/properties/date_range_support` in `core/canonical-reporting-capabilities.json`.
+/// Whether reports can cover chosen dates, or only the whole flight.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/date_range_support` in `core/canonical-reporting-capabilities.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canonical-reporting-capabilities.json>
 #[derive(Clone)]
@@ -282,6 +292,8 @@ rt::text_enum!(CanonicalReportingCapabilitiesDateRangeSupport {
     DateRange: "date_range",
     LifetimeOnly: "lifetime_only"
 });
+rt::ordered!(CanonicalReportingCapabilitiesDateRangeSupport);
+impl From<ReportingCapabilitiesDateRangeSupport> for CanonicalReportingCapabilitiesDateRangeSupport { #[inline] fn from(twin: ReportingCapabilitiesDateRangeSupport) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/vendor_metrics/items` in `core/canonical-reporting-capabilities.json`.
 ///
@@ -291,9 +303,9 @@ rt::text_enum!(CanonicalReportingCapabilitiesDateRangeSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalReportingCapabilitiesVendorMetric {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandKey,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -14,9 +14,9 @@ use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalReportingCommitment {
-    /// The arm `core/canonical-reporting-commitment.json#/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(CanonicalReportingCommitmentStandard),
-    /// The arm `core/canonical-reporting-commitment.json#/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(CanonicalReportingCommitmentVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -63,6 +63,23 @@ rt::union!(CanonicalReportingCommitment {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(CanonicalReportingCommitment {
+    Standard: is_standard as_standard -> &CanonicalReportingCommitmentStandard,
+    Vendor: is_vendor as_vendor -> &CanonicalReportingCommitmentVendor,
+    Other: is_other as_other -> &Json
+});
+impl CanonicalReportingCommitment {
+    /// The arm's `effective_at`, if this arm declares it and it is present.
+    #[inline] pub fn effective_at(&self) -> Option<&str> { match self { Self::Standard(arm) => arm.effective_at.as_deref(), Self::Vendor(arm) => arm.effective_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_at") } }
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `qualifier`, if this arm declares it and it is present.
+    #[inline] pub fn qualifier(&self) -> Option<&CanonicalMetricQualifier> { match self { Self::Standard(arm) => arm.qualifier.as_ref(), Self::Vendor(arm) => arm.qualifier.as_ref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandKey> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/canonical-reporting-commitment.json`.
 ///
@@ -72,11 +89,11 @@ rt::union!(CanonicalReportingCommitment {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalReportingCommitmentStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric.
     pub metric_id: AvailableMetric,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// When the commitment starts to hold. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<CanonicalMetricQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,6 +122,9 @@ rt::object!(CanonicalReportingCommitmentStandard ["scope" = Text("standard")] {
     effective_at: "effective_at",
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+rt::times!(CanonicalReportingCommitmentStandard {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `core/canonical-reporting-commitment.json`.
 ///
@@ -114,13 +134,13 @@ rt::object!(CanonicalReportingCommitmentStandard ["scope" = Text("standard")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalReportingCommitmentVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandKey,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// When the commitment starts to hold. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric.
     pub qualifier: Option<CanonicalMetricQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,3 +171,6 @@ rt::object!(CanonicalReportingCommitmentVendor ["scope" = Text("vendor")] {
     effective_at: "effective_at",
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+rt::times!(CanonicalReportingCommitmentVendor {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});

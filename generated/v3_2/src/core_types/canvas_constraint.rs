@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanvasConstraint {
-    /// `constraint` on the wire.
+    /// What is demanded of the region.
     pub constraint: CanvasConstraintConstraint,
-    /// `region` on the wire.
+    /// The rectangle of the canvas that is meant.
     pub region: CanvasConstraintRegion,
-    /// `breakpoint_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The breakpoint that it applies to. Matches `^[a-z][a-z0-9_]*$`.
     pub breakpoint_id: Option<String>,
-    /// `state_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The state that it applies to. Matches `^[a-z][a-z0-9_]*$`.
     pub state_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,9 +52,9 @@ rt::object!(CanvasConstraint [] {
     state_id: "state_id"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/constraint` in `core/canvas-constraint.json`.
+/// What is demanded of the region.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/constraint` in `core/canvas-constraint.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canvas-constraint.json>
 #[derive(Clone)]
@@ -77,24 +77,25 @@ rt::text_enum!(CanvasConstraintConstraint {
     ReservedRegion: "reserved_region",
     SafeArea: "safe_area"
 });
+rt::ordered!(CanvasConstraintConstraint);
 
-/// The schema `/properties/region` in `core/canvas-constraint.json`.
+/// The rectangle of the canvas that is meant.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/region` in `core/canvas-constraint.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canvas-constraint.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanvasConstraintRegion {
-    /// `x` on the wire. `minimum` 0.
+    /// The region's horizontal position, in `unit`. At least 0.
     pub x: Number,
-    /// `y` on the wire. `minimum` 0.
+    /// The region's vertical position, in `unit`. At least 0.
     pub y: Number,
-    /// `width` on the wire. `exclusiveMinimum` 0.
+    /// The region's width, in `unit`. Above 0.
     pub width: Number,
-    /// `height` on the wire. `exclusiveMinimum` 0.
+    /// The region's height, in `unit`. Above 0.
     pub height: Number,
-    /// `unit` on the wire.
+    /// Whether the region is in pixels or percent. Defaults to `"px"`.
     pub unit: Option<CanvasConstraintRegionUnit>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,9 +130,9 @@ rt::object!(CanvasConstraintRegion [] {
     unit: "unit"
 } required: 4 conditional: 0);
 
-/// The schema `/properties/region/properties/unit` in `core/canvas-constraint.json`.
+/// Whether the region is in pixels or percent.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/region/properties/unit` in `core/canvas-constraint.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/canvas-constraint.json>
 #[derive(Clone)]
@@ -148,3 +149,4 @@ rt::text_enum!(CanvasConstraintRegionUnit {
     Percent: "percent",
     Px: "px"
 });
+rt::ordered!(CanvasConstraintRegionUnit);

@@ -11,25 +11,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CapabilitiesChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `changed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub changed_at: String,
-    /// `reason` on the wire.
+    /// Required: one of 7 values.
     pub reason: CapabilitiesChangedWebhookReason,
-    /// `capabilities_version` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub capabilities_version: String,
-    /// `changed_paths` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^(/[^\s]*)$`.
     pub changed_paths: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -81,6 +81,16 @@ rt::object!(CapabilitiesChangedWebhook ["notification_type" = Text("capabilities
     changed_paths: "changed_paths",
     ext: "ext"
 } required: 8 conditional: 0);
+rt::lists!(CapabilitiesChangedWebhook {
+    changed_paths: changed_paths -> &[String]
+});
+rt::text_lists!(CapabilitiesChangedWebhook {
+    changed_paths: with_changed_paths_from
+});
+rt::times!(CapabilitiesChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    changed_at "changed_at": with_changed_at_from(rt::Timestamp) changed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/reason` in `core/capabilities-changed-webhook.json`.
 ///
@@ -116,3 +126,4 @@ rt::text_enum!(CapabilitiesChangedWebhookReason {
     OtherValue: "other",
     ProtocolVersionsChanged: "protocol_versions_changed"
 });
+rt::ordered!(CapabilitiesChangedWebhookReason);

@@ -11,11 +11,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogItemAvailabilityRef {
-    /// `catalog_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_id: String,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_generation: String,
-    /// `item_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub item_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::catalog_item_availability_update_result::CatalogItemAvailabilityUpdateResultAvailability;
 use crate::core_types::error::Error;
 
 /// The schema `core/catalog-item-availability-state.json`.
@@ -12,27 +13,27 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogItemAvailabilityState {
-    /// `request_index` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub request_index: Integer,
-    /// `catalog_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_id: String,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_generation: String,
-    /// `item_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub item_id: String,
-    /// `status` on the wire.
+    /// Required: the value `failed` or `found`.
     pub status: CatalogItemAvailabilityStateStatus,
-    /// `availability` on the wire.
+    /// Optional: the value `active` or `suppressed`.
     pub availability: Option<CatalogItemAvailabilityStateAvailability>,
-    /// `errors` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `overlay_revision` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub overlay_revision: Option<Integer>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,6 +103,13 @@ rt::object!(CatalogItemAvailabilityState [] {
     overlay_revision: "overlay_revision",
     updated_at: "updated_at"
 } required: 5 conditional: 0);
+rt::lists!(CatalogItemAvailabilityState {
+    errors: errors -> &[Error]
+});
+rt::times!(CatalogItemAvailabilityState {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/availability` in `core/catalog-item-availability-state.json`.
 ///
@@ -122,6 +130,8 @@ rt::text_enum!(CatalogItemAvailabilityStateAvailability {
     Active: "active",
     Suppressed: "suppressed"
 });
+rt::ordered!(CatalogItemAvailabilityStateAvailability);
+impl From<CatalogItemAvailabilityUpdateResultAvailability> for CatalogItemAvailabilityStateAvailability { #[inline] fn from(twin: CatalogItemAvailabilityUpdateResultAvailability) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/status` in `core/catalog-item-availability-state.json`.
 ///
@@ -142,3 +152,4 @@ rt::text_enum!(CatalogItemAvailabilityStateStatus {
     Failed: "failed",
     Found: "found"
 });
+rt::ordered!(CatalogItemAvailabilityStateStatus);

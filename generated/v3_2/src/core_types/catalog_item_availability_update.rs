@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::catalog_item_availability_update_result::CatalogItemAvailabilityUpdateResultAction;
 
 /// The schema `core/catalog-item-availability-update.json`.
 ///
@@ -11,23 +12,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogItemAvailabilityUpdate {
-    /// `catalog_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_id: String,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_generation: String,
-    /// `item_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub item_id: String,
-    /// `expected_overlay_revision` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub expected_overlay_revision: Integer,
-    /// `action` on the wire.
+    /// Required: the value `restore` or `suppress`.
     pub action: CatalogItemAvailabilityUpdateAction,
-    /// `reason` on the wire.
+    /// Required: one of 10 values.
     pub reason: CatalogItemAvailabilityUpdateReason,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason_detail` on the wire. `maxLength` 1000. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1000 characters.
     pub reason_detail: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,6 +80,9 @@ rt::object!(CatalogItemAvailabilityUpdate [] {
     ext: "ext",
     reason_detail: "reason_detail"
 } required: 6 conditional: 0);
+rt::times!(CatalogItemAvailabilityUpdate {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/action` in `core/catalog-item-availability-update.json`.
 ///
@@ -99,6 +103,8 @@ rt::text_enum!(CatalogItemAvailabilityUpdateAction {
     Restore: "restore",
     Suppress: "suppress"
 });
+rt::ordered!(CatalogItemAvailabilityUpdateAction);
+impl From<CatalogItemAvailabilityUpdateResultAction> for CatalogItemAvailabilityUpdateAction { #[inline] fn from(twin: CatalogItemAvailabilityUpdateResultAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/reason` in `core/catalog-item-availability-update.json`.
 ///
@@ -143,3 +149,4 @@ rt::text_enum!(CatalogItemAvailabilityUpdateReason {
     TimeWindowExpired: "time_window_expired",
     TimeWindowStarted: "time_window_started"
 });
+rt::ordered!(CatalogItemAvailabilityUpdateReason);

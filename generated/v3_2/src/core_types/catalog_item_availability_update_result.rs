@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::catalog_item_availability_state::CatalogItemAvailabilityStateAvailability;
+use crate::core_types::catalog_item_availability_update::CatalogItemAvailabilityUpdateAction;
 use crate::core_types::error::Error;
 
 /// The schema `core/catalog-item-availability-update-result.json`.
@@ -12,29 +14,29 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogItemAvailabilityUpdateResult {
-    /// `request_index` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub request_index: Integer,
-    /// `catalog_id` on the wire.
+    /// Required: text.
     pub catalog_id: String,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub catalog_generation: String,
-    /// `item_id` on the wire.
+    /// Required: text.
     pub item_id: String,
-    /// `action` on the wire.
+    /// Required: the value `restore` or `suppress`.
     pub action: CatalogItemAvailabilityUpdateResultAction,
-    /// `status` on the wire.
+    /// Required: the value `applied`, `failed` or `unchanged`.
     pub status: CatalogItemAvailabilityUpdateResultStatus,
-    /// `applied_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub applied_at: Option<String>,
-    /// `availability` on the wire.
+    /// Optional: the value `active` or `suppressed`.
     pub availability: Option<CatalogItemAvailabilityUpdateResultAvailability>,
-    /// `errors` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `overlay_revision` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub overlay_revision: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,6 +109,13 @@ rt::object!(CatalogItemAvailabilityUpdateResult [] {
     ext: "ext",
     overlay_revision: "overlay_revision"
 } required: 6 conditional: 0);
+rt::lists!(CatalogItemAvailabilityUpdateResult {
+    errors: errors -> &[Error]
+});
+rt::times!(CatalogItemAvailabilityUpdateResult {
+    applied_at "applied_at": with_applied_at_from(rt::Timestamp) applied_at_as_timestamp -> Option<rt::Timestamp>,
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/action` in `core/catalog-item-availability-update-result.json`.
 ///
@@ -127,6 +136,8 @@ rt::text_enum!(CatalogItemAvailabilityUpdateResultAction {
     Restore: "restore",
     Suppress: "suppress"
 });
+rt::ordered!(CatalogItemAvailabilityUpdateResultAction);
+impl From<CatalogItemAvailabilityUpdateAction> for CatalogItemAvailabilityUpdateResultAction { #[inline] fn from(twin: CatalogItemAvailabilityUpdateAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/availability` in `core/catalog-item-availability-update-result.json`.
 ///
@@ -147,6 +158,8 @@ rt::text_enum!(CatalogItemAvailabilityUpdateResultAvailability {
     Active: "active",
     Suppressed: "suppressed"
 });
+rt::ordered!(CatalogItemAvailabilityUpdateResultAvailability);
+impl From<CatalogItemAvailabilityStateAvailability> for CatalogItemAvailabilityUpdateResultAvailability { #[inline] fn from(twin: CatalogItemAvailabilityStateAvailability) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/status` in `core/catalog-item-availability-update-result.json`.
 ///
@@ -170,3 +183,4 @@ rt::text_enum!(CatalogItemAvailabilityUpdateResultStatus {
     Failed: "failed",
     Unchanged: "unchanged"
 });
+rt::ordered!(CatalogItemAvailabilityUpdateResultStatus);

@@ -12,19 +12,19 @@ use crate::enums::catalog_type::CatalogType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CatalogSelection {
-    /// `catalog_id` on the wire. `minLength` 1.
+    /// The id of a catalogue that was synced. At least 1 character.
     pub catalog_id: String,
-    /// `category` on the wire.
+    /// Keeps only this category's items.
     pub category: Option<String>,
-    /// `gtins` on the wire. No item repeats. `minItems` 1.
+    /// Keeps only the products with these GTINs. No item twice, at least 1 item. Each item: matches `^[0-9]{8,14}$`.
     pub gtins: Option<Vec<String>>,
-    /// `ids` on the wire. No item repeats. `minItems` 1.
+    /// Keeps only the items with these ids. No item twice, at least 1 item.
     pub ids: Option<Vec<String>>,
-    /// `query` on the wire. `minLength` 1.
+    /// Keeps only the items that fit these words. At least 1 character.
     pub query: Option<String>,
-    /// `tags` on the wire. No item repeats. `minItems` 1.
+    /// Keeps only the items with any of these tags. No item twice, at least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `type` on the wire.
+    /// What kind of items the catalogue holds. `type` on the wire.
     pub type_: Option<CatalogType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +77,13 @@ rt::object!(CatalogSelection [] {
     tags: "tags",
     type_: "type"
 } required: 1 conditional: 0);
+rt::lists!(CatalogSelection {
+    gtins: gtins -> &[String],
+    ids: ids -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(CatalogSelection {
+    gtins: with_gtins_from,
+    ids: with_ids_from,
+    tags: with_tags_from
+});

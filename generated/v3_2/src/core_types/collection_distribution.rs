@@ -2,7 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::collection::base_collection_source::BaseCollectionSourceDistributionIdsIdentifier;
+use crate::collection::collection_list_filters::CollectionListFiltersExcludeDistributionId;
 use crate::enums::distribution_identifier_type::DistributionIdentifierType;
+use crate::collection::get_collection_list_response::GetCollectionListResponseCollectionDistributionId;
+use crate::collection::get_collection_list_response::GetCollectionListResponseCoverageGapsEntryItem;
 
 /// The schema `core/collection-distribution.json`.
 ///
@@ -10,11 +14,11 @@ use crate::enums::distribution_identifier_type::DistributionIdentifierType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionDistribution {
-    /// `publisher_domain` on the wire.
+    /// Required: text.
     pub publisher_domain: String,
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Option<Vec<CollectionDistributionIdentifier>>,
-    /// `property_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub property_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,6 +50,13 @@ rt::object!(CollectionDistribution [] {
     identifiers: "identifiers",
     property_ids: "property_ids"
 } required: 1 conditional: 0);
+rt::lists!(CollectionDistribution {
+    identifiers: identifiers -> &[CollectionDistributionIdentifier],
+    property_ids: property_ids -> &[String]
+});
+rt::text_lists!(CollectionDistribution {
+    property_ids: with_property_ids_from
+});
 
 /// The schema `/properties/identifiers/items` in `core/collection-distribution.json`.
 ///
@@ -53,9 +64,9 @@ rt::object!(CollectionDistribution [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionDistributionIdentifier {
-    /// `type` on the wire.
+    /// Required: one of 24 values. `type` on the wire. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,3 +87,7 @@ rt::object!(CollectionDistributionIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<BaseCollectionSourceDistributionIdsIdentifier> for CollectionDistributionIdentifier { #[inline] fn from(twin: BaseCollectionSourceDistributionIdsIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<CollectionListFiltersExcludeDistributionId> for CollectionDistributionIdentifier { #[inline] fn from(twin: CollectionListFiltersExcludeDistributionId) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<GetCollectionListResponseCollectionDistributionId> for CollectionDistributionIdentifier { #[inline] fn from(twin: GetCollectionListResponseCollectionDistributionId) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<GetCollectionListResponseCoverageGapsEntryItem> for CollectionDistributionIdentifier { #[inline] fn from(twin: GetCollectionListResponseCoverageGapsEntryItem) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

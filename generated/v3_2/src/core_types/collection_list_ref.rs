@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::property_list_ref::PropertyListRef;
 
 /// The schema `core/collection-list-ref.json`.
 ///
@@ -9,11 +10,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionListRef {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The agent that keeps the list. A URI.
     pub agent_url: String,
-    /// `list_id` on the wire. `minLength` 1.
+    /// That agent's id for the list. At least 1 character.
     pub list_id: String,
-    /// `auth_token` on the wire.
+    /// A token for reading the list, unless it needs none.
     pub auth_token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -38,3 +39,4 @@ rt::object!(CollectionListRef [] {
 } {
     auth_token: "auth_token"
 } required: 2 conditional: 0);
+impl From<PropertyListRef> for CollectionListRef { #[inline] fn from(twin: PropertyListRef) -> Self { Self { agent_url: twin.agent_url, list_id: twin.list_id, auth_token: twin.auth_token, extra: twin.extra } } }

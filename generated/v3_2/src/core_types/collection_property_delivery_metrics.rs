@@ -24,107 +24,107 @@ use crate::core_types::vendor_metric_value::VendorMetricValue;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionPropertyDeliveryMetrics {
-    /// `collection_ref` on the wire.
+    /// The collection that delivered.
     pub collection_ref: CollectionRef,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain within which `identifier` names the property. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `identifier` on the wire.
+    /// The property that delivered.
     pub identifier: Identifier,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `collection_name` on the wire.
+    /// The collection's name, for display only.
     pub collection_name: Option<String>,
-    /// `commissionable_value` on the wire. `minimum` 0.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `property_name` on the wire.
+    /// The property's name, for display only.
     pub property_name: Option<String>,
-    /// `property_ref` on the wire.
+    /// The property in its publisher's catalogue, if it is listed there.
     pub property_ref: Option<PropertyRef>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire.
+    /// Views that lasted a given number of seconds. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -458,3 +458,9 @@ rt::object!(CollectionPropertyDeliveryMetrics [] {
     viewability: "viewability",
     views: "views"
 } required: 5 conditional: 0);
+rt::lists!(CollectionPropertyDeliveryMetrics {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionRef {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher, by the domain that lists the collection in its `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `collection_id` on the wire. `minLength` 1.
+    /// The collection's id in that file. At least 1 character.
     pub collection_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::placement_selection::PlacementSelectionDefault;
 
 /// The schema `core/collection-selection.json`.
 ///
@@ -12,9 +13,9 @@ use crate::core_types::collection_selector::CollectionSelector;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CollectionSelection {
-    /// The arm `core/collection-selection.json#/oneOf/1`.
+    /// An object whose `mode` is `"default"`.
     Default(CollectionSelectionDefault),
-    /// The arm `core/collection-selection.json#/oneOf/0`.
+    /// An object whose `mode` is `"selected"`.
     Selected(CollectionSelectionSelected),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +62,19 @@ rt::union!(CollectionSelection {
     0 => Default,
     1 => Selected
 } else Other);
+rt::arms!(CollectionSelection {
+    Default: is_default as_default -> &CollectionSelectionDefault,
+    Selected: is_selected as_selected -> &CollectionSelectionSelected,
+    Other: is_other as_other -> &Json
+});
+impl CollectionSelection {
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[CollectionSelector]> { match self { Self::Selected(arm) => Some(&arm.collections), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Default(arm) => arm.ext.as_ref(), Self::Selected(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Default(_) => "default", Self::Selected(_) => "selected", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/collection-selection.json`.
 ///
@@ -70,7 +84,7 @@ rt::union!(CollectionSelection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionSelectionDefault {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +110,7 @@ impl Default for CollectionSelectionDefault {
 rt::object!(CollectionSelectionDefault ["mode" = Text("default")] {} {
     ext: "ext"
 } required: 0 conditional: 0);
+impl From<PlacementSelectionDefault> for CollectionSelectionDefault { #[inline] fn from(twin: PlacementSelectionDefault) -> Self { Self { ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `core/collection-selection.json`.
 ///
@@ -105,9 +120,9 @@ rt::object!(CollectionSelectionDefault ["mode" = Text("default")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CollectionSelectionSelected {
-    /// `collections` on the wire. `minItems` 1. No item repeats.
+    /// The whole set of collections to buy, each named by its id. At least 1 item, no item twice.
     pub collections: Vec<CollectionSelector>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

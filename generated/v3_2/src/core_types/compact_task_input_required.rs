@@ -12,15 +12,15 @@ use crate::core_types::error::Error;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CompactTaskInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// The errors that call for the input.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// What is needed, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `reason` on the wire. `maxLength` 200. `minLength` 1.
+    /// Why the task needs input. At least 1 character, at most 200 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,3 +70,6 @@ rt::object!(CompactTaskInputRequired [] {} {
     message: "message",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(CompactTaskInputRequired {
+    errors: errors -> &[Error]
+});

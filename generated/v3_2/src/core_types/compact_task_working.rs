@@ -2,6 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_working::BuildCreativeAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_working::CreateMediaBuyAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_get_products_async_response_working::GetProductsAsyncResponseWorking;
+use crate::core_types::async_response_refs_signals_get_signals_async_response_working::GetSignalsAsyncResponseWorking;
+use crate::core_types::async_response_refs_media_buy_update_media_buy_async_response_working::UpdateMediaBuyAsyncResponseWorking;
 
 /// The schema `core/compact-task-working.json`.
 ///
@@ -11,17 +16,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CompactTaskWorking {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire. `maxLength` 500.
+    /// What the task is doing now. At most 500 characters.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// How far the task has got, in percent. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// The number of the present step. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// How many steps there are. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,3 +82,8 @@ rt::object!(CompactTaskWorking [] {} {
     step_number: "step_number",
     total_steps: "total_steps"
 } required: 0 conditional: 0);
+impl From<BuildCreativeAsyncResponseWorking> for CompactTaskWorking { #[inline] fn from(twin: BuildCreativeAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<CreateMediaBuyAsyncResponseWorking> for CompactTaskWorking { #[inline] fn from(twin: CreateMediaBuyAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<GetProductsAsyncResponseWorking> for CompactTaskWorking { #[inline] fn from(twin: GetProductsAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<GetSignalsAsyncResponseWorking> for CompactTaskWorking { #[inline] fn from(twin: GetSignalsAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }
+impl From<UpdateMediaBuyAsyncResponseWorking> for CompactTaskWorking { #[inline] fn from(twin: UpdateMediaBuyAsyncResponseWorking) -> Self { Self { context: twin.context, current_step: twin.current_step, ext: twin.ext, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }

@@ -13,11 +13,11 @@ use crate::core_types::indicator_scope::IndicatorScope;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeApprovalScope {
-    /// `scope` on the wire.
+    /// The publisher or placement that the decision is for.
     pub scope: IndicatorScope,
-    /// `approval_status` on the wire.
+    /// The decision on the creative there.
     pub approval_status: CreativeApprovalStatus,
-    /// `rejection_reason` on the wire.
+    /// Why it was rejected there, for people.
     pub rejection_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,25 +4,27 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::placement_ref::PlacementRef;
 
-/// The schema `core/creative-assignment.json`.
+/// A creative's place in a package.
+///
+/// Its schema is `core/creative-assignment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-assignment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAssignment {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `group_id` on the wire. `minLength` 1. Added in 3.2.
+    /// The pool in this package that it rotates in; absent means the default pool. At least 1 character. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub group_id: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// The ids of placements where it runs, within what the package bought. At least 1 item. **Deprecated** since 3.2. `placement_refs` replaces it.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// Where it runs within what the package bought; absent sets no limit. At least 1 item. Added in 3.1. Release 3.0 has `placement_ids` for this. Loss class towards 3.0: binding in mutations, qualifier in responses.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `rotation_mode` on the wire. Added in 3.2.
+    /// How the package rotates its creatives; absent means by weight. Added in 3.2. Loss class towards 3.1: advisory in some mutations, informative in responses.
     pub rotation_mode: Option<CreativeAssignmentRotationMode>,
-    /// `sequence_position` on the wire. `minimum` 1. Added in 3.2.
+    /// Its place in its pool, from 1, for sequential rotation. At least 1. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sequence_position: Option<Integer>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,8 +80,17 @@ rt::object!(CreativeAssignment [] {
     sequence_position: "sequence_position",
     weight: "weight"
 } required: 1 conditional: 0);
+rt::lists!(CreativeAssignment {
+    placement_ids: placement_ids -> &[String],
+    placement_refs: placement_refs -> &[PlacementRef]
+});
+rt::text_lists!(CreativeAssignment {
+    placement_ids: with_placement_ids_from
+});
 
-/// The schema `/properties/rotation_mode` in `core/creative-assignment.json`.
+/// How the package rotates its creatives; absent means by weight.
+///
+/// Its schema is `/properties/rotation_mode` in `core/creative-assignment.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-assignment.json>
 #[derive(Clone)]
@@ -102,3 +113,4 @@ rt::text_enum!(CreativeAssignmentRotationMode {
     Sequential: "sequential",
     Weighted: "weighted"
 });
+rt::ordered!(CreativeAssignmentRotationMode);

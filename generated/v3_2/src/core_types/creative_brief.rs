@@ -12,21 +12,21 @@ use crate::core_types::reference_asset::ReferenceAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeBrief {
-    /// `name` on the wire.
+    /// The campaign's name.
     pub name: String,
-    /// `audience` on the wire.
+    /// Who the campaign is for.
     pub audience: Option<String>,
-    /// `compliance` on the wire.
+    /// What the law demands of this campaign's ads.
     pub compliance: Option<CreativeBriefCompliance>,
-    /// `messaging` on the wire.
+    /// What the ads should say.
     pub messaging: Option<CreativeBriefMessaging>,
-    /// `objective` on the wire.
+    /// What the campaign is for.
     pub objective: Option<CreativeBriefObjective>,
-    /// `reference_assets` on the wire.
+    /// Material to draw on, such as mood boards.
     pub reference_assets: Option<Vec<ReferenceAsset>>,
-    /// `territory` on the wire.
+    /// The positioning to aim at.
     pub territory: Option<String>,
-    /// `tone` on the wire.
+    /// The tone wanted, on top of the brand's own.
     pub tone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,16 +88,21 @@ rt::object!(CreativeBrief [] {
     territory: "territory",
     tone: "tone"
 } required: 1 conditional: 0);
+rt::lists!(CreativeBrief {
+    reference_assets: reference_assets -> &[ReferenceAsset]
+});
 
-/// The schema `/properties/compliance` in `core/creative-brief.json`.
+/// What the law demands of this campaign's ads.
+///
+/// Its schema is `/properties/compliance` in `core/creative-brief.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeBriefCompliance {
-    /// `prohibited_claims` on the wire. `minItems` 1.
+    /// What the ads must not claim. At least 1 item.
     pub prohibited_claims: Option<Vec<String>>,
-    /// `required_disclosures` on the wire. `minItems` 1.
+    /// The disclosures that the ads must carry. At least 1 item.
     pub required_disclosures: Option<Vec<CreativeBriefComplianceRequiredDisclosure>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -132,6 +137,13 @@ rt::object!(CreativeBriefCompliance [] {} {
     prohibited_claims: "prohibited_claims",
     required_disclosures: "required_disclosures"
 } required: 0 conditional: 0);
+rt::lists!(CreativeBriefCompliance {
+    prohibited_claims: prohibited_claims -> &[String],
+    required_disclosures: required_disclosures -> &[CreativeBriefComplianceRequiredDisclosure]
+});
+rt::text_lists!(CreativeBriefCompliance {
+    prohibited_claims: with_prohibited_claims_from
+});
 
 /// The schema `/properties/compliance/properties/required_disclosures/items` in `core/creative-brief.json`.
 ///
@@ -139,19 +151,19 @@ rt::object!(CreativeBriefCompliance [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeBriefComplianceRequiredDisclosure {
-    /// `text` on the wire.
+    /// The words that must appear.
     pub text: String,
-    /// `jurisdictions` on the wire. `minItems` 1.
+    /// The ISO 3166 countries or regions that need it; absent means all of the campaign's. At least 1 item. Each item: matches `^[A-Z]{2}(-[A-Z0-9]{1,3})?$`.
     pub jurisdictions: Option<Vec<String>>,
-    /// `language` on the wire.
+    /// Its BCP 47 language; absent means the creative's.
     pub language: Option<String>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// Milliseconds for which it must be seen or heard. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `persistence` on the wire.
+    /// How long it must stay; absent means the strictest that the format offers.
     pub persistence: Option<DisclosurePersistence>,
-    /// `position` on the wire.
+    /// Where in the ad they go.
     pub position: Option<DisclosurePosition>,
-    /// `regulation` on the wire.
+    /// The rule that demands it.
     pub regulation: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -204,20 +216,28 @@ rt::object!(CreativeBriefComplianceRequiredDisclosure [] {
     position: "position",
     regulation: "regulation"
 } required: 1 conditional: 0);
+rt::lists!(CreativeBriefComplianceRequiredDisclosure {
+    jurisdictions: jurisdictions -> &[String]
+});
+rt::text_lists!(CreativeBriefComplianceRequiredDisclosure {
+    jurisdictions: with_jurisdictions_from
+});
 
-/// The schema `/properties/messaging` in `core/creative-brief.json`.
+/// What the ads should say.
+///
+/// Its schema is `/properties/messaging` in `core/creative-brief.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeBriefMessaging {
-    /// `cta` on the wire.
+    /// The words of the call to action.
     pub cta: Option<String>,
-    /// `headline` on the wire.
+    /// The main headline.
     pub headline: Option<String>,
-    /// `key_messages` on the wire.
+    /// The points to make, most important first.
     pub key_messages: Option<Vec<String>>,
-    /// `tagline` on the wire.
+    /// The line that backs up the headline.
     pub tagline: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,8 +281,16 @@ rt::object!(CreativeBriefMessaging [] {} {
     key_messages: "key_messages",
     tagline: "tagline"
 } required: 0 conditional: 0);
+rt::lists!(CreativeBriefMessaging {
+    key_messages: key_messages -> &[String]
+});
+rt::text_lists!(CreativeBriefMessaging {
+    key_messages: with_key_messages_from
+});
 
-/// The schema `/properties/objective` in `core/creative-brief.json`.
+/// What the campaign is for.
+///
+/// Its schema is `/properties/objective` in `core/creative-brief.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-brief.json>
 #[derive(Clone)]
@@ -288,3 +316,4 @@ rt::text_enum!(CreativeBriefObjective {
     Engagement: "engagement",
     Retention: "retention"
 });
+rt::ordered!(CreativeBriefObjective);

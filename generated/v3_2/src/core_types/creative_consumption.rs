@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeConsumption {
-    /// `duration_seconds` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub duration_seconds: Option<Number>,
-    /// `images_generated` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub images_generated: Option<Integer>,
-    /// `renders` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub renders: Option<Integer>,
-    /// `tokens` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub tokens: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

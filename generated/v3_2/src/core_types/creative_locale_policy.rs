@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeLocalePolicy {
-    /// `accepted_language_ranges` on the wire. `maxItems` 50. `minItems` 1. No item repeats.
+    /// The BCP 47 language ranges that this format option takes. At least 1 item, at most 50 items, no item twice. Each item: at least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub accepted_language_ranges: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -27,3 +27,6 @@ impl CreativeLocalePolicy {
 rt::object!(CreativeLocalePolicy [] {
     accepted_language_ranges: "accepted_language_ranges"
 } {} required: 1 conditional: 0);
+rt::text_lists!(CreativeLocalePolicy {
+    accepted_language_ranges: with_accepted_language_ranges_from
+});

@@ -3,7 +3,53 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::assets_asset_union::AssetUnion;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::catalog_field_mapping::CatalogFieldMapping;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::content_id_type::ContentIdType;
+use crate::core_types::creative_brief::CreativeBriefCompliance;
+use crate::core_types::creative_brief::CreativeBriefMessaging;
+use crate::core_types::creative_brief::CreativeBriefObjective;
+use crate::core_types::creative_localization_readback::CreativeLocalizationReadbackLocaleFallback;
+use crate::core_types::creative_localization_readback::CreativeLocalizationReadbackResolvedAssetsEntry;
+use crate::core_types::creative_localization_readback::CreativeLocalizationReadbackUnmatchedLocaleAction;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
+use crate::enums::daast_tracking_event::DaastTrackingEvent;
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::assets_display_tag_asset::DisplayTagAsset;
+use crate::core_types::assets_display_tag_asset::DisplayTagAssetInlineMarkupMarkupType;
+use crate::enums::event_type::EventType;
+use crate::enums::feed_format::FeedFormat;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
+use crate::enums::http_method::HttpMethod;
+use crate::enums::javascript_module_type::JavascriptModuleType;
 use crate::core_types::localized_creative_asset::LocalizedCreativeAsset;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::enums::markdown_flavor::MarkdownFlavor;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAssetMethod;
+use crate::enums::pixel_tracking_event::PixelTrackingEvent;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::provenance::Provenance;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetIdentityRef;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetReferenceAuthorization;
+use crate::core_types::reference_asset::ReferenceAsset;
+use crate::enums::scan_type::ScanType;
+use crate::enums::update_frequency::UpdateFrequency;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::enums::url_asset_type::UrlAssetType;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
+use crate::enums::vast_tracking_event::VastTrackingEvent;
+use crate::enums::vast_version::VastVersion;
+use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
+use crate::core_types::assets_video_asset::VideoAssetColorSpace;
+use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
+use crate::core_types::assets_webhook_asset::WebhookAssetSecurity;
+use crate::enums::webhook_response_type::WebhookResponseType;
 
 /// The schema `core/creative-localization.json`.
 ///
@@ -13,15 +59,15 @@ use crate::core_types::localized_creative_asset::LocalizedCreativeAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeLocalization {
-    /// `source` on the wire.
+    /// The id and locale of the creative's own assets, which need not be the default.
     pub source: CreativeLocalizationSource,
-    /// `target_variants` on the wire. `maxItems` 50. `minItems` 0. No item repeats.
+    /// Every other locale that is wanted; empty for a creative in one language. At least 0 items, at most 50 items, no item twice.
     pub target_variants: Vec<CreativeLocalizationTargetVariant>,
-    /// `default_locale_variant_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The variant to serve when no locale matches and the action is `serve_default`. At least 1 character, at most 255 characters.
     pub default_locale_variant_id: String,
-    /// `unmatched_locale_action` on the wire.
+    /// Whether to serve the default or nothing when no locale matches.
     pub unmatched_locale_action: CreativeLocalizationUnmatchedLocaleAction,
-    /// `locale_fallbacks` on the wire. `maxItems` 50. `minItems` 1. No item repeats.
+    /// Which variant stands in for a language with no match; none is guessed. At least 1 item, at most 50 items, no item twice.
     pub locale_fallbacks: Option<Vec<CreativeLocalizationLocaleFallback>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -58,6 +104,9 @@ rt::object!(CreativeLocalization [] {
 } {
     locale_fallbacks: "locale_fallbacks"
 } required: 4 conditional: 0);
+rt::lists!(CreativeLocalization {
+    locale_fallbacks: locale_fallbacks -> &[CreativeLocalizationLocaleFallback]
+});
 
 /// The schema `/properties/locale_fallbacks/items` in `core/creative-localization.json`.
 ///
@@ -67,9 +116,9 @@ rt::object!(CreativeLocalization [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeLocalizationLocaleFallback {
-    /// `language_range` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
+    /// The BCP 47 range that the rule is for, without wildcards. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub language_range: String,
-    /// `locale_variant_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The variant to serve when the rule matches. At least 1 character, at most 255 characters.
     pub locale_variant_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -90,18 +139,19 @@ rt::object!(CreativeLocalizationLocaleFallback [] {
     language_range: "language_range",
     locale_variant_id: "locale_variant_id"
 } {} required: 2 conditional: 0);
+impl From<CreativeLocalizationReadbackLocaleFallback> for CreativeLocalizationLocaleFallback { #[inline] fn from(twin: CreativeLocalizationReadbackLocaleFallback) -> Self { Self { language_range: twin.language_range, locale_variant_id: twin.locale_variant_id, extra: twin.extra } } }
 
-/// The schema `/properties/source` in `core/creative-localization.json`.
+/// The id and locale of the creative's own assets, which need not be the default.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/source` in `core/creative-localization.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-localization.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeLocalizationSource {
-    /// `locale_variant_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's lasting id for this locale's variant. At least 1 character, at most 255 characters.
     pub locale_variant_id: String,
-    /// `locale` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
+    /// The variant's language, as a BCP 47 tag. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub locale: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,11 +178,11 @@ rt::object!(CreativeLocalizationSource [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeLocalizationTargetVariant {
-    /// `locale_variant_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's lasting id for this locale's variant. At least 1 character, at most 255 characters.
     pub locale_variant_id: String,
-    /// `locale` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
+    /// The variant's language, as a BCP 47 tag. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub locale: String,
-    /// `assets` on the wire. `minProperties` 1.
+    /// The assets that differ in this locale; other slots take the source's. At least 1 member.
     pub assets: Map<CreativeLocalizationTargetVariantAssetsEntry>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,9 +215,9 @@ rt::object!(CreativeLocalizationTargetVariant [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeLocalizationTargetVariantAssetsEntry {
-    /// The arm `core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/1`.
+    /// A list. At least 1 item.
     List(Vec<AssetUnion>),
-    /// The arm `core/creative-localization.json#/properties/target_variants/items/properties/assets/patternProperties/^[a-z0-9_]+$/anyOf/0`.
+    /// An object whose `asset_type` is `"image"`; or an object whose `asset_type` is `"video"`; or an object whose `asset_type` is `"audio"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"tag_url"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"inline_markup"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"paired_redirect"`; or an object whose `asset_type` is `"text"`; or an object whose `asset_type` is `"url"`; or an object whose `asset_type` is `"html"`; or an object whose `asset_type` is `"javascript"`; or an object whose `asset_type` is `"zip"`; or an object whose `asset_type` is `"webhook"`; or an object whose `asset_type` is `"css"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"markdown"`; or an object whose `asset_type` is `"brief"`; or an object whose `asset_type` is `"catalog"`; or an object whose `asset_type` is `"published_post"`; or an object whose `asset_type` is `"card"`; or an object whose `asset_type` is `"pixel_tracker"`; or an object whose `asset_type` is `"vast_tracker"`; or an object whose `asset_type` is `"daast_tracker"`.
     LocalizedCreativeAsset(AssetUnion),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -430,10 +480,238 @@ rt::union!(CreativeLocalizationTargetVariantAssetsEntry {
     0 => List,
     1 => LocalizedCreativeAsset
 } else Other);
+rt::arms!(CreativeLocalizationTargetVariantAssetsEntry {
+    List: is_list as_list -> &[AssetUnion],
+    LocalizedCreativeAsset: is_localized_creative_asset as_localized_creative_asset -> &AssetUnion,
+    Other: is_other as_other -> &Json
+});
+impl From<CreativeLocalizationReadbackResolvedAssetsEntry> for CreativeLocalizationTargetVariantAssetsEntry { #[inline] fn from(twin: CreativeLocalizationReadbackResolvedAssetsEntry) -> Self { match twin { CreativeLocalizationReadbackResolvedAssetsEntry::List(arm) => Self::List(arm), CreativeLocalizationReadbackResolvedAssetsEntry::LocalizedCreativeAsset(arm) => Self::LocalizedCreativeAsset(arm), CreativeLocalizationReadbackResolvedAssetsEntry::Other(arm) => Self::Other(arm) } } }
+impl CreativeLocalizationTargetVariantAssetsEntry {
+    /// The arm's `ad_request_url`, if this arm declares it and it is present.
+    #[inline] pub fn ad_request_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.ad_request_url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::Other(arm) => rt::unknown_text(arm, "ad_request_url"), _ => None } }
+    /// The arm's `allow_raw_html`, if this arm declares it and it is present.
+    #[inline] pub fn allow_raw_html(&self) -> Option<bool> { match self { Self::LocalizedCreativeAsset(AssetUnion::Markdown(arm)) => arm.allow_raw_html, _ => None } }
+    /// The arm's `allowed_inner_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_inner_extensions(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.allowed_inner_extensions.as_deref(), _ => None } }
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.alt_text.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `asset_type`, if this arm declares it and it is present.
+    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(_)) => Some("audio"), Self::LocalizedCreativeAsset(AssetUnion::Brief(_)) => Some("brief"), Self::LocalizedCreativeAsset(AssetUnion::Card(_)) => Some("card"), Self::LocalizedCreativeAsset(AssetUnion::Catalog(_)) => Some("catalog"), Self::LocalizedCreativeAsset(AssetUnion::Css(_)) => Some("css"), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("daast"), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(_))) => Some("daast"), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(_)) => Some("daast_tracker"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("display_tag"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("display_tag"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("display_tag"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::LocalizedCreativeAsset(AssetUnion::Html(_)) => Some("html"), Self::LocalizedCreativeAsset(AssetUnion::Image(_)) => Some("image"), Self::LocalizedCreativeAsset(AssetUnion::Javascript(_)) => Some("javascript"), Self::LocalizedCreativeAsset(AssetUnion::Markdown(_)) => Some("markdown"), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(_)) => Some("pixel_tracker"), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(_)) => Some("published_post"), Self::LocalizedCreativeAsset(AssetUnion::Text(_)) => Some("text"), Self::LocalizedCreativeAsset(AssetUnion::Url(_)) => Some("url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(_))) => Some("vast"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(_))) => Some("vast"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(_)) => Some("vast_tracker"), Self::LocalizedCreativeAsset(AssetUnion::Video(_)) => Some("video"), Self::LocalizedCreativeAsset(AssetUnion::Webhook(_)) => Some("webhook"), Self::LocalizedCreativeAsset(AssetUnion::Zip(_)) => Some("zip"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "asset_type"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
+    /// The arm's `audience`, if this arm declares it and it is present.
+    #[inline] pub fn audience(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.audience.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audience"), Self::Other(arm) => rt::unknown_text(arm, "audience"), _ => None } }
+    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_bit_depth.as_ref(), _ => None } }
+    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_channels.as_ref(), _ => None } }
+    /// The arm's `audio_codec`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_codec.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.audio_description_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.audio_description_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_description_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
+    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `backup_image_url`, if this arm declares it and it is present.
+    #[inline] pub fn backup_image_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.backup_image_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::Other(arm) => rt::unknown_text(arm, "backup_image_url"), _ => None } }
+    /// The arm's `bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn bit_depth(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.bit_depth.as_ref(), _ => None } }
+    /// The arm's `bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn bitrate_kbps(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
+    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.breakpoint_id.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.captions_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.captions_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.captions_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
+    /// The arm's `catalog_id`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_id(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.catalog_id.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::Other(arm) => rt::unknown_text(arm, "catalog_id"), _ => None } }
+    /// The arm's `category`, if this arm declares it and it is present.
+    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.category.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "category"), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
+    /// The arm's `channels`, if this arm declares it and it is present.
+    #[inline] pub fn channels(&self) -> Option<&AudioChannelLayout> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.channels.as_ref(), _ => None } }
+    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
+    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.chroma_subsampling.as_ref(), _ => None } }
+    /// The arm's `clickthrough_url`, if this arm declares it and it is present.
+    #[inline] pub fn clickthrough_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.clickthrough_url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::Other(arm) => rt::unknown_text(arm, "clickthrough_url"), _ => None } }
+    /// The arm's `codec`, if this arm declares it and it is present.
+    #[inline] pub fn codec(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.codec.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "codec"), Self::Other(arm) => rt::unknown_text(arm, "codec"), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `companion_ads`, if this arm declares it and it is present.
+    #[inline] pub fn companion_ads(&self) -> Option<bool> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.companion_ads, Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.companion_ads, _ => None } }
+    /// The arm's `compliance`, if this arm declares it and it is present.
+    #[inline] pub fn compliance(&self) -> Option<&CreativeBriefCompliance> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.compliance.as_ref(), _ => None } }
+    /// The arm's `container_format`, if this arm declares it and it is present.
+    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.container_format.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.container_format.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Css(arm)) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::LocalizedCreativeAsset(AssetUnion::Html(arm)) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Javascript(arm)) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Markdown(arm)) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Text(arm)) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "content"), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `content_id_type`, if this arm declares it and it is present.
+    #[inline] pub fn content_id_type(&self) -> Option<&ContentIdType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.content_id_type.as_ref(), _ => None } }
+    /// The arm's `conversion_events`, if this arm declares it and it is present.
+    #[inline] pub fn conversion_events(&self) -> Option<&[EventType]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.conversion_events.as_deref(), _ => None } }
+    /// The arm's `cta`, if this arm declares it and it is present.
+    #[inline] pub fn cta(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.cta.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "cta"), Self::Other(arm) => rt::unknown_text(arm, "cta"), _ => None } }
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => arm.custom_event_name.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `daast_event`, if this arm declares it and it is present.
+    #[inline] pub fn daast_event(&self) -> Option<&DaastTrackingEvent> { match self { Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => Some(&arm.daast_event), _ => None } }
+    /// The arm's `daast_version`, if this arm declares it and it is present.
+    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.daast_version.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.daast_version.as_ref(), _ => None } }
+    /// The arm's `delivery_type`, if this arm declares it and it is present.
+    #[inline] pub fn delivery_type(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("inline"), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(_))) => Some("url"), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("inline_markup"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("paired_redirect"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("tag_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(_))) => Some("inline"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(_))) => Some("url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::Other(arm) => rt::unknown_text(arm, "delivery_type"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.description.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => arm.description.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "description"), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `digest`, if this arm declares it and it is present.
+    #[inline] pub fn digest(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.digest.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "digest"), Self::Other(arm) => rt::unknown_text(arm, "digest"), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.duration_ms.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `entry_point`, if this arm declares it and it is present.
+    #[inline] pub fn entry_point(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.entry_point.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::Other(arm) => rt::unknown_text(arm, "entry_point"), _ => None } }
+    /// The arm's `event`, if this arm declares it and it is present.
+    #[inline] pub fn event(&self) -> Option<&PixelTrackingEvent> { match self { Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => Some(&arm.event), _ => None } }
+    /// The arm's `feed_field_mappings`, if this arm declares it and it is present.
+    #[inline] pub fn feed_field_mappings(&self) -> Option<&[CatalogFieldMapping]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.feed_field_mappings.as_deref(), _ => None } }
+    /// The arm's `feed_format`, if this arm declares it and it is present.
+    #[inline] pub fn feed_format(&self) -> Option<&FeedFormat> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.feed_format.as_ref(), _ => None } }
+    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
+    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.file_size_bytes.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.file_size_bytes.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.file_size_bytes.as_ref(), _ => None } }
+    /// The arm's `focal_point`, if this arm declares it and it is present.
+    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.focal_point.as_deref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.format.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "format"), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `frame_rate`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.frame_rate.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `gtins`, if this arm declares it and it is present.
+    #[inline] pub fn gtins(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.gtins.as_deref(), _ => None } }
+    /// The arm's `has_audio`, if this arm declares it and it is present.
+    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.has_audio, _ => None } }
+    /// The arm's `hdr_format`, if this arm declares it and it is present.
+    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.hdr_format.as_ref(), _ => None } }
+    /// The arm's `headline`, if this arm declares it and it is present.
+    #[inline] pub fn headline(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.headline.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "headline"), Self::Other(arm) => rt::unknown_text(arm, "headline"), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => Some(&arm.height), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => Some(&arm.height), _ => None } }
+    /// The arm's `identity_ref`, if this arm declares it and it is present.
+    #[inline] pub fn identity_ref(&self) -> Option<&PublishedPostAssetIdentityRef> { match self { Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.identity_ref.as_ref(), _ => None } }
+    /// The arm's `ids`, if this arm declares it and it is present.
+    #[inline] pub fn ids(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.ids.as_deref(), _ => None } }
+    /// The arm's `items`, if this arm declares it and it is present.
+    #[inline] pub fn items(&self) -> Option<&[Map<Json>]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.items.as_deref(), _ => None } }
+    /// The arm's `landing_page_url`, if this arm declares it and it is present.
+    #[inline] pub fn landing_page_url(&self) -> Option<&UrlAsset> { match self { Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.landing_page_url.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::LocalizedCreativeAsset(AssetUnion::Markdown(arm)) => arm.language.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Text(arm)) => arm.language.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "language"), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
+    /// The arm's `loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn loudness_lufs(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `markdown_flavor`, if this arm declares it and it is present.
+    #[inline] pub fn markdown_flavor(&self) -> Option<&MarkdownFlavor> { match self { Self::LocalizedCreativeAsset(AssetUnion::Markdown(arm)) => arm.markdown_flavor.as_ref(), _ => None } }
+    /// The arm's `markup`, if this arm declares it and it is present.
+    #[inline] pub fn markup(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(arm.markup.as_str()), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "markup"), Self::Other(arm) => rt::unknown_text(arm, "markup"), _ => None } }
+    /// The arm's `markup_type`, if this arm declares it and it is present.
+    #[inline] pub fn markup_type(&self) -> Option<&DisplayTagAssetInlineMarkupMarkupType> { match self { Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(&arm.markup_type), _ => None } }
+    /// The arm's `max_file_size_kb`, if this arm declares it and it is present.
+    #[inline] pub fn max_file_size_kb(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.max_file_size_kb.as_ref(), _ => None } }
+    /// The arm's `messaging`, if this arm declares it and it is present.
+    #[inline] pub fn messaging(&self) -> Option<&CreativeBriefMessaging> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.messaging.as_ref(), _ => None } }
+    /// The arm's `method`, if this arm declares it and it is present.
+    #[inline] pub fn method(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => arm.method.as_ref().map(PixelTrackerAssetMethod::as_str), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => arm.method.as_ref().map(HttpMethod::as_str), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "method"), Self::Other(arm) => rt::unknown_text(arm, "method"), _ => None } }
+    /// The arm's `module_type`, if this arm declares it and it is present.
+    #[inline] pub fn module_type(&self) -> Option<&JavascriptModuleType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Javascript(arm)) => arm.module_type.as_ref(), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => Some(arm.name.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.name.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "name"), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
+    /// The arm's `objective`, if this arm declares it and it is present.
+    #[inline] pub fn objective(&self) -> Option<&CreativeBriefObjective> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.objective.as_ref(), _ => None } }
+    /// The arm's `offset`, if this arm declares it and it is present.
+    #[inline] pub fn offset(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => arm.offset.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => arm.offset.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "offset"), Self::Other(arm) => rt::unknown_text(arm, "offset"), _ => None } }
+    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.pixel_ratio.as_ref(), _ => None } }
+    /// The arm's `platform`, if this arm declares it and it is present.
+    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.platform.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform"), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
+    /// The arm's `platform_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn platform_extensions(&self) -> Option<&[PlatformExtensionRef]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.platform_extensions.as_deref(), _ => None } }
+    /// The arm's `platform_post_id`, if this arm declares it and it is present.
+    #[inline] pub fn platform_post_id(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.platform_post_id.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::Other(arm) => rt::unknown_text(arm, "platform_post_id"), _ => None } }
+    /// The arm's `post_url`, if this arm declares it and it is present.
+    #[inline] pub fn post_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.post_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::Other(arm) => rt::unknown_text(arm, "post_url"), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Card(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Css(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Html(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Javascript(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Text(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => arm.provenance.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_at`, if this arm declares it and it is present.
+    #[inline] pub fn published_at(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.published_at.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::Other(arm) => rt::unknown_text(arm, "published_at"), _ => None } }
+    /// The arm's `query`, if this arm declares it and it is present.
+    #[inline] pub fn query(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.query.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "query"), Self::Other(arm) => rt::unknown_text(arm, "query"), _ => None } }
+    /// The arm's `reference_assets`, if this arm declares it and it is present.
+    #[inline] pub fn reference_assets(&self) -> Option<&[ReferenceAsset]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.reference_assets.as_deref(), _ => None } }
+    /// The arm's `reference_authorization`, if this arm declares it and it is present.
+    #[inline] pub fn reference_authorization(&self) -> Option<&PublishedPostAssetReferenceAuthorization> { match self { Self::LocalizedCreativeAsset(AssetUnion::PublishedPost(arm)) => arm.reference_authorization.as_ref(), _ => None } }
+    /// The arm's `required_macros`, if this arm declares it and it is present.
+    #[inline] pub fn required_macros(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => arm.required_macros.as_deref(), _ => None } }
+    /// The arm's `response_type`, if this arm declares it and it is present.
+    #[inline] pub fn response_type(&self) -> Option<&WebhookResponseType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => Some(&arm.response_type), _ => None } }
+    /// The arm's `sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `security`, if this arm declares it and it is present.
+    #[inline] pub fn security(&self) -> Option<&WebhookAssetSecurity> { match self { Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => Some(&arm.security), _ => None } }
+    /// The arm's `state_id`, if this arm declares it and it is present.
+    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => arm.state_id.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => arm.state_id.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
+    /// The arm's `supported_macros`, if this arm declares it and it is present.
+    #[inline] pub fn supported_macros(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => arm.supported_macros.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&[String]> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.tags.as_deref(), _ => None } }
+    /// The arm's `target`, if this arm declares it and it is present.
+    #[inline] pub fn target(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => arm.target.as_ref().map(DaastTrackerAssetTarget::as_str), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => arm.target.as_ref().map(VastTrackerAssetTarget::as_str), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "target"), Self::Other(arm) => rt::unknown_text(arm, "target"), _ => None } }
+    /// The arm's `territory`, if this arm declares it and it is present.
+    #[inline] pub fn territory(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.territory.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "territory"), Self::Other(arm) => rt::unknown_text(arm, "territory"), _ => None } }
+    /// The arm's `timeout_ms`, if this arm declares it and it is present.
+    #[inline] pub fn timeout_ms(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => arm.timeout_ms.as_ref(), _ => None } }
+    /// The arm's `tone`, if this arm declares it and it is present.
+    #[inline] pub fn tone(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Brief(arm)) => arm.tone.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "tone"), Self::Other(arm) => rt::unknown_text(arm, "tone"), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.transcript_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.transcript_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.transcript_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.transcript_url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
+    /// The arm's `true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn true_peak_dbfs(&self) -> Option<&Number> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => arm.true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&CatalogType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => Some(&arm.type_), _ => None } }
+    /// The arm's `update_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn update_frequency(&self) -> Option<&UpdateFrequency> { match self { Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.update_frequency.as_ref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Audio(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Catalog(arm)) => arm.url.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Url(arm))) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::LocalizedCreativeAsset(AssetUnion::DaastTracker(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::PixelTracker(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Webhook(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Zip(arm)) => Some(arm.url.as_str()), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "url"), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `url_type`, if this arm declares it and it is present.
+    #[inline] pub fn url_type(&self) -> Option<&UrlAssetType> { match self { Self::LocalizedCreativeAsset(AssetUnion::Url(arm)) => arm.url_type.as_ref(), _ => None } }
+    /// The arm's `vast_event`, if this arm declares it and it is present.
+    #[inline] pub fn vast_event(&self) -> Option<&VastTrackingEvent> { match self { Self::LocalizedCreativeAsset(AssetUnion::VastTracker(arm)) => Some(&arm.vast_event), _ => None } }
+    /// The arm's `vast_version`, if this arm declares it and it is present.
+    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vast_version.as_ref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vast_version.as_ref(), _ => None } }
+    /// The arm's `version`, if this arm declares it and it is present.
+    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::LocalizedCreativeAsset(AssetUnion::Html(arm)) => arm.version.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "version"), Self::Other(arm) => rt::unknown_text(arm, "version"), _ => None } }
+    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.video_bit_depth.as_ref(), _ => None } }
+    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.video_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `video_codec`, if this arm declares it and it is present.
+    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::LocalizedCreativeAsset(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::LocalizedCreativeAsset(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => arm.video_codec.as_deref(), Self::LocalizedCreativeAsset(AssetUnion::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
+    /// The arm's `vpaid_enabled`, if this arm declares it and it is present.
+    #[inline] pub fn vpaid_enabled(&self) -> Option<bool> { match self { Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vpaid_enabled, Self::LocalizedCreativeAsset(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vpaid_enabled, _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::LocalizedCreativeAsset(AssetUnion::Image(arm)) => Some(&arm.width), Self::LocalizedCreativeAsset(AssetUnion::Video(arm)) => Some(&arm.width), _ => None } }
+}
 
-/// The schema `/properties/unmatched_locale_action` in `core/creative-localization.json`.
+/// Whether to serve the default or nothing when no locale matches.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/unmatched_locale_action` in `core/creative-localization.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-localization.json>
 #[derive(Clone)]
@@ -450,3 +728,5 @@ rt::text_enum!(CreativeLocalizationUnmatchedLocaleAction {
     DoNotServe: "do_not_serve",
     ServeDefault: "serve_default"
 });
+rt::ordered!(CreativeLocalizationUnmatchedLocaleAction);
+impl From<CreativeLocalizationReadbackUnmatchedLocaleAction> for CreativeLocalizationUnmatchedLocaleAction { #[inline] fn from(twin: CreativeLocalizationReadbackUnmatchedLocaleAction) -> Self { Self::from(twin.as_str()) } }

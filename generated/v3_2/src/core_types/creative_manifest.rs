@@ -3,15 +3,60 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::assets_asset_union::AssetUnion;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catalog::Catalog;
+use crate::core_types::catalog_field_mapping::CatalogFieldMapping;
+use crate::enums::catalog_type::CatalogType;
+use crate::enums::content_id_type::ContentIdType;
+use crate::core_types::creative_asset::CreativeAssetAssetsEntry;
 use crate::core_types::creative_assets::CreativeAssets;
+use crate::core_types::creative_assets::CreativeAssetsEntry;
+use crate::core_types::creative_brief::CreativeBriefCompliance;
+use crate::core_types::creative_brief::CreativeBriefMessaging;
+use crate::core_types::creative_brief::CreativeBriefObjective;
+use crate::core_types::assets_daast_asset::DaastAsset;
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
+use crate::enums::daast_tracking_event::DaastTrackingEvent;
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::assets_display_tag_asset::DisplayTagAsset;
+use crate::core_types::assets_display_tag_asset::DisplayTagAssetInlineMarkupMarkupType;
+use crate::enums::event_type::EventType;
+use crate::enums::feed_format::FeedFormat;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::format_option_ref::FormatOptionRef;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
+use crate::enums::http_method::HttpMethod;
 use crate::core_types::industry_identifier::IndustryIdentifier;
+use crate::enums::javascript_module_type::JavascriptModuleType;
+use crate::creative::list_creatives_response::ListCreativesResponseCreativeAssetsEntry;
+use crate::core_types::macro_declaration::MacroDeclaration;
+use crate::enums::markdown_flavor::MarkdownFlavor;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::core_types::assets_pixel_tracker_asset::PixelTrackerAssetMethod;
+use crate::enums::pixel_tracking_event::PixelTrackingEvent;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 use crate::core_types::provenance::Provenance;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetIdentityRef;
+use crate::core_types::assets_published_post_asset::PublishedPostAssetReferenceAuthorization;
+use crate::core_types::reference_asset::ReferenceAsset;
 use crate::core_types::representation_selection::RepresentationSelection;
 use crate::core_types::rights_constraint::RightsConstraint;
+use crate::enums::scan_type::ScanType;
+use crate::enums::update_frequency::UpdateFrequency;
+use crate::core_types::assets_url_asset::UrlAsset;
+use crate::enums::url_asset_type::UrlAssetType;
+use crate::core_types::assets_vast_asset::VastAsset;
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
+use crate::enums::vast_tracking_event::VastTrackingEvent;
+use crate::enums::vast_version::VastVersion;
+use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
+use crate::core_types::assets_video_asset::VideoAssetColorSpace;
+use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
+use crate::core_types::assets_webhook_asset::WebhookAssetSecurity;
+use crate::enums::webhook_response_type::WebhookResponseType;
 
 /// The schema `core/creative-manifest.json`.
 ///
@@ -19,27 +64,27 @@ use crate::core_types::rights_constraint::RightsConstraint;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeManifest {
-    /// `assets` on the wire.
+    /// Required: an object.
     pub assets: CreativeManifestAssets,
-    /// `brand` on the wire. Added in 3.1.
+    /// Optional: an object with `domain`. Added in 3.1. Loss class towards 3.0: binding in mutations, binding in some reads, informative in responses.
     pub brand: Option<BrandRef>,
-    /// `component_assets` on the wire. Added in 3.2.
+    /// Optional: a map, each value an object. Added in 3.2. Loss class towards 3.1: binding in mutations, binding in reads, informative in responses.
     pub component_assets: Option<Map<CreativeAssets>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_id` on the wire. **Deprecated.**
+    /// Optional: an object with `agent_url` and `id`. **Deprecated** since 3.2.
     pub format_id: Option<FormatId>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// Optional: one of 16 values. Added in 3.1. Loss class towards 3.1: binding in mutations, binding in reads, informative in responses. Loss class towards 3.0: binding in mutations, binding in reads, informative in responses.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_ref` on the wire. Added in 3.1.
+    /// Optional: the form `Product` or `Publisher`. Added in 3.1. Loss class towards 3.0: binding in mutations, advisory in reads, informative in responses.
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `industry_identifiers` on the wire. No item repeats.
+    /// Optional: a list, each item an object with `type` and `value`. No item twice.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `representation_selection` on the wire. Added in 3.2.
+    /// Optional: an object with `creative_id`, `revision_id`, `revision_content_digest`, `selected_representation_id`, `strategy`, `selected_output_digest` and `resolved_by`. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub representation_selection: Option<RepresentationSelection>,
-    /// `rights` on the wire.
+    /// Optional: a list, each item an object with `rights_id`, `rights_agent` and `uses`.
     pub rights: Option<Vec<RightsConstraint>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,6 +170,10 @@ rt::object!(CreativeManifest [] {
     representation_selection: "representation_selection",
     rights: "rights"
 } required: 1 conditional: 0);
+rt::lists!(CreativeManifest {
+    industry_identifiers: industry_identifiers -> &[IndustryIdentifier],
+    rights: rights -> &[RightsConstraint]
+});
 
 /// The schema `/properties/assets` in `core/creative-manifest.json`.
 ///
@@ -169,9 +218,9 @@ rt::object!(CreativeManifestAssets [] {} {} required: 0 conditional: 0 entries: 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CreativeManifestAssetsEntry {
-    /// The arm `core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`; or an object whose `asset_type` is `"video"`; or an object whose `asset_type` is `"audio"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"vast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"tag_url"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"inline_markup"`; or an object whose `asset_type` is `"display_tag"` and whose `delivery_type` is `"paired_redirect"`; or an object whose `asset_type` is `"text"`; or an object whose `asset_type` is `"url"`; or an object whose `asset_type` is `"html"`; or an object whose `asset_type` is `"javascript"`; or an object whose `asset_type` is `"zip"`; or an object whose `asset_type` is `"webhook"`; or an object whose `asset_type` is `"css"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"url"`; or an object whose `asset_type` is `"daast"` and whose `delivery_type` is `"inline"`; or an object whose `asset_type` is `"markdown"`; or an object whose `asset_type` is `"brief"`; or an object whose `asset_type` is `"catalog"`; or an object whose `asset_type` is `"published_post"`; or an object whose `asset_type` is `"card"`; or an object whose `asset_type` is `"pixel_tracker"`; or an object whose `asset_type` is `"vast_tracker"`; or an object whose `asset_type` is `"daast_tracker"`.
     AssetUnion(AssetUnion),
-    /// The arm `core/creative-manifest.json#/properties/assets/patternProperties/^[a-z0-9_]+$/oneOf/1`.
+    /// A list. At least 1 item.
     List(Vec<AssetUnion>),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -434,3 +483,233 @@ rt::union!(CreativeManifestAssetsEntry {
     0 => AssetUnion,
     1 => List
 } else Other);
+rt::arms!(CreativeManifestAssetsEntry {
+    AssetUnion: is_asset_union as_asset_union -> &AssetUnion,
+    List: is_list as_list -> &[AssetUnion],
+    Other: is_other as_other -> &Json
+});
+impl From<CreativeAssetAssetsEntry> for CreativeManifestAssetsEntry { #[inline] fn from(twin: CreativeAssetAssetsEntry) -> Self { match twin { CreativeAssetAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), CreativeAssetAssetsEntry::List(arm) => Self::List(arm), CreativeAssetAssetsEntry::Other(arm) => Self::Other(arm) } } }
+impl From<CreativeAssetsEntry> for CreativeManifestAssetsEntry { #[inline] fn from(twin: CreativeAssetsEntry) -> Self { match twin { CreativeAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), CreativeAssetsEntry::List(arm) => Self::List(arm), CreativeAssetsEntry::Other(arm) => Self::Other(arm) } } }
+impl From<ListCreativesResponseCreativeAssetsEntry> for CreativeManifestAssetsEntry { #[inline] fn from(twin: ListCreativesResponseCreativeAssetsEntry) -> Self { match twin { ListCreativesResponseCreativeAssetsEntry::AssetUnion(arm) => Self::AssetUnion(arm), ListCreativesResponseCreativeAssetsEntry::List(arm) => Self::List(arm), ListCreativesResponseCreativeAssetsEntry::Other(arm) => Self::Other(arm) } } }
+impl CreativeManifestAssetsEntry {
+    /// The arm's `ad_request_url`, if this arm declares it and it is present.
+    #[inline] pub fn ad_request_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.ad_request_url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "ad_request_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "ad_request_url"), Self::Other(arm) => rt::unknown_text(arm, "ad_request_url"), _ => None } }
+    /// The arm's `allow_raw_html`, if this arm declares it and it is present.
+    #[inline] pub fn allow_raw_html(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.allow_raw_html, _ => None } }
+    /// The arm's `allowed_inner_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_inner_extensions(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Zip(arm)) => arm.allowed_inner_extensions.as_deref(), _ => None } }
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.alt_text.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "alt_text"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "alt_text"), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `asset_type`, if this arm declares it and it is present.
+    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(_)) => Some("audio"), Self::AssetUnion(AssetUnion::Brief(_)) => Some("brief"), Self::AssetUnion(AssetUnion::Card(_)) => Some("card"), Self::AssetUnion(AssetUnion::Catalog(_)) => Some("catalog"), Self::AssetUnion(AssetUnion::Css(_)) => Some("css"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("daast"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(_))) => Some("daast"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::DaastTracker(_)) => Some("daast_tracker"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("display_tag"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::Html(_)) => Some("html"), Self::AssetUnion(AssetUnion::Image(_)) => Some("image"), Self::AssetUnion(AssetUnion::Javascript(_)) => Some("javascript"), Self::AssetUnion(AssetUnion::Markdown(_)) => Some("markdown"), Self::AssetUnion(AssetUnion::PixelTracker(_)) => Some("pixel_tracker"), Self::AssetUnion(AssetUnion::PublishedPost(_)) => Some("published_post"), Self::AssetUnion(AssetUnion::Text(_)) => Some("text"), Self::AssetUnion(AssetUnion::Url(_)) => Some("url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(_))) => Some("vast"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(_))) => Some("vast"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "asset_type"), Self::AssetUnion(AssetUnion::VastTracker(_)) => Some("vast_tracker"), Self::AssetUnion(AssetUnion::Video(_)) => Some("video"), Self::AssetUnion(AssetUnion::Webhook(_)) => Some("webhook"), Self::AssetUnion(AssetUnion::Zip(_)) => Some("zip"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "asset_type"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
+    /// The arm's `audience`, if this arm declares it and it is present.
+    #[inline] pub fn audience(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.audience.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audience"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audience"), Self::Other(arm) => rt::unknown_text(arm, "audience"), _ => None } }
+    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_bit_depth.as_ref(), _ => None } }
+    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_channels.as_ref(), _ => None } }
+    /// The arm's `audio_codec`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_codec"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_codec.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_codec"), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "audio_description_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_description_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "audio_description_url"), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
+    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `backup_image_url`, if this arm declares it and it is present.
+    #[inline] pub fn backup_image_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "backup_image_url"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.backup_image_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "backup_image_url"), Self::Other(arm) => rt::unknown_text(arm, "backup_image_url"), _ => None } }
+    /// The arm's `bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.bit_depth.as_ref(), _ => None } }
+    /// The arm's `bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
+    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.breakpoint_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "breakpoint_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "breakpoint_id"), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "captions_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.captions_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "captions_url"), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
+    /// The arm's `catalog_id`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.catalog_id.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "catalog_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "catalog_id"), Self::Other(arm) => rt::unknown_text(arm, "catalog_id"), _ => None } }
+    /// The arm's `category`, if this arm declares it and it is present.
+    #[inline] pub fn category(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.category.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "category"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "category"), Self::Other(arm) => rt::unknown_text(arm, "category"), _ => None } }
+    /// The arm's `channels`, if this arm declares it and it is present.
+    #[inline] pub fn channels(&self) -> Option<&AudioChannelLayout> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.channels.as_ref(), _ => None } }
+    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
+    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.chroma_subsampling.as_ref(), _ => None } }
+    /// The arm's `clickthrough_url`, if this arm declares it and it is present.
+    #[inline] pub fn clickthrough_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => Some(arm.clickthrough_url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "clickthrough_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "clickthrough_url"), Self::Other(arm) => rt::unknown_text(arm, "clickthrough_url"), _ => None } }
+    /// The arm's `codec`, if this arm declares it and it is present.
+    #[inline] pub fn codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.codec.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "codec"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "codec"), Self::Other(arm) => rt::unknown_text(arm, "codec"), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `companion_ads`, if this arm declares it and it is present.
+    #[inline] pub fn companion_ads(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.companion_ads, Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.companion_ads, _ => None } }
+    /// The arm's `compliance`, if this arm declares it and it is present.
+    #[inline] pub fn compliance(&self) -> Option<&CreativeBriefCompliance> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.compliance.as_ref(), _ => None } }
+    /// The arm's `container_format`, if this arm declares it and it is present.
+    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.container_format.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "container_format"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.container_format.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "container_format"), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Css(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::Html(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Javascript(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Markdown(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Text(arm)) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => Some(arm.content.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "content"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "content"), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `content_id_type`, if this arm declares it and it is present.
+    #[inline] pub fn content_id_type(&self) -> Option<&ContentIdType> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.content_id_type.as_ref(), _ => None } }
+    /// The arm's `conversion_events`, if this arm declares it and it is present.
+    #[inline] pub fn conversion_events(&self) -> Option<&[EventType]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.conversion_events.as_deref(), _ => None } }
+    /// The arm's `cta`, if this arm declares it and it is present.
+    #[inline] pub fn cta(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.cta.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "cta"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "cta"), Self::Other(arm) => rt::unknown_text(arm, "cta"), _ => None } }
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.custom_event_name.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "custom_event_name"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "custom_event_name"), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `daast_event`, if this arm declares it and it is present.
+    #[inline] pub fn daast_event(&self) -> Option<&DaastTrackingEvent> { match self { Self::AssetUnion(AssetUnion::DaastTracker(arm)) => Some(&arm.daast_event), _ => None } }
+    /// The arm's `daast_version`, if this arm declares it and it is present.
+    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.daast_version.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.daast_version.as_ref(), _ => None } }
+    /// The arm's `delivery_type`, if this arm declares it and it is present.
+    #[inline] pub fn delivery_type(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(_))) => Some("inline"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(_))) => Some("url"), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(_))) => Some("inline_markup"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(_))) => Some("paired_redirect"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(_))) => Some("tag_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(_))) => Some("inline"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(_))) => Some("url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "delivery_type"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "delivery_type"), Self::Other(arm) => rt::unknown_text(arm, "delivery_type"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.description.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::Url(arm)) => arm.description.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "description"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "description"), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `digest`, if this arm declares it and it is present.
+    #[inline] pub fn digest(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "digest"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.digest.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "digest"), Self::Other(arm) => rt::unknown_text(arm, "digest"), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.duration_ms.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `entry_point`, if this arm declares it and it is present.
+    #[inline] pub fn entry_point(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "entry_point"), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.entry_point.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "entry_point"), Self::Other(arm) => rt::unknown_text(arm, "entry_point"), _ => None } }
+    /// The arm's `event`, if this arm declares it and it is present.
+    #[inline] pub fn event(&self) -> Option<&PixelTrackingEvent> { match self { Self::AssetUnion(AssetUnion::PixelTracker(arm)) => Some(&arm.event), _ => None } }
+    /// The arm's `feed_field_mappings`, if this arm declares it and it is present.
+    #[inline] pub fn feed_field_mappings(&self) -> Option<&[CatalogFieldMapping]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.feed_field_mappings.as_deref(), _ => None } }
+    /// The arm's `feed_format`, if this arm declares it and it is present.
+    #[inline] pub fn feed_format(&self) -> Option<&FeedFormat> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.feed_format.as_ref(), _ => None } }
+    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
+    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.file_size_bytes.as_ref(), Self::AssetUnion(AssetUnion::Image(arm)) => arm.file_size_bytes.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.file_size_bytes.as_ref(), _ => None } }
+    /// The arm's `focal_point`, if this arm declares it and it is present.
+    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => arm.focal_point.as_deref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.format.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "format"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "format"), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `frame_rate`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "frame_rate"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.frame_rate.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "frame_rate"), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `gtins`, if this arm declares it and it is present.
+    #[inline] pub fn gtins(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.gtins.as_deref(), _ => None } }
+    /// The arm's `has_audio`, if this arm declares it and it is present.
+    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.has_audio, _ => None } }
+    /// The arm's `hdr_format`, if this arm declares it and it is present.
+    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.hdr_format.as_ref(), _ => None } }
+    /// The arm's `headline`, if this arm declares it and it is present.
+    #[inline] pub fn headline(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.headline.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "headline"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "headline"), Self::Other(arm) => rt::unknown_text(arm, "headline"), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => Some(&arm.height), Self::AssetUnion(AssetUnion::Video(arm)) => Some(&arm.height), _ => None } }
+    /// The arm's `identity_ref`, if this arm declares it and it is present.
+    #[inline] pub fn identity_ref(&self) -> Option<&PublishedPostAssetIdentityRef> { match self { Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.identity_ref.as_ref(), _ => None } }
+    /// The arm's `ids`, if this arm declares it and it is present.
+    #[inline] pub fn ids(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.ids.as_deref(), _ => None } }
+    /// The arm's `items`, if this arm declares it and it is present.
+    #[inline] pub fn items(&self) -> Option<&[Map<Json>]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.items.as_deref(), _ => None } }
+    /// The arm's `landing_page_url`, if this arm declares it and it is present.
+    #[inline] pub fn landing_page_url(&self) -> Option<&UrlAsset> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.landing_page_url.as_ref(), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.language.as_deref(), Self::AssetUnion(AssetUnion::Text(arm)) => arm.language.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "language"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "language"), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
+    /// The arm's `loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn loudness_lufs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.macro_declarations.as_deref(), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `markdown_flavor`, if this arm declares it and it is present.
+    #[inline] pub fn markdown_flavor(&self) -> Option<&MarkdownFlavor> { match self { Self::AssetUnion(AssetUnion::Markdown(arm)) => arm.markdown_flavor.as_ref(), _ => None } }
+    /// The arm's `markup`, if this arm declares it and it is present.
+    #[inline] pub fn markup(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(arm.markup.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "markup"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "markup"), Self::Other(arm) => rt::unknown_text(arm, "markup"), _ => None } }
+    /// The arm's `markup_type`, if this arm declares it and it is present.
+    #[inline] pub fn markup_type(&self) -> Option<&DisplayTagAssetInlineMarkupMarkupType> { match self { Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => Some(&arm.markup_type), _ => None } }
+    /// The arm's `max_file_size_kb`, if this arm declares it and it is present.
+    #[inline] pub fn max_file_size_kb(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Zip(arm)) => arm.max_file_size_kb.as_ref(), _ => None } }
+    /// The arm's `messaging`, if this arm declares it and it is present.
+    #[inline] pub fn messaging(&self) -> Option<&CreativeBriefMessaging> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.messaging.as_ref(), _ => None } }
+    /// The arm's `method`, if this arm declares it and it is present.
+    #[inline] pub fn method(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.method.as_ref().map(PixelTrackerAssetMethod::as_str), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "method"), Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.method.as_ref().map(HttpMethod::as_str), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "method"), Self::Other(arm) => rt::unknown_text(arm, "method"), _ => None } }
+    /// The arm's `module_type`, if this arm declares it and it is present.
+    #[inline] pub fn module_type(&self) -> Option<&JavascriptModuleType> { match self { Self::AssetUnion(AssetUnion::Javascript(arm)) => arm.module_type.as_ref(), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => Some(arm.name.as_str()), Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.name.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "name"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "name"), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
+    /// The arm's `objective`, if this arm declares it and it is present.
+    #[inline] pub fn objective(&self) -> Option<&CreativeBriefObjective> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.objective.as_ref(), _ => None } }
+    /// The arm's `offset`, if this arm declares it and it is present.
+    #[inline] pub fn offset(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.offset.as_deref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "offset"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.offset.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "offset"), Self::Other(arm) => rt::unknown_text(arm, "offset"), _ => None } }
+    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => arm.pixel_ratio.as_ref(), _ => None } }
+    /// The arm's `platform`, if this arm declares it and it is present.
+    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.platform.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform"), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
+    /// The arm's `platform_extensions`, if this arm declares it and it is present.
+    #[inline] pub fn platform_extensions(&self) -> Option<&[PlatformExtensionRef]> { match self { Self::AssetUnion(AssetUnion::Card(arm)) => arm.platform_extensions.as_deref(), _ => None } }
+    /// The arm's `platform_post_id`, if this arm declares it and it is present.
+    #[inline] pub fn platform_post_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.platform_post_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "platform_post_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "platform_post_id"), Self::Other(arm) => rt::unknown_text(arm, "platform_post_id"), _ => None } }
+    /// The arm's `post_url`, if this arm declares it and it is present.
+    #[inline] pub fn post_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.post_url.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "post_url"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "post_url"), Self::Other(arm) => rt::unknown_text(arm, "post_url"), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Card(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Css(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::InlineMarkup(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::PairedRedirect(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Html(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Image(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Javascript(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Text(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Video(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.provenance.as_ref(), Self::AssetUnion(AssetUnion::Zip(arm)) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `published_at`, if this arm declares it and it is present.
+    #[inline] pub fn published_at(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.published_at.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "published_at"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "published_at"), Self::Other(arm) => rt::unknown_text(arm, "published_at"), _ => None } }
+    /// The arm's `query`, if this arm declares it and it is present.
+    #[inline] pub fn query(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.query.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "query"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "query"), Self::Other(arm) => rt::unknown_text(arm, "query"), _ => None } }
+    /// The arm's `reference_assets`, if this arm declares it and it is present.
+    #[inline] pub fn reference_assets(&self) -> Option<&[ReferenceAsset]> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.reference_assets.as_deref(), _ => None } }
+    /// The arm's `reference_authorization`, if this arm declares it and it is present.
+    #[inline] pub fn reference_authorization(&self) -> Option<&PublishedPostAssetReferenceAuthorization> { match self { Self::AssetUnion(AssetUnion::PublishedPost(arm)) => arm.reference_authorization.as_ref(), _ => None } }
+    /// The arm's `required_macros`, if this arm declares it and it is present.
+    #[inline] pub fn required_macros(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.required_macros.as_deref(), _ => None } }
+    /// The arm's `response_type`, if this arm declares it and it is present.
+    #[inline] pub fn response_type(&self) -> Option<&WebhookResponseType> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(&arm.response_type), _ => None } }
+    /// The arm's `sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `security`, if this arm declares it and it is present.
+    #[inline] pub fn security(&self) -> Option<&WebhookAssetSecurity> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(&arm.security), _ => None } }
+    /// The arm's `state_id`, if this arm declares it and it is present.
+    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::Image(arm)) => arm.state_id.as_deref(), Self::AssetUnion(AssetUnion::Url(arm)) => arm.state_id.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "state_id"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "state_id"), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
+    /// The arm's `supported_macros`, if this arm declares it and it is present.
+    #[inline] pub fn supported_macros(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.supported_macros.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&[String]> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.tags.as_deref(), _ => None } }
+    /// The arm's `target`, if this arm declares it and it is present.
+    #[inline] pub fn target(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => arm.target.as_ref().map(DaastTrackerAssetTarget::as_str), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "target"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => arm.target.as_ref().map(VastTrackerAssetTarget::as_str), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "target"), Self::Other(arm) => rt::unknown_text(arm, "target"), _ => None } }
+    /// The arm's `territory`, if this arm declares it and it is present.
+    #[inline] pub fn territory(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.territory.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "territory"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "territory"), Self::Other(arm) => rt::unknown_text(arm, "territory"), _ => None } }
+    /// The arm's `timeout_ms`, if this arm declares it and it is present.
+    #[inline] pub fn timeout_ms(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Webhook(arm)) => arm.timeout_ms.as_ref(), _ => None } }
+    /// The arm's `tone`, if this arm declares it and it is present.
+    #[inline] pub fn tone(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Brief(arm)) => arm.tone.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "tone"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "tone"), Self::Other(arm) => rt::unknown_text(arm, "tone"), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Inline(arm))) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "transcript_url"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.transcript_url.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "transcript_url"), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
+    /// The arm's `true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn true_peak_dbfs(&self) -> Option<&Number> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => arm.true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `type_`, if this arm declares it and it is present.
+    #[inline] pub fn type_(&self) -> Option<&CatalogType> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => Some(&arm.type_), _ => None } }
+    /// The arm's `update_frequency`, if this arm declares it and it is present.
+    #[inline] pub fn update_frequency(&self) -> Option<&UpdateFrequency> { match self { Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.update_frequency.as_ref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Audio(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Catalog(arm)) => arm.url.as_deref(), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Url(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::DaastTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::TagUrl(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::Image(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::PixelTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Url(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "url"), Self::AssetUnion(AssetUnion::VastTracker(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Video(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Webhook(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Zip(arm)) => Some(arm.url.as_str()), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "url"), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `url_type`, if this arm declares it and it is present.
+    #[inline] pub fn url_type(&self) -> Option<&UrlAssetType> { match self { Self::AssetUnion(AssetUnion::Url(arm)) => arm.url_type.as_ref(), _ => None } }
+    /// The arm's `vast_event`, if this arm declares it and it is present.
+    #[inline] pub fn vast_event(&self) -> Option<&VastTrackingEvent> { match self { Self::AssetUnion(AssetUnion::VastTracker(arm)) => Some(&arm.vast_event), _ => None } }
+    /// The arm's `vast_version`, if this arm declares it and it is present.
+    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vast_version.as_ref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vast_version.as_ref(), _ => None } }
+    /// The arm's `version`, if this arm declares it and it is present.
+    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::Html(arm)) => arm.version.as_deref(), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "version"), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "version"), Self::Other(arm) => rt::unknown_text(arm, "version"), _ => None } }
+    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_bit_depth.as_ref(), _ => None } }
+    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `video_codec`, if this arm declares it and it is present.
+    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::AssetUnion(AssetUnion::Daast(DaastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::DisplayTag(DisplayTagAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::Vast(VastAsset::Other(arm))) => rt::unknown_text(arm, "video_codec"), Self::AssetUnion(AssetUnion::Video(arm)) => arm.video_codec.as_deref(), Self::AssetUnion(AssetUnion::Other(arm)) => rt::unknown_text(arm, "video_codec"), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
+    /// The arm's `vpaid_enabled`, if this arm declares it and it is present.
+    #[inline] pub fn vpaid_enabled(&self) -> Option<bool> { match self { Self::AssetUnion(AssetUnion::Vast(VastAsset::Inline(arm))) => arm.vpaid_enabled, Self::AssetUnion(AssetUnion::Vast(VastAsset::Url(arm))) => arm.vpaid_enabled, _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::AssetUnion(AssetUnion::Image(arm)) => Some(&arm.width), Self::AssetUnion(AssetUnion::Video(arm)) => Some(&arm.width), _ => None } }
+}

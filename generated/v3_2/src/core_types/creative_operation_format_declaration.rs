@@ -3,11 +3,13 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::canonical_format_option::CanonicalFormatOptionSellerPreference;
 use crate::enums::channels::Channels;
 use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
 
 /// The schema `core/creative-operation-format-declaration.json`.
 ///
@@ -17,37 +19,37 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeOperationFormatDeclaration {
-    /// `format_kind` on the wire.
+    /// The canonical format, or `custom`.
     pub format_kind: CanonicalFormatKind,
-    /// `params` on the wire.
+    /// The format's parameters, whose shape depends on `format_kind`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The lasting id of the format option.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that this operation can resolve, and how. At least 1 item. Loss class towards 3.1: informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher within whose catalogue `format_option_id` is meant. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option.
     pub seller_preference: Option<CreativeOperationFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,10 +164,15 @@ rt::object!(CreativeOperationFormatDeclaration [] {
     technical_requirements_complete: "technical_requirements_complete",
     v1_format_ref: "v1_format_ref"
 } required: 2 conditional: 0);
+rt::lists!(CreativeOperationFormatDeclaration {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
-/// The schema `/properties/seller_preference` in `core/creative-operation-format-declaration.json`.
+/// How much the seller favours this option.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/seller_preference` in `core/creative-operation-format-declaration.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-operation-format-declaration.json>
 #[derive(Clone)]
@@ -185,3 +192,6 @@ rt::text_enum!(CreativeOperationFormatDeclarationSellerPreference {
     Discouraged: "discouraged",
     Preferred: "preferred"
 });
+rt::ordered!(CreativeOperationFormatDeclarationSellerPreference);
+impl From<CanonicalFormatOptionSellerPreference> for CreativeOperationFormatDeclarationSellerPreference { #[inline] fn from(twin: CanonicalFormatOptionSellerPreference) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductFormatDeclarationSellerPreference> for CreativeOperationFormatDeclarationSellerPreference { #[inline] fn from(twin: ProductFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }

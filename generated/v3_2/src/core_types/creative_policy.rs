@@ -11,17 +11,17 @@ use crate::enums::landing_page_requirement::LandingPageRequirement;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativePolicy {
-    /// `co_branding` on the wire.
+    /// Whether ads must also carry the seller's brand.
     pub co_branding: CoBrandingRequirement,
-    /// `landing_page` on the wire.
+    /// Where ads may lead.
     pub landing_page: LandingPageRequirement,
-    /// `templates_available` on the wire.
+    /// Whether the seller offers templates.
     pub templates_available: bool,
-    /// `accepted_verifiers` on the wire. `minItems` 1. Added in 3.1.
+    /// The only agents that a buyer may name to verify provenance. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub accepted_verifiers: Option<Vec<CreativePolicyAcceptedVerifier>>,
-    /// `provenance_required` on the wire.
+    /// Whether creatives must say how they were made.
     pub provenance_required: Option<bool>,
-    /// `provenance_requirements` on the wire. Added in 3.1.
+    /// Which parts of provenance are demanded; ignored unless `provenance_required` is true. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub provenance_requirements: Option<CreativePolicyProvenanceRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,6 +70,9 @@ rt::object!(CreativePolicy [] {
     provenance_required: "provenance_required",
     provenance_requirements: "provenance_requirements"
 } required: 3 conditional: 0);
+rt::lists!(CreativePolicy {
+    accepted_verifiers: accepted_verifiers -> &[CreativePolicyAcceptedVerifier]
+});
 
 /// The schema `/properties/accepted_verifiers/items` in `core/creative-policy.json`.
 ///
@@ -77,11 +80,11 @@ rt::object!(CreativePolicy [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativePolicyAcceptedVerifier {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// The governance agent's HTTPS endpoint. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `feature_id` on the wire.
+    /// The feature that the seller will ask about; absent means it picks one later.
     pub feature_id: Option<String>,
-    /// `providers` on the wire. `minItems` 1. No item repeats.
+    /// The providers that this agent can verify; absent means any. At least 1 item, no item twice.
     pub providers: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,20 +113,28 @@ rt::object!(CreativePolicyAcceptedVerifier [] {
     feature_id: "feature_id",
     providers: "providers"
 } required: 1 conditional: 0);
+rt::lists!(CreativePolicyAcceptedVerifier {
+    providers: providers -> &[String]
+});
+rt::text_lists!(CreativePolicyAcceptedVerifier {
+    providers: with_providers_from
+});
 
-/// The schema `/properties/provenance_requirements` in `core/creative-policy.json`.
+/// Which parts of provenance are demanded; ignored unless `provenance_required` is true.
+///
+/// Its schema is `/properties/provenance_requirements` in `core/creative-policy.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-policy.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativePolicyProvenanceRequirements {
-    /// `require_digital_source_type` on the wire.
+    /// True rejects a creative that gives no `digital_source_type`.
     pub require_digital_source_type: Option<bool>,
-    /// `require_disclosure_metadata` on the wire.
+    /// True rejects a creative that does not say whether disclosure is needed.
     pub require_disclosure_metadata: Option<bool>,
-    /// `require_embedded_provenance` on the wire.
+    /// True rejects a creative with no `embedded_provenance`.
     pub require_embedded_provenance: Option<bool>,
-    /// `require_synthetic_depiction` on the wire. Added in 3.2.
+    /// True rejects a creative that does not state `synthetic_depiction` either way. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub require_synthetic_depiction: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

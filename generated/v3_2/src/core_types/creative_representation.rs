@@ -21,34 +21,34 @@ use crate::core_types::rights_constraint::RightsConstraint;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRepresentation {
-    /// `representation_id` on the wire. `minLength` 1. Matches `^[a-zA-Z0-9_-]+$`.
+    /// Required: text. At least 1 character, matches `^[a-zA-Z0-9_-]+$`.
     pub representation_id: String,
-    /// `source` on the wire.
+    /// Required: an object with `system` and `source_representation`.
     pub source: CreativeRepresentationSource,
-    /// `format_kind` on the wire.
+    /// Required: one of 16 values. Loss class towards 3.1: binding in mutations, binding in reads, informative in responses. Loss class towards 3.0: binding in mutations, binding in reads, informative in responses.
     pub format_kind: CanonicalFormatKind,
-    /// `assets` on the wire.
+    /// Required: an object.
     pub assets: CreativeManifestAssets,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`. Loss class towards 3.0: binding in mutations, binding in some reads, informative in responses.
     pub brand: Option<BrandRef>,
-    /// `component_assets` on the wire.
+    /// Optional: a map, each value an object. Loss class towards 3.1: binding in mutations, binding in reads, informative in responses.
     pub component_assets: Option<Map<CreativeAssets>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_id` on the wire. **Deprecated.**
+    /// Optional: an object with `agent_url` and `id`. **Deprecated.**
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_id: Option<FormatId>,
-    /// `format_option_ref` on the wire.
+    /// Optional: the form `Product` or `Publisher`. Loss class towards 3.0: binding in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `industry_identifiers` on the wire. No item repeats.
+    /// Optional: a list, each item an object with `type` and `value`. No item twice.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
-    /// `representation_selection` on the wire.
+    /// Optional: an object with `creative_id`, `revision_id`, `revision_content_digest`, `selected_representation_id`, `strategy`, `selected_output_digest` and `resolved_by`. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub representation_selection: Option<RepresentationSelection>,
-    /// `rights` on the wire.
+    /// Optional: a list, each item an object with `rights_id`, `rights_agent` and `uses`.
     pub rights: Option<Vec<RightsConstraint>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -142,6 +142,10 @@ rt::object!(CreativeRepresentation [] {
     representation_selection: "representation_selection",
     rights: "rights"
 } required: 4 conditional: 0);
+rt::lists!(CreativeRepresentation {
+    industry_identifiers: industry_identifiers -> &[IndustryIdentifier],
+    rights: rights -> &[RightsConstraint]
+});
 
 /// The schema `/properties/source` in `core/creative-representation.json`.
 ///
@@ -151,11 +155,11 @@ rt::object!(CreativeRepresentation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRepresentationSource {
-    /// `system` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub system: String,
-    /// `source_representation` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub source_representation: String,
-    /// `source_id` on the wire.
+    /// Optional: text.
     pub source_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

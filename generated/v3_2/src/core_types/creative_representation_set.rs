@@ -13,17 +13,17 @@ use crate::core_types::provenance::Provenance;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRepresentationSet {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub creative_id: String,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub revision_id: String,
-    /// `revision_content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub revision_content_digest: String,
-    /// `name` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub name: String,
-    /// `representations` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `representation_id`, `source`, `format_kind` and `assets`. At least 1 item.
     pub representations: Vec<CreativeRepresentation>,
-    /// `provenance` on the wire.
+    /// Optional: an object.
     pub provenance: Option<Provenance>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,15 +9,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeVariable {
-    /// `variable_id` on the wire.
+    /// The platform's id for the variable.
     pub variable_id: String,
-    /// `name` on the wire.
+    /// The variable's name, for people.
     pub name: String,
-    /// `variable_type` on the wire.
+    /// What kind of value it holds.
     pub variable_type: CreativeVariableVariableType,
-    /// `default_value` on the wire.
+    /// The value to serve when none is supplied.
     pub default_value: Option<String>,
-    /// `required` on the wire.
+    /// Whether the creative cannot serve without a value. Defaults to `false`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,7 +55,9 @@ rt::object!(CreativeVariable [] {
     required: "required"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/variable_type` in `core/creative-variable.json`.
+/// What kind of value it holds.
+///
+/// Its schema is `/properties/variable_type` in `core/creative-variable.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/creative-variable.json>
 #[derive(Clone)]
@@ -93,3 +95,4 @@ rt::text_enum!(CreativeVariableVariableType {
     Url: "url",
     Video: "video"
 });
+rt::ordered!(CreativeVariableVariableType);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::assets_daast_tracker_asset::DaastTrackerAssetTarget;
 use crate::enums::daast_version::DaastVersion;
 
 /// The schema `core/daast-tracker-constraints.json`.
@@ -12,13 +13,13 @@ use crate::enums::daast_version::DaastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastTrackerConstraints {
-    /// `daast_event` on the wire.
+    /// Optional: one of 14 values.
     pub daast_event: Option<DaastTrackerConstraintsDaastEvent>,
-    /// `daast_versions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `1.0` or `1.1`. At least 1 item, no item twice.
     pub daast_versions: Option<Vec<DaastVersion>>,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// Optional: text. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
-    /// `target` on the wire.
+    /// Optional: the value `companion` or `linear`. Defaults to `"linear"`.
     pub target: Option<DaastTrackerConstraintsDaastTarget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -68,6 +69,9 @@ rt::object!(DaastTrackerConstraints [] {} {
     offset: "offset",
     target: "target"
 } required: 0 conditional: 0);
+rt::lists!(DaastTrackerConstraints {
+    daast_versions: daast_versions -> &[DaastVersion]
+});
 
 /// The schema `/definitions/daast_event` in `core/daast-tracker-constraints.json`.
 ///
@@ -124,6 +128,7 @@ rt::text_enum!(DaastTrackerConstraintsDaastEvent {
     ThirdQuartile: "thirdQuartile",
     Unmute: "unmute"
 });
+rt::ordered!(DaastTrackerConstraintsDaastEvent);
 
 /// The schema `/definitions/daast_target` in `core/daast-tracker-constraints.json`.
 ///
@@ -144,3 +149,5 @@ rt::text_enum!(DaastTrackerConstraintsDaastTarget {
     Companion: "companion",
     Linear: "linear"
 });
+rt::ordered!(DaastTrackerConstraintsDaastTarget);
+impl From<DaastTrackerAssetTarget> for DaastTrackerConstraintsDaastTarget { #[inline] fn from(twin: DaastTrackerAssetTarget) -> Self { Self::from(twin.as_str()) } }

@@ -2,6 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::governance::check_governance_request::CheckGovernanceRequestDeliveryMetricsReportingPeriod;
+use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatementReportingPeriod;
+use crate::core_types::datetime_range::DatetimeRange;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod;
+use crate::media_buy::get_reporting_status_request::GetReportingStatusRequestPeriod;
+use crate::core_types::performance_feedback::PerformanceFeedbackMeasurementPeriod;
+use crate::governance::report_plan_outcome_request::ReportPlanOutcomeRequestDeliveryReportingPeriod;
+use crate::core_types::reporting_adjustment::ReportingAdjustmentAccountingPeriod;
+use crate::core_types::reporting_reliability_statistics::ReportingReliabilityMeasurementPeriod;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanFlight;
 
 /// The schema `core/date-range.json`.
 ///
@@ -9,9 +21,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DateRange {
-    /// `start` on the wire. Format `date`.
+    /// The first day, included. A date, as `YYYY-MM-DD`.
     pub start: String,
-    /// `end` on the wire. Format `date`.
+    /// The last day, included. A date, as `YYYY-MM-DD`.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -29,3 +41,19 @@ rt::object!(DateRange [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(DateRange {
+    start "start": with_start_from(rt::Date) start_as_date -> rt::Date,
+    end "end": with_end_from(rt::Date) end_as_date -> rt::Date
+});
+impl From<CheckGovernanceRequestDeliveryMetricsReportingPeriod> for DateRange { #[inline] fn from(twin: CheckGovernanceRequestDeliveryMetricsReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<CheckGovernanceResponseDeliveryStatementReportingPeriod> for DateRange { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<DatetimeRange> for DateRange { #[inline] fn from(twin: DatetimeRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod> for DateRange { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod> for DateRange { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod> for DateRange { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetReportingStatusRequestPeriod> for DateRange { #[inline] fn from(twin: GetReportingStatusRequestPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<PerformanceFeedbackMeasurementPeriod> for DateRange { #[inline] fn from(twin: PerformanceFeedbackMeasurementPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<ReportPlanOutcomeRequestDeliveryReportingPeriod> for DateRange { #[inline] fn from(twin: ReportPlanOutcomeRequestDeliveryReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<ReportingAdjustmentAccountingPeriod> for DateRange { #[inline] fn from(twin: ReportingAdjustmentAccountingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<ReportingReliabilityMeasurementPeriod> for DateRange { #[inline] fn from(twin: ReportingReliabilityMeasurementPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<SyncPlansRequestPlanFlight> for DateRange { #[inline] fn from(twin: SyncPlansRequestPlanFlight) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }

@@ -10,15 +10,15 @@ use crate::enums::day_of_week::DayOfWeek;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaypartTarget {
-    /// `days` on the wire. `minItems` 1.
+    /// The weekdays on which the window is open. At least 1 item.
     pub days: Vec<DayOfWeek>,
-    /// `start_hour` on the wire. `maximum` 23. `minimum` 0.
+    /// The hour at which it opens, included, where 0 is midnight. At least 0, at most 23.
     pub start_hour: Integer,
-    /// `end_hour` on the wire. `maximum` 24. `minimum` 1.
+    /// The hour at which it closes, excluded, where 24 is midnight. At least 1, at most 24.
     pub end_hour: Integer,
-    /// `label` on the wire.
+    /// The window's name, for people.
     pub label: Option<String>,
-    /// `timezone` on the wire. Added in 3.2.
+    /// The clock for these hours; absent means the local time of each piece of inventory. Defaults to `"inventory_local"`. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

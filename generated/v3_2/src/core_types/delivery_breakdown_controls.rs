@@ -2,6 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem;
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestReportingDimensionsCreative;
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestReportingDimensionsFormat;
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestReportingDimensionsKeyword;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::sort_metric::SortMetric;
 
@@ -13,11 +17,11 @@ use crate::enums::sort_metric::SortMetric;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryBreakdownControls {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort by; if rows lack it, spend is used, largest first. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,3 +59,7 @@ rt::object!(DeliveryBreakdownControls [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem> for DeliveryBreakdownControls { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsCreative> for DeliveryBreakdownControls { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsCreative) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsFormat> for DeliveryBreakdownControls { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsFormat) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsKeyword> for DeliveryBreakdownControls { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsKeyword) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }

@@ -4,6 +4,8 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_source::ActionSource;
 use crate::core_types::brand_ref::BrandRef;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindow;
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsReachWindowKind;
 use crate::core_types::duration::Duration;
 use crate::enums::event_type::EventType;
 use crate::core_types::placement_evidence::PlacementEvidence;
@@ -12,101 +14,103 @@ use crate::core_types::vendor_metric_value::VendorMetricValue;
 use crate::enums::view_threshold_basis::ViewThresholdBasis;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `core/delivery-metrics.json`.
+/// What was delivered and spent.
+///
+/// Its schema is `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetrics {
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -423,6 +427,12 @@ rt::object!(DeliveryMetrics [] {} {
     viewability: "viewability",
     views: "views"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetrics {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/by_action_source/items` in `core/delivery-metrics.json`.
 ///
@@ -430,13 +440,13 @@ rt::object!(DeliveryMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByActionSourceItem {
-    /// `action_source` on the wire.
+    /// Where they happened, such as in an app or a store.
     pub action_source: ActionSource,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -477,13 +487,13 @@ rt::object!(DeliveryMetricsByActionSourceItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsByEventTypeItem {
-    /// `event_type` on the wire.
+    /// The type of the events. Loss class towards 3.0: informative in responses.
     pub event_type: EventType,
-    /// `count` on the wire. `minimum` 0.
+    /// How many there were. At least 0.
     pub count: Number,
-    /// `event_source_id` on the wire.
+    /// The source that reported them.
     pub event_source_id: Option<String>,
-    /// `value` on the wire. `minimum` 0.
+    /// What they are worth together, as money. At least 0.
     pub value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -515,23 +525,25 @@ rt::object!(DeliveryMetricsByEventTypeItem [] {
     value: "value"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/dooh_metrics` in `core/delivery-metrics.json`.
+/// Figures for digital out-of-home screens.
+///
+/// Its schema is `/properties/dooh_metrics` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetrics {
-    /// `calculation_notes` on the wire.
+    /// How the figures were worked out, for people.
     pub calculation_notes: Option<String>,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screen_time_seconds` on the wire. `minimum` 0.
+    /// Seconds on screen in all. At least 0.
     pub screen_time_seconds: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `sov_achieved` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of voice that was reached, from 0 to 1 and not in percent. At least 0, at most 1.
     pub sov_achieved: Option<Number>,
-    /// `venue_breakdown` on the wire.
+    /// The figures for each venue.
     pub venue_breakdown: Option<Vec<DeliveryMetricsDoohMetricsVenueBreakdownItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -590,6 +602,9 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
     sov_achieved: "sov_achieved",
     venue_breakdown: "venue_breakdown"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetricsDoohMetrics {
+    venue_breakdown: venue_breakdown -> &[DeliveryMetricsDoohMetricsVenueBreakdownItem]
+});
 
 /// The schema `/properties/dooh_metrics/properties/venue_breakdown/items` in `core/delivery-metrics.json`.
 ///
@@ -597,17 +612,17 @@ rt::object!(DeliveryMetricsDoohMetrics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsDoohMetricsVenueBreakdownItem {
-    /// `venue_id` on the wire.
+    /// The venue's id.
     pub venue_id: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions at the venue. At least 0.
     pub impressions: Integer,
-    /// `loop_plays` on the wire. `minimum` 0.
+    /// How many times the ad played in the loop. At least 0.
     pub loop_plays: Option<Integer>,
-    /// `screens_used` on the wire. `minimum` 0.
+    /// How many screens showed the ad. At least 0.
     pub screens_used: Option<Integer>,
-    /// `venue_name` on the wire.
+    /// The venue's name.
     pub venue_name: Option<String>,
-    /// `venue_type` on the wire.
+    /// The kind of venue.
     pub venue_type: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -651,33 +666,35 @@ rt::object!(DeliveryMetricsDoohMetricsVenueBreakdownItem [] {
     venue_type: "venue_type"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/ooh_metrics` in `core/delivery-metrics.json`.
+/// Figures for printed out-of-home panels, whose audience is modelled.
+///
+/// Its schema is `/properties/ooh_metrics` in `core/delivery-metrics.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsOohMetrics {
-    /// `average_posted_date` on the wire. Format `date`.
+    /// The mean day on which the panels were in fact posted. A date, as `YYYY-MM-DD`.
     pub average_posted_date: Option<String>,
-    /// `calculation_notes` on the wire.
+    /// How the figures were worked out, for people.
     pub calculation_notes: Option<String>,
-    /// `estimated_impressions` on the wire. `minimum` 0.
+    /// The modelled impressions, which are this channel's only delivery figure. At least 0.
     pub estimated_impressions: Option<Integer>,
-    /// `estimation_basis` on the wire.
+    /// Whether the estimate is an industry measurer's or the seller's own.
     pub estimation_basis: Option<DeliveryMetricsOohMetricsEstimationBasis>,
-    /// `illuminated_hours` on the wire. `maximum` 24. `minimum` 0.
+    /// Hours a day for which the panels are to be lit. At least 0, at most 24.
     pub illuminated_hours: Option<Number>,
-    /// `materials_timely` on the wire.
+    /// Whether the seller says that the materials came on time.
     pub materials_timely: Option<bool>,
-    /// `panels` on the wire.
+    /// The panels that the row covers.
     pub panels: Option<Vec<DeliveryMetricsOohMetricsPanel>>,
-    /// `posting_period_end` on the wire. Format `date`.
+    /// The last day of the posting period. A date, as `YYYY-MM-DD`.
     pub posting_period_end: Option<String>,
-    /// `posting_period_start` on the wire. Format `date`.
+    /// The first day of the posting period. A date, as `YYYY-MM-DD`.
     pub posting_period_start: Option<String>,
-    /// `postings` on the wire.
+    /// The seller's records that each panel was posted.
     pub postings: Option<Vec<DeliveryMetricsOohMetricsPosting>>,
-    /// `share_of_voice_contracted` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of a rotation that was bought, from 0 to 1. At least 0, at most 1.
     pub share_of_voice_contracted: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -772,8 +789,19 @@ rt::object!(DeliveryMetricsOohMetrics [] {} {
     postings: "postings",
     share_of_voice_contracted: "share_of_voice_contracted"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetricsOohMetrics {
+    panels: panels -> &[DeliveryMetricsOohMetricsPanel],
+    postings: postings -> &[DeliveryMetricsOohMetricsPosting]
+});
+rt::times!(DeliveryMetricsOohMetrics {
+    average_posted_date "average_posted_date": with_average_posted_date_from(rt::Date) average_posted_date_as_date -> Option<rt::Date>,
+    posting_period_end "posting_period_end": with_posting_period_end_from(rt::Date) posting_period_end_as_date -> Option<rt::Date>,
+    posting_period_start "posting_period_start": with_posting_period_start_from(rt::Date) posting_period_start_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/ooh_metrics/properties/estimation_basis` in `core/delivery-metrics.json`.
+/// Whether the estimate is an industry measurer's or the seller's own.
+///
+/// Its schema is `/properties/ooh_metrics/properties/estimation_basis` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
@@ -790,6 +818,7 @@ rt::text_enum!(DeliveryMetricsOohMetricsEstimationBasis {
     CurrencyMeasured: "currency_measured",
     SellerModeled: "seller_modeled"
 });
+rt::ordered!(DeliveryMetricsOohMetricsEstimationBasis);
 
 /// The schema `/properties/ooh_metrics/properties/panels/items` in `core/delivery-metrics.json`.
 ///
@@ -797,9 +826,9 @@ rt::text_enum!(DeliveryMetricsOohMetricsEstimationBasis {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsOohMetricsPanel {
-    /// `identifiers` on the wire. `minItems` 1.
+    /// The panel's id in each scheme. At least 1 item.
     pub identifiers: Vec<DeliveryMetricsOohMetricsPanelIdentifier>,
-    /// `name` on the wire.
+    /// Where the panel is, for people.
     pub name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -831,9 +860,9 @@ rt::object!(DeliveryMetricsOohMetricsPanel [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsOohMetricsPanelIdentifier {
-    /// `id` on the wire.
+    /// The panel's id in the scheme.
     pub id: String,
-    /// `id_type` on the wire.
+    /// The scheme of the id.
     pub id_type: DeliveryMetricsOohMetricsPanelIdentifierIdType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -855,7 +884,9 @@ rt::object!(DeliveryMetricsOohMetricsPanelIdentifier [] {
     id_type: "id_type"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/ooh_metrics/properties/panels/items/properties/identifiers/items/properties/id_type` in `core/delivery-metrics.json`.
+/// The scheme of the id.
+///
+/// Its schema is `/properties/ooh_metrics/properties/panels/items/properties/identifiers/items/properties/id_type` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
@@ -878,6 +909,7 @@ rt::text_enum!(DeliveryMetricsOohMetricsPanelIdentifierIdType {
     PlantFace: "plant_face",
     RouteFrame: "route_frame"
 });
+rt::ordered!(DeliveryMetricsOohMetricsPanelIdentifierIdType);
 
 /// The schema `/properties/ooh_metrics/properties/postings/items` in `core/delivery-metrics.json`.
 ///
@@ -885,13 +917,13 @@ rt::text_enum!(DeliveryMetricsOohMetricsPanelIdentifierIdType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsOohMetricsPosting {
-    /// `panel_id` on the wire.
+    /// One of the panel's ids.
     pub panel_id: String,
-    /// `occurred_at` on the wire. Format `date`.
+    /// The day it was done. A date, as `YYYY-MM-DD`.
     pub occurred_at: String,
-    /// `event_type` on the wire.
+    /// What was done, such as posting or removal. Defaults to `"posted"`.
     pub event_type: Option<DeliveryMetricsOohMetricsPostingEventType>,
-    /// `evidence` on the wire.
+    /// Proof of it, such as a photograph.
     pub evidence: Option<PlacementEvidence>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -925,8 +957,13 @@ rt::object!(DeliveryMetricsOohMetricsPosting [] {
     event_type: "event_type",
     evidence: "evidence"
 } required: 2 conditional: 0);
+rt::times!(DeliveryMetricsOohMetricsPosting {
+    occurred_at "occurred_at": with_occurred_at_from(rt::Date) occurred_at_as_date -> rt::Date
+});
 
-/// The schema `/properties/ooh_metrics/properties/postings/items/properties/event_type` in `core/delivery-metrics.json`.
+/// What was done, such as posting or removal.
+///
+/// Its schema is `/properties/ooh_metrics/properties/postings/items/properties/event_type` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
@@ -949,20 +986,23 @@ rt::text_enum!(DeliveryMetricsOohMetricsPostingEventType {
     Repaired: "repaired",
     Rotated: "rotated"
 });
+rt::ordered!(DeliveryMetricsOohMetricsPostingEventType);
 
-/// The schema `/properties/quartile_data` in `core/delivery-metrics.json`.
+/// Plays that reached each quarter; null where that does not apply.
+///
+/// Its schema is `/properties/quartile_data` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsQuartileData {
-    /// `q1_views` on the wire. `minimum` 0.
+    /// Plays that reached a quarter. At least 0.
     pub q1_views: Option<Number>,
-    /// `q2_views` on the wire. `minimum` 0.
+    /// Plays that reached half. At least 0.
     pub q2_views: Option<Number>,
-    /// `q3_views` on the wire. `minimum` 0.
+    /// Plays that reached three quarters. At least 0.
     pub q3_views: Option<Number>,
-    /// `q4_views` on the wire. `minimum` 0.
+    /// Plays that reached the end. At least 0.
     pub q4_views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1007,15 +1047,17 @@ rt::object!(DeliveryMetricsQuartileData [] {} {
     q4_views: "q4_views"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/reach_window` in `core/delivery-metrics.json`.
+/// The span that `reach` and `frequency` cover.
+///
+/// Its schema is `/properties/reach_window` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsReachWindow {
-    /// `kind` on the wire.
+    /// Whether reach is to date, for one period, or rolling; never add cumulative rows.
     pub kind: DeliveryMetricsReachWindowKind,
-    /// `period` on the wire.
+    /// The window's length; absent for a cumulative one.
     pub period: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1038,8 +1080,11 @@ rt::object!(DeliveryMetricsReachWindow [] {
 } {
     period: "period"
 } required: 1 conditional: 0);
+impl From<ComplyTestControllerRequestParamsReachWindow> for DeliveryMetricsReachWindow { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindow) -> Self { Self { kind: DeliveryMetricsReachWindowKind::from(twin.kind), period: twin.period, extra: twin.extra } } }
 
-/// The schema `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
+/// Whether reach is to date, for one period, or rolling; never add cumulative rows.
+///
+/// Its schema is `/properties/reach_window/properties/kind` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
@@ -1059,6 +1104,8 @@ rt::text_enum!(DeliveryMetricsReachWindowKind {
     Period: "period",
     Rolling: "rolling"
 });
+rt::ordered!(DeliveryMetricsReachWindowKind);
+impl From<ComplyTestControllerRequestParamsReachWindowKind> for DeliveryMetricsReachWindowKind { #[inline] fn from(twin: ComplyTestControllerRequestParamsReachWindowKind) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/time_based_views/items` in `core/delivery-metrics.json`.
 ///
@@ -1066,13 +1113,13 @@ rt::text_enum!(DeliveryMetricsReachWindowKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsTimeBasedView {
-    /// `threshold_seconds` on the wire. `exclusiveMinimum` 0.
+    /// Seconds that a view must last without a break. Above 0.
     pub threshold_seconds: Number,
-    /// `basis` on the wire.
+    /// Whether the seconds are of playing or of being in view.
     pub basis: ViewThresholdBasis,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views lasted that long. At least 0.
     pub views: Number,
-    /// `standard` on the wire.
+    /// The viewability standard, when the basis is `in_view`.
     pub standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1104,29 +1151,31 @@ rt::object!(DeliveryMetricsTimeBasedView [] {
     standard: "standard"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/viewability` in `core/delivery-metrics.json`.
+/// Viewability, whose rate is over measurable impressions and not over all.
+///
+/// Its schema is `/properties/viewability` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsViewability {
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// How many impressions could be measured. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Who measured viewability. Added in 3.1. Loss class towards 3.1: binding in mutations. Loss class towards 3.0: informative in responses.
     pub vendor: Option<BrandRef>,
-    /// `viewable_impressions` on the wire. `minimum` 0.
+    /// How many impressions were viewable. At least 0.
     pub viewable_impressions: Option<Number>,
-    /// `viewable_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Viewable over measurable impressions, from 0 to 1. At least 0, at most 1.
     pub viewable_rate: Option<Number>,
-    /// `viewed_seconds` on the wire. `minimum` 0. Added in 3.1.
+    /// Mean seconds in view for each measurable impression. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub viewed_seconds: Option<Number>,
-    /// `viewed_seconds_histogram` on the wire. `minItems` 1. Added in 3.2.
+    /// Impressions counted by their seconds in view. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub viewed_seconds_histogram: Option<
         Vec<DeliveryMetricsViewabilityViewedSecondsHistogramItem>,
     >,
-    /// `viewed_seconds_percentiles` on the wire. Added in 3.2.
+    /// Percentiles of the seconds in view; absent if nothing was measurable. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub viewed_seconds_percentiles: Option<
         DeliveryMetricsViewabilityViewedSecondsPercentiles,
     >,
@@ -1202,6 +1251,9 @@ rt::object!(DeliveryMetricsViewability [] {} {
     viewed_seconds_histogram: "viewed_seconds_histogram",
     viewed_seconds_percentiles: "viewed_seconds_percentiles"
 } required: 0 conditional: 0);
+rt::lists!(DeliveryMetricsViewability {
+    viewed_seconds_histogram: viewed_seconds_histogram -> &[DeliveryMetricsViewabilityViewedSecondsHistogramItem]
+});
 
 /// The schema `/properties/viewability/properties/viewed_seconds_histogram/items` in `core/delivery-metrics.json`.
 ///
@@ -1209,11 +1261,11 @@ rt::object!(DeliveryMetricsViewability [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsViewabilityViewedSecondsHistogramItem {
-    /// `lower_bound_seconds` on the wire. `minimum` 0.
+    /// Seconds at which the bucket starts, included. At least 0.
     pub lower_bound_seconds: Number,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The measurable impressions in the bucket. At least 0.
     pub impressions: Integer,
-    /// `upper_bound_seconds` on the wire. `minimum` 0.
+    /// Seconds at which the bucket ends, excluded; absent on a last, open bucket. At least 0.
     pub upper_bound_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1242,21 +1294,23 @@ rt::object!(DeliveryMetricsViewabilityViewedSecondsHistogramItem [] {
     upper_bound_seconds: "upper_bound_seconds"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/viewability/properties/viewed_seconds_percentiles` in `core/delivery-metrics.json`.
+/// Percentiles of the seconds in view; absent if nothing was measurable.
+///
+/// Its schema is `/properties/viewability/properties/viewed_seconds_percentiles` in `core/delivery-metrics.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/delivery-metrics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryMetricsViewabilityViewedSecondsPercentiles {
-    /// `p25` on the wire. `minimum` 0.
+    /// Seconds in view, at the 25th percentile. At least 0.
     pub p25: Number,
-    /// `p50` on the wire. `minimum` 0.
+    /// Seconds in view, at the median. At least 0.
     pub p50: Number,
-    /// `p75` on the wire. `minimum` 0.
+    /// Seconds in view, at the 75th percentile. At least 0.
     pub p75: Number,
-    /// `p90` on the wire. `minimum` 0.
+    /// Seconds in view, at the 90th percentile. At least 0.
     pub p90: Number,
-    /// `p95` on the wire. `minimum` 0.
+    /// Seconds in view, at the 95th percentile. At least 0.
     pub p95: Number,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestinationProvisionProvider;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryOfferingMethodProducerIdentityProvider;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryOfferingMethodProvider;
+use crate::core_types::reporting_report_definition::ReportingReportDefinitionSourceProvider;
+use crate::core_types::reporting_write_destination::ReportingWriteDestinationProvisionProvider;
 
 /// The schema `core/delivery-provider.json`.
 ///
@@ -11,7 +16,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)+$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -27,3 +32,8 @@ impl DeliveryProvider {
 rt::object!(DeliveryProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<ReportingDatasetShareDestinationProvisionProvider> for DeliveryProvider { #[inline] fn from(twin: ReportingDatasetShareDestinationProvisionProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
+impl From<ReportingDeliveryOfferingMethodProducerIdentityProvider> for DeliveryProvider { #[inline] fn from(twin: ReportingDeliveryOfferingMethodProducerIdentityProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
+impl From<ReportingDeliveryOfferingMethodProvider> for DeliveryProvider { #[inline] fn from(twin: ReportingDeliveryOfferingMethodProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
+impl From<ReportingReportDefinitionSourceProvider> for DeliveryProvider { #[inline] fn from(twin: ReportingReportDefinitionSourceProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
+impl From<ReportingWriteDestinationProvisionProvider> for DeliveryProvider { #[inline] fn from(twin: ReportingWriteDestinationProvisionProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }

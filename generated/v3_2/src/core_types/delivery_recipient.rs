@@ -2,7 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::audience_activation_method::AudienceActivationMethodDatasetQueryConsumerIdentity;
 use crate::enums::delivery_recipient_cloud::DeliveryRecipientCloud;
+use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestinationProvisionRecipient;
 
 /// The schema `core/delivery-recipient.json`.
 ///
@@ -12,11 +14,11 @@ use crate::enums::delivery_recipient_cloud::DeliveryRecipientCloud;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryRecipient {
-    /// `identity` on the wire. `maxLength` 512. `minLength` 1.
+    /// Required: text. At least 1 character, at most 512 characters.
     pub identity: String,
-    /// `cloud` on the wire.
+    /// Optional: the value `aws`, `azure` or `gcp`.
     pub cloud: Option<DeliveryRecipientCloud>,
-    /// `region` on the wire. `maxLength` 128. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 128 characters.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -45,3 +47,5 @@ rt::object!(DeliveryRecipient [] {
     cloud: "cloud",
     region: "region"
 } required: 1 conditional: 0);
+impl From<AudienceActivationMethodDatasetQueryConsumerIdentity> for DeliveryRecipient { #[inline] fn from(twin: AudienceActivationMethodDatasetQueryConsumerIdentity) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| DeliveryRecipientCloud::from(value)), region: twin.region, extra: twin.extra } } }
+impl From<ReportingDatasetShareDestinationProvisionRecipient> for DeliveryRecipient { #[inline] fn from(twin: ReportingDatasetShareDestinationProvisionRecipient) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| DeliveryRecipientCloud::from(value)), region: twin.region, extra: twin.extra } } }

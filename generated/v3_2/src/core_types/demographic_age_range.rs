@@ -11,11 +11,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicAgeRange {
-    /// `include_unknown` on the wire.
+    /// Whether people of unknown age are taken in.
     pub include_unknown: bool,
-    /// `max` on the wire. `maximum` 150. `minimum` 0.
+    /// The highest age in whole years, included; absent means no ceiling. At least 0, at most 150.
     pub max: Option<Integer>,
-    /// `min` on the wire. `maximum` 150. `minimum` 0.
+    /// The lowest age in whole years, included; absent means no floor. At least 0, at most 150.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,7 +12,7 @@ use crate::core_types::demographic_age_range::DemographicAgeRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicPredicate {
-    /// `age` on the wire.
+    /// The range of ages, in whole years with both ends included.
     pub age: DemographicAgeRange,
     /// The members that have no field.
     pub extra: Map<Json>,

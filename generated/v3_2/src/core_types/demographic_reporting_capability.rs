@@ -13,11 +13,11 @@ use crate::enums::demographic_system::DemographicSystem;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicReportingCapability {
-    /// `may_suppress_small_cells` on the wire.
+    /// Whether small rows may be withheld, as for privacy.
     pub may_suppress_small_cells: bool,
-    /// `age` on the wire.
+    /// The age ranges that can be reported.
     pub age: Option<DemographicReportingCapabilityAge>,
-    /// `demographic_systems` on the wire. `minItems` 1. No item repeats.
+    /// The notations that demographic codes may come in. At least 1 item, no item twice.
     pub demographic_systems: Option<Vec<DemographicSystem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -52,26 +52,29 @@ rt::object!(DemographicReportingCapability [] {
     age: "age",
     demographic_systems: "demographic_systems"
 } required: 1 conditional: 0);
+rt::lists!(DemographicReportingCapability {
+    demographic_systems: demographic_systems -> &[DemographicSystem]
+});
 
-/// The schema `/properties/age` in `core/demographic-reporting-capability.json`.
+/// The age ranges that can be reported.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/age` in `core/demographic-reporting-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-reporting-capability.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicReportingCapabilityAge {
-    /// `reporting_modes` on the wire. `minItems` 1. No item repeats.
+    /// Whether rows follow the ranges asked for, or fixed ones. At least 1 item, no item twice.
     pub reporting_modes: Vec<DemographicReportingCapabilityAgeReportingMode>,
-    /// `intervals` on the wire. `minItems` 1. No item repeats.
+    /// The fixed age ranges on offer. At least 1 item, no item twice.
     pub intervals: Option<Vec<DemographicReportingCapabilityAgeInterval>>,
-    /// `max_reportable_age` on the wire. `maximum` 150. `minimum` 0.
+    /// The highest age that may be given as a bound. At least 0, at most 150.
     pub max_reportable_age: Option<Integer>,
-    /// `min_reportable_age` on the wire. `maximum` 150. `minimum` 0.
+    /// The lowest age that may be given as a bound. At least 0, at most 150.
     pub min_reportable_age: Option<Integer>,
-    /// `supports_unbounded_max` on the wire.
+    /// Whether a range may have no upper end.
     pub supports_unbounded_max: Option<bool>,
-    /// `supports_unbounded_min` on the wire.
+    /// Whether a range may have no lower end.
     pub supports_unbounded_min: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -123,6 +126,9 @@ rt::object!(DemographicReportingCapabilityAge [] {
     supports_unbounded_max: "supports_unbounded_max",
     supports_unbounded_min: "supports_unbounded_min"
 } required: 1 conditional: 0);
+rt::lists!(DemographicReportingCapabilityAge {
+    intervals: intervals -> &[DemographicReportingCapabilityAgeInterval]
+});
 
 /// The schema `/properties/age/properties/intervals/items` in `core/demographic-reporting-capability.json`.
 ///
@@ -132,11 +138,11 @@ rt::object!(DemographicReportingCapabilityAge [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicReportingCapabilityAgeInterval {
-    /// `age` on the wire.
+    /// The range of ages, in whole years with both ends included.
     pub age: DemographicAgeRange,
-    /// `demographic` on the wire. `minLength` 1. Matches `\S`.
+    /// The measurer's label for the range. At least 1 character, matches `\S`.
     pub demographic: Option<String>,
-    /// `demographic_system` on the wire.
+    /// The system whose notation `demographic` uses.
     pub demographic_system: Option<DemographicSystem>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -188,3 +194,4 @@ rt::text_enum!(DemographicReportingCapabilityAgeReportingMode {
     EnumeratedIntervals: "enumerated_intervals",
     ExactPredicates: "exact_predicates"
 });
+rt::ordered!(DemographicReportingCapabilityAgeReportingMode);

@@ -14,7 +14,7 @@ use crate::core_types::demographic_age_range::DemographicAgeRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingCapability {
-    /// `age` on the wire.
+    /// How the product can target by age.
     pub age: DemographicTargetingCapabilityAge,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -31,31 +31,31 @@ rt::object!(DemographicTargetingCapability [] {
     age: "age"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/age` in `core/demographic-targeting-capability.json`.
+/// How the product can target by age.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/age` in `core/demographic-targeting-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-capability.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingCapabilityAge {
-    /// `execution_modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which an age range can be carried out. At least 1 item, no item twice.
     pub execution_modes: Vec<DemographicTargetingCapabilityAgeExecutionMode>,
-    /// `unknown_handling` on the wire.
+    /// Whether people of unknown age are always in, always out, or the buyer's choice.
     pub unknown_handling: DemographicTargetingCapabilityAgeUnknownHandling,
-    /// `intervals` on the wire. `minItems` 1.
+    /// The fixed age ranges on offer. At least 1 item.
     pub intervals: Option<Vec<DemographicTargetingCapabilityAgeInterval>>,
-    /// `max_supported_age` on the wire. `maximum` 150. `minimum` 0.
+    /// The highest age that may be given as a bound. At least 0, at most 150.
     pub max_supported_age: Option<Integer>,
-    /// `min_supported_age` on the wire. `maximum` 150. `minimum` 0.
+    /// The lowest age that may be given as a bound. At least 0, at most 150.
     pub min_supported_age: Option<Integer>,
-    /// `supported_bases` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which age may be determined; absent refuses any request with `accepted_bases`. At least 1 item, no item twice.
     pub supported_bases: Option<Vec<AgeDeterminationBasis>>,
-    /// `supported_verification_methods` on the wire. `minItems` 1. No item repeats.
+    /// The methods by which age can be verified. At least 1 item, no item twice.
     pub supported_verification_methods: Option<Vec<AgeVerificationMethod>>,
-    /// `supports_unbounded_max` on the wire.
+    /// Whether a range may have no upper end.
     pub supports_unbounded_max: Option<bool>,
-    /// `supports_unbounded_min` on the wire.
+    /// Whether a range may have no lower end.
     pub supports_unbounded_min: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,6 +128,11 @@ rt::object!(DemographicTargetingCapabilityAge [] {
     supports_unbounded_max: "supports_unbounded_max",
     supports_unbounded_min: "supports_unbounded_min"
 } required: 2 conditional: 0);
+rt::lists!(DemographicTargetingCapabilityAge {
+    intervals: intervals -> &[DemographicTargetingCapabilityAgeInterval],
+    supported_bases: supported_bases -> &[AgeDeterminationBasis],
+    supported_verification_methods: supported_verification_methods -> &[AgeVerificationMethod]
+});
 
 /// The schema `/properties/age/properties/execution_modes/items` in `core/demographic-targeting-capability.json`.
 ///
@@ -151,6 +156,7 @@ rt::text_enum!(DemographicTargetingCapabilityAgeExecutionMode {
     EnumeratedIntervals: "enumerated_intervals",
     Signals: "signals"
 });
+rt::ordered!(DemographicTargetingCapabilityAgeExecutionMode);
 
 /// The schema `/properties/age/properties/intervals/items` in `core/demographic-targeting-capability.json`.
 ///
@@ -160,9 +166,9 @@ rt::text_enum!(DemographicTargetingCapabilityAgeExecutionMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingCapabilityAgeInterval {
-    /// `interval_id` on the wire. `minLength` 1.
+    /// The seller's id for the range. At least 1 character.
     pub interval_id: String,
-    /// `age` on the wire.
+    /// The range of ages, in whole years with both ends included.
     pub age: DemographicAgeRange,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,9 +190,9 @@ rt::object!(DemographicTargetingCapabilityAgeInterval [] {
     age: "age"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/age/properties/unknown_handling` in `core/demographic-targeting-capability.json`.
+/// Whether people of unknown age are always in, always out, or the buyer's choice.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/age/properties/unknown_handling` in `core/demographic-targeting-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-capability.json>
 #[derive(Clone)]
@@ -206,3 +212,4 @@ rt::text_enum!(DemographicTargetingCapabilityAgeUnknownHandling {
     AlwaysIncluded: "always_included",
     Selectable: "selectable"
 });
+rt::ordered!(DemographicTargetingCapabilityAgeUnknownHandling);

@@ -13,7 +13,7 @@ use crate::enums::age_verification_method::AgeVerificationMethod;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingIntent {
-    /// `age` on the wire.
+    /// The range of ages, in whole years with both ends included.
     pub age: DemographicTargetingIntentAge,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -30,23 +30,23 @@ rt::object!(DemographicTargetingIntent [] {
     age: "age"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/age` in `core/demographic-targeting-intent.json`.
+/// The range of ages, in whole years with both ends included.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/age` in `core/demographic-targeting-intent.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-intent.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingIntentAge {
-    /// `include_unknown` on the wire.
+    /// Whether people of unknown age are taken in.
     pub include_unknown: bool,
-    /// `accepted_bases` on the wire. `minItems` 1. No item repeats.
+    /// The only ways in which age may be determined; absent adds no limit. At least 1 item, no item twice.
     pub accepted_bases: Option<Vec<AgeDeterminationBasis>>,
-    /// `accepted_verification_methods` on the wire. `minItems` 1. No item repeats.
+    /// The methods by which age may be verified. At least 1 item, no item twice.
     pub accepted_verification_methods: Option<Vec<AgeVerificationMethod>>,
-    /// `max` on the wire. `maximum` 150. `minimum` 0.
+    /// The highest age in whole years, included; absent means no ceiling. At least 0, at most 150.
     pub max: Option<Integer>,
-    /// `min` on the wire. `maximum` 150. `minimum` 0.
+    /// The lowest age in whole years, included; absent means no floor. At least 0, at most 150.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -93,3 +93,7 @@ rt::object!(DemographicTargetingIntentAge [] {
     max: "max",
     min: "min"
 } required: 1 conditional: 0);
+rt::lists!(DemographicTargetingIntentAge {
+    accepted_bases: accepted_bases -> &[AgeDeterminationBasis],
+    accepted_verification_methods: accepted_verification_methods -> &[AgeVerificationMethod]
+});

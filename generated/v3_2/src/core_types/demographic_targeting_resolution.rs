@@ -16,17 +16,17 @@ use crate::core_types::signal_ref::SignalRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingResolution {
-    /// `requested` on the wire.
+    /// The demographics that the buyer asked for.
     pub requested: DemographicTargetingIntent,
-    /// `applied` on the wire.
+    /// The demographics that the seller applies.
     pub applied: DemographicPredicate,
-    /// `execution` on the wire.
+    /// How the seller carries them out.
     pub execution: DemographicTargetingResolutionExecution,
-    /// `applied_bases` on the wire. `minItems` 1. No item repeats.
+    /// The ways of determining age that are in force. At least 1 item, no item twice.
     pub applied_bases: Option<Vec<AgeDeterminationBasis>>,
-    /// `applied_verification_methods` on the wire. `minItems` 1. No item repeats.
+    /// The verification methods that are in force. At least 1 item, no item twice.
     pub applied_verification_methods: Option<Vec<AgeVerificationMethod>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -75,20 +75,24 @@ rt::object!(DemographicTargetingResolution ["equivalent" = Flag(true)] {
     applied_verification_methods: "applied_verification_methods",
     ext: "ext"
 } required: 3 conditional: 0);
+rt::lists!(DemographicTargetingResolution {
+    applied_bases: applied_bases -> &[AgeDeterminationBasis],
+    applied_verification_methods: applied_verification_methods -> &[AgeVerificationMethod]
+});
 
-/// The schema `/properties/execution` in `core/demographic-targeting-resolution.json`.
+/// How the seller carries them out.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/execution` in `core/demographic-targeting-resolution.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-resolution.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DemographicTargetingResolutionExecution {
-    /// The arm `core/demographic-targeting-resolution.json#/properties/execution/oneOf/0`.
+    /// An object whose `type` is `"continuous_bounds"`.
     ContinuousBounds(DemographicTargetingResolutionExecutionContinuousBounds),
-    /// The arm `core/demographic-targeting-resolution.json#/properties/execution/oneOf/1`.
+    /// An object whose `type` is `"enumerated_intervals"`.
     EnumeratedIntervals(DemographicTargetingResolutionExecutionEnumeratedIntervals),
-    /// The arm `core/demographic-targeting-resolution.json#/properties/execution/oneOf/2`.
+    /// An object whose `type` is `"signals"`.
     Signals(DemographicTargetingResolutionExecutionSignals),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -156,16 +160,32 @@ rt::union!(DemographicTargetingResolutionExecution {
     1 => EnumeratedIntervals,
     2 => Signals
 } else Other);
+rt::arms!(DemographicTargetingResolutionExecution {
+    ContinuousBounds: is_continuous_bounds as_continuous_bounds -> &DemographicTargetingResolutionExecutionContinuousBounds,
+    EnumeratedIntervals: is_enumerated_intervals as_enumerated_intervals -> &DemographicTargetingResolutionExecutionEnumeratedIntervals,
+    Signals: is_signals as_signals -> &DemographicTargetingResolutionExecutionSignals,
+    Other: is_other as_other -> &Json
+});
+impl DemographicTargetingResolutionExecution {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::ContinuousBounds(arm) => arm.ext.as_ref(), Self::EnumeratedIntervals(arm) => arm.ext.as_ref(), Self::Signals(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `interval_ids`, if this arm declares it and it is present.
+    #[inline] pub fn interval_ids(&self) -> Option<&[String]> { match self { Self::EnumeratedIntervals(arm) => Some(&arm.interval_ids), _ => None } }
+    /// The arm's `signal_refs`, if this arm declares it and it is present.
+    #[inline] pub fn signal_refs(&self) -> Option<&[SignalRef]> { match self { Self::Signals(arm) => Some(&arm.signal_refs), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::ContinuousBounds(_) => "continuous_bounds", Self::EnumeratedIntervals(_) => "enumerated_intervals", Self::Signals(_) => "signals", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
-/// The schema `/properties/execution/oneOf/0` in `core/demographic-targeting-resolution.json`.
+/// How the seller carries them out.
 ///
-/// Its `type` is always `"continuous_bounds"`. Added in 3.2.
+/// Its schema is `/properties/execution/oneOf/0` in `core/demographic-targeting-resolution.json`. Its `type` is always `"continuous_bounds"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-resolution.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingResolutionExecutionContinuousBounds {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -192,17 +212,17 @@ rt::object!(DemographicTargetingResolutionExecutionContinuousBounds ["type" = Te
     ext: "ext"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/execution/oneOf/1` in `core/demographic-targeting-resolution.json`.
+/// How the seller carries them out.
 ///
-/// Its `type` is always `"enumerated_intervals"`. Added in 3.2.
+/// Its schema is `/properties/execution/oneOf/1` in `core/demographic-targeting-resolution.json`. Its `type` is always `"enumerated_intervals"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-resolution.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingResolutionExecutionEnumeratedIntervals {
-    /// `interval_ids` on the wire. `minItems` 1. No item repeats.
+    /// The seller's ranges that together make `applied`. At least 1 item, no item twice. Each item: at least 1 character.
     pub interval_ids: Vec<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -225,18 +245,21 @@ rt::object!(DemographicTargetingResolutionExecutionEnumeratedIntervals ["type" =
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+rt::text_lists!(DemographicTargetingResolutionExecutionEnumeratedIntervals {
+    interval_ids: with_interval_ids_from
+});
 
-/// The schema `/properties/execution/oneOf/2` in `core/demographic-targeting-resolution.json`.
+/// How the seller carries them out.
 ///
-/// Its `type` is always `"signals"`. Added in 3.2.
+/// Its schema is `/properties/execution/oneOf/2` in `core/demographic-targeting-resolution.json`. Its `type` is always `"signals"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/demographic-targeting-resolution.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DemographicTargetingResolutionExecutionSignals {
-    /// `signal_refs` on the wire. `minItems` 1. No item repeats.
+    /// The signals that together make `applied`. At least 1 item, no item twice.
     pub signal_refs: Vec<SignalRef>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,9 +10,9 @@ use crate::core_types::activation_key::ActivationKey;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Deployment {
-    /// The arm `core/deployment.json#/oneOf/1`.
+    /// An object whose `type` is `"agent"`.
     Agent(DeploymentAgent),
-    /// The arm `core/deployment.json#/oneOf/0`.
+    /// An object whose `type` is `"platform"`.
     Platform(DeploymentPlatform),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -59,6 +59,29 @@ rt::union!(Deployment {
     0 => Agent,
     1 => Platform
 } else Other);
+rt::arms!(Deployment {
+    Agent: is_agent as_agent -> &DeploymentAgent,
+    Platform: is_platform as_platform -> &DeploymentPlatform,
+    Other: is_other as_other -> &Json
+});
+impl Deployment {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&str> { match self { Self::Agent(arm) => arm.account.as_deref(), Self::Platform(arm) => arm.account.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "account") } }
+    /// The arm's `activation_key`, if this arm declares it and it is present.
+    #[inline] pub fn activation_key(&self) -> Option<&ActivationKey> { match self { Self::Agent(arm) => arm.activation_key.as_ref(), Self::Platform(arm) => arm.activation_key.as_ref(), _ => None } }
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `deployed_at`, if this arm declares it and it is present.
+    #[inline] pub fn deployed_at(&self) -> Option<&str> { match self { Self::Agent(arm) => arm.deployed_at.as_deref(), Self::Platform(arm) => arm.deployed_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "deployed_at") } }
+    /// The arm's `estimated_activation_duration_minutes`, if this arm declares it and it is present.
+    #[inline] pub fn estimated_activation_duration_minutes(&self) -> Option<&Number> { match self { Self::Agent(arm) => arm.estimated_activation_duration_minutes.as_ref(), Self::Platform(arm) => arm.estimated_activation_duration_minutes.as_ref(), _ => None } }
+    /// The arm's `is_live`, if this arm declares it and it is present.
+    #[inline] pub fn is_live(&self) -> Option<bool> { match self { Self::Agent(arm) => Some(arm.is_live), Self::Platform(arm) => Some(arm.is_live), _ => None } }
+    /// The arm's `platform`, if this arm declares it and it is present.
+    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::Platform(arm) => Some(arm.platform.as_str()), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Platform(_) => "platform", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/deployment.json`.
 ///
@@ -68,17 +91,17 @@ rt::union!(Deployment {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeploymentAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `is_live` on the wire.
+    /// Required: true or false.
     pub is_live: bool,
-    /// `account` on the wire.
+    /// Optional: text.
     pub account: Option<String>,
-    /// `activation_key` on the wire.
+    /// Optional: the form `KeyValue` or `SegmentId`.
     pub activation_key: Option<ActivationKey>,
-    /// `deployed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub deployed_at: Option<String>,
-    /// `estimated_activation_duration_minutes` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub estimated_activation_duration_minutes: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -124,6 +147,9 @@ rt::object!(DeploymentAgent ["type" = Text("agent")] {
     deployed_at: "deployed_at",
     estimated_activation_duration_minutes: "estimated_activation_duration_minutes"
 } required: 2 conditional: 0);
+rt::times!(DeploymentAgent {
+    deployed_at "deployed_at": with_deployed_at_from(rt::Timestamp) deployed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `core/deployment.json`.
 ///
@@ -133,17 +159,17 @@ rt::object!(DeploymentAgent ["type" = Text("agent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeploymentPlatform {
-    /// `platform` on the wire.
+    /// Required: text.
     pub platform: String,
-    /// `is_live` on the wire.
+    /// Required: true or false.
     pub is_live: bool,
-    /// `account` on the wire.
+    /// Optional: text.
     pub account: Option<String>,
-    /// `activation_key` on the wire.
+    /// Optional: the form `KeyValue` or `SegmentId`.
     pub activation_key: Option<ActivationKey>,
-    /// `deployed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub deployed_at: Option<String>,
-    /// `estimated_activation_duration_minutes` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub estimated_activation_duration_minutes: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -189,3 +215,6 @@ rt::object!(DeploymentPlatform ["type" = Text("platform")] {
     deployed_at: "deployed_at",
     estimated_activation_duration_minutes: "estimated_activation_duration_minutes"
 } required: 2 conditional: 0);
+rt::times!(DeploymentPlatform {
+    deployed_at "deployed_at": with_deployed_at_from(rt::Timestamp) deployed_at_as_timestamp -> Option<rt::Timestamp>
+});

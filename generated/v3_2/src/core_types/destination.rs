@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Destination {
-    /// The arm `core/destination.json#/oneOf/1`.
+    /// An object whose `type` is `"agent"`.
     Agent(DestinationAgent),
-    /// The arm `core/destination.json#/oneOf/0`.
+    /// An object whose `type` is `"platform"`.
     Platform(DestinationPlatform),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -58,6 +58,21 @@ rt::union!(Destination {
     0 => Agent,
     1 => Platform
 } else Other);
+rt::arms!(Destination {
+    Agent: is_agent as_agent -> &DestinationAgent,
+    Platform: is_platform as_platform -> &DestinationPlatform,
+    Other: is_other as_other -> &Json
+});
+impl Destination {
+    /// The arm's `account`, if this arm declares it and it is present.
+    #[inline] pub fn account(&self) -> Option<&str> { match self { Self::Agent(arm) => arm.account.as_deref(), Self::Platform(arm) => arm.account.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "account") } }
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `platform`, if this arm declares it and it is present.
+    #[inline] pub fn platform(&self) -> Option<&str> { match self { Self::Platform(arm) => Some(arm.platform.as_str()), Self::Other(arm) => rt::unknown_text(arm, "platform"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Platform(_) => "platform", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/destination.json`.
 ///
@@ -67,9 +82,9 @@ rt::union!(Destination {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DestinationAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `account` on the wire.
+    /// Optional: text.
     pub account: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,9 +116,9 @@ rt::object!(DestinationAgent ["type" = Text("agent")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DestinationPlatform {
-    /// `platform` on the wire.
+    /// Required: text.
     pub platform: String,
-    /// `account` on the wire.
+    /// Optional: text.
     pub account: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

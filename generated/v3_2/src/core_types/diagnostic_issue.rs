@@ -11,9 +11,9 @@ use crate::core_types::warning::Warning;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DiagnosticIssue {
-    /// `severity` on the wire.
+    /// Whether it blocks optimisation, weakens it, or is only a tip.
     pub severity: DiagnosticIssueSeverity,
-    /// `message` on the wire.
+    /// What is wrong and how to mend it.
     pub message: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -35,7 +35,9 @@ rt::object!(DiagnosticIssue [] {
     message: "message"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/severity` in `core/diagnostic-issue.json`.
+/// Whether it blocks optimisation, weakens it, or is only a tip.
+///
+/// Its schema is `/properties/severity` in `core/diagnostic-issue.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/diagnostic-issue.json>
 #[derive(Clone)]
@@ -55,3 +57,4 @@ rt::text_enum!(DiagnosticIssueSeverity {
     Info: "info",
     Warning: "warning"
 });
+rt::ordered!(DiagnosticIssueSeverity);

@@ -11,41 +11,41 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EducationItem {
-    /// `program_id` on the wire.
+    /// Required: text.
     pub program_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `school` on the wire.
+    /// Required: text.
     pub school: String,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `degree_type` on the wire.
+    /// Optional: one of 7 values.
     pub degree_type: Option<EducationItemDegreeType>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `duration` on the wire.
+    /// Optional: text.
     pub duration: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `language` on the wire.
+    /// Optional: text.
     pub language: Option<String>,
-    /// `level` on the wire.
+    /// Optional: the value `advanced`, `beginner` or `intermediate`.
     pub level: Option<EducationItemLevel>,
-    /// `location` on the wire.
+    /// Optional: text.
     pub location: Option<String>,
-    /// `modality` on the wire.
+    /// Optional: the value `hybrid`, `in_person` or `online`.
     pub modality: Option<EducationItemModality>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `start_date` on the wire. Format `date`.
+    /// Optional: text. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
-    /// `subject` on the wire.
+    /// Optional: text.
     pub subject: Option<String>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,6 +163,16 @@ rt::object!(EducationItem [] {
     tags: "tags",
     url: "url"
 } required: 3 conditional: 0);
+rt::lists!(EducationItem {
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(EducationItem {
+    tags: with_tags_from
+});
+rt::times!(EducationItem {
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/degree_type` in `core/education-item.json`.
 ///
@@ -196,6 +206,7 @@ rt::text_enum!(EducationItemDegreeType {
     Master: "master",
     Professional: "professional"
 });
+rt::ordered!(EducationItemDegreeType);
 
 /// The schema `/properties/level` in `core/education-item.json`.
 ///
@@ -217,6 +228,7 @@ rt::text_enum!(EducationItemLevel {
     Beginner: "beginner",
     Intermediate: "intermediate"
 });
+rt::ordered!(EducationItemLevel);
 
 /// The schema `/properties/modality` in `core/education-item.json`.
 ///
@@ -238,3 +250,4 @@ rt::text_enum!(EducationItemModality {
     InPerson: "in_person",
     Online: "online"
 });
+rt::ordered!(EducationItemModality);

@@ -2,34 +2,41 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::property::authorization_result::AuthorizationResultViolation;
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery;
+use crate::documents::manifest_schema::ManifestSchemaJsonErrorCodesEntryRecovery;
+use crate::governance::reported_outcome_error::ReportedOutcomeErrorRecovery;
+use crate::error_details::vendor_error_codes::VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery;
 
-/// The schema `core/error.json`.
+/// Why something failed, and what to do about it.
+///
+/// Its schema is `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/error.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Error {
-    /// `code` on the wire. `maxLength` 64. `minLength` 1.
+    /// The code to act on; the list is open, so expect unknown ones. At least 1 character, at most 64 characters.
     pub code: String,
-    /// `message` on the wire.
+    /// What went wrong, for people.
     pub message: String,
-    /// `buyer_reason` on the wire. Added in 3.2.
+    /// A reason that is safe to show the buyer, and that it can act on. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub buyer_reason: Option<ErrorBuyerReason>,
-    /// `details` on the wire.
+    /// More about the error, in a shape that depends on it.
     pub details: Option<Map<Json>>,
-    /// `field` on the wire.
+    /// The member at fault, as a path such as `packages[0].budget`.
     pub field: Option<String>,
-    /// `issues` on the wire.
+    /// Each member that failed validation.
     pub issues: Option<Vec<ErrorIssue>>,
-    /// `recovery` on the wire.
+    /// Whether to retry, to correct the request, or to give up.
     pub recovery: Option<ErrorRecovery>,
-    /// `retry_after` on the wire. `maximum` 3600. `minimum` 1.
+    /// Seconds to wait before trying again. At least 1, at most 3600.
     pub retry_after: Option<Number>,
-    /// `sdk_id` on the wire. Added in 3.1.
+    /// The SDK that raised it, as `name@version`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub sdk_id: Option<String>,
-    /// `source` on the wire. Added in 3.1.
+    /// Whether the agent or an SDK raised it; absent means the agent. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub source: Option<ErrorSource>,
-    /// `suggestion` on the wire.
+    /// How it might be mended.
     pub suggestion: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,16 +109,21 @@ rt::object!(Error [] {
     source: "source",
     suggestion: "suggestion"
 } required: 2 conditional: 0);
+rt::lists!(Error {
+    issues: issues -> &[ErrorIssue]
+});
 
-/// The schema `/properties/buyer_reason` in `core/error.json`.
+/// A reason that is safe to show the buyer, and that it can act on.
+///
+/// Its schema is `/properties/buyer_reason` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/error.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ErrorBuyerReason {
-    /// `code` on the wire. `maxLength` 64. `minLength` 1.
+    /// The reason's code, standard or a vendor's. At least 1 character, at most 64 characters.
     pub code: String,
-    /// `message` on the wire. `minLength` 1.
+    /// The reason in words, with nothing of the seller's internals. At least 1 character.
     pub message: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,6 +141,7 @@ rt::object!(ErrorBuyerReason [] {
     code: "code",
     message: "message"
 } {} required: 2 conditional: 0);
+impl From<AuthorizationResultViolation> for ErrorBuyerReason { #[inline] fn from(twin: AuthorizationResultViolation) -> Self { Self { code: twin.code, message: twin.message, extra: twin.extra } } }
 
 /// The schema `/properties/issues/items` in `core/error.json`.
 ///
@@ -136,17 +149,17 @@ rt::object!(ErrorBuyerReason [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ErrorIssue {
-    /// `pointer` on the wire.
+    /// The JSON Pointer of the member in the request.
     pub pointer: String,
-    /// `message` on the wire.
+    /// Why the member was refused.
     pub message: String,
-    /// `keyword` on the wire.
+    /// The JSON Schema keyword that refused it.
     pub keyword: String,
-    /// `discriminator` on the wire. Added in 3.1.
+    /// The tags by which the validator chose a union's arm. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub discriminator: Option<Vec<ErrorIssueDiscriminatorItem>>,
-    /// `schemaPath` on the wire.
+    /// Where that keyword is in the schema. `schemaPath` on the wire.
     pub schema_path: Option<String>,
-    /// `schema_id` on the wire. Added in 3.1.
+    /// The `$id` of the schema that refused it. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub schema_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -192,6 +205,9 @@ rt::object!(ErrorIssue [] {
     schema_path: "schemaPath",
     schema_id: "schema_id"
 } required: 3 conditional: 0);
+rt::lists!(ErrorIssue {
+    discriminator: discriminator -> &[ErrorIssueDiscriminatorItem]
+});
 
 /// The schema `/properties/issues/items/properties/discriminator/items` in `core/error.json`.
 ///
@@ -199,9 +215,9 @@ rt::object!(ErrorIssue [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ErrorIssueDiscriminatorItem {
-    /// `property_name` on the wire.
+    /// The tag's name.
     pub property_name: String,
-    /// `value` on the wire.
+    /// The tag's value in the request.
     pub value: Json,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -220,7 +236,9 @@ rt::object!(ErrorIssueDiscriminatorItem [] {
     value: "value"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/recovery` in `core/error.json`.
+/// Whether to retry, to correct the request, or to give up.
+///
+/// Its schema is `/properties/recovery` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/error.json>
 #[derive(Clone)]
@@ -240,8 +258,15 @@ rt::text_enum!(ErrorRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ErrorRecovery);
+impl From<ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery> for ErrorRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonErrorCodesEntryRecovery> for ErrorRecovery { #[inline] fn from(twin: ManifestSchemaJsonErrorCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportedOutcomeErrorRecovery> for ErrorRecovery { #[inline] fn from(twin: ReportedOutcomeErrorRecovery) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery> for ErrorRecovery { #[inline] fn from(twin: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/source` in `core/error.json`.
+/// Whether the agent or an SDK raised it; absent means the agent.
+///
+/// Its schema is `/properties/source` in `core/error.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/error.json>
 #[derive(Clone)]
@@ -258,3 +283,4 @@ rt::text_enum!(ErrorSource {
     Producer: "producer",
     Sdk: "sdk"
 });
+rt::ordered!(ErrorSource);

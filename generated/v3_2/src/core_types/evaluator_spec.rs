@@ -3,21 +3,24 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::content_standards::artifact::Artifact;
+use crate::content_standards::content_standards::ContentStandardsCalibrationExemplars;
 use crate::core_types::feature_requirement::FeatureRequirement;
+use crate::core_types::provenance::ProvenanceEmbeddedProvenanceItemVerifyAgent;
+use crate::core_types::provenance::ProvenanceWatermarkVerifyAgent;
 
 /// The schema `core/evaluator-spec.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/evaluator-spec.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum EvaluatorSpec {
-    /// The arm `core/evaluator-spec.json#/oneOf/2`.
+    /// An object with `agent_url`.
     AgentUrl(EvaluatorSpecAgentUrl),
-    /// The arm `core/evaluator-spec.json#/oneOf/1`.
+    /// An object with `evaluator_id`.
     EvaluatorId(EvaluatorSpecEvaluatorId),
-    /// The arm `core/evaluator-spec.json#/oneOf/0`.
+    /// An object with `exemplars`.
     Exemplars(EvaluatorSpecExemplars),
 }
 impl From<EvaluatorSpecAgentUrl> for EvaluatorSpec {
@@ -80,6 +83,29 @@ rt::union!(EvaluatorSpec {
     1 => EvaluatorId,
     2 => Exemplars
 } blank: AgentUrl);
+rt::arms!(EvaluatorSpec {
+    AgentUrl: is_agent_url as_agent_url -> &EvaluatorSpecAgentUrl,
+    EvaluatorId: is_evaluator_id as_evaluator_id -> &EvaluatorSpecEvaluatorId,
+    Exemplars: is_exemplars as_exemplars -> &EvaluatorSpecExemplars
+});
+impl EvaluatorSpec {
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::AgentUrl(arm) => Some(arm.agent_url.as_str()), _ => None } }
+    /// The arm's `eval_budget`, if this arm declares it and it is present.
+    #[inline] pub fn eval_budget(&self) -> Option<&EvaluatorSpecEvalBudget> { match self { Self::AgentUrl(arm) => arm.eval_budget.as_ref(), Self::EvaluatorId(arm) => arm.eval_budget.as_ref(), Self::Exemplars(arm) => arm.eval_budget.as_ref() } }
+    /// The arm's `evaluator_id`, if this arm declares it and it is present.
+    #[inline] pub fn evaluator_id(&self) -> Option<&str> { match self { Self::EvaluatorId(arm) => Some(arm.evaluator_id.as_str()), _ => None } }
+    /// The arm's `exemplars`, if this arm declares it and it is present.
+    #[inline] pub fn exemplars(&self) -> Option<&EvaluatorSpecExemplarsExemplars> { match self { Self::Exemplars(arm) => Some(&arm.exemplars), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::AgentUrl(arm) => arm.ext.as_ref(), Self::EvaluatorId(arm) => arm.ext.as_ref(), Self::Exemplars(arm) => arm.ext.as_ref() } }
+    /// The arm's `feature_agent`, if this arm declares it and it is present.
+    #[inline] pub fn feature_agent(&self) -> Option<&EvaluatorSpecFeatureAgent> { match self { Self::AgentUrl(arm) => arm.feature_agent.as_ref(), Self::EvaluatorId(arm) => arm.feature_agent.as_ref(), Self::Exemplars(arm) => arm.feature_agent.as_ref() } }
+    /// The arm's `feature_requirement`, if this arm declares it and it is present.
+    #[inline] pub fn feature_requirement(&self) -> Option<&[FeatureRequirement]> { match self { Self::AgentUrl(arm) => arm.feature_requirement.as_deref(), Self::EvaluatorId(arm) => arm.feature_requirement.as_deref(), Self::Exemplars(arm) => arm.feature_requirement.as_deref() } }
+    /// The arm's `rank_by`, if this arm declares it and it is present.
+    #[inline] pub fn rank_by(&self) -> Option<&[EvaluatorSpecRankByItem]> { match self { Self::AgentUrl(arm) => arm.rank_by.as_deref(), Self::EvaluatorId(arm) => arm.rank_by.as_deref(), Self::Exemplars(arm) => arm.rank_by.as_deref() } }
+}
 
 /// The schema `/oneOf/2` in `core/evaluator-spec.json`.
 ///
@@ -89,17 +115,17 @@ rt::union!(EvaluatorSpec {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecAgentUrl {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `eval_budget` on the wire.
+    /// Optional: an object.
     pub eval_budget: Option<EvaluatorSpecEvalBudget>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_agent` on the wire.
+    /// Optional: an object with `agent_url`.
     pub feature_agent: Option<EvaluatorSpecFeatureAgent>,
-    /// `feature_requirement` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub feature_requirement: Option<Vec<FeatureRequirement>>,
-    /// `rank_by` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub rank_by: Option<Vec<EvaluatorSpecRankByItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,6 +184,10 @@ rt::object!(EvaluatorSpecAgentUrl [] {
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
 } required: 1 conditional: 0);
+rt::lists!(EvaluatorSpecAgentUrl {
+    feature_requirement: feature_requirement -> &[FeatureRequirement],
+    rank_by: rank_by -> &[EvaluatorSpecRankByItem]
+});
 
 /// The schema `/properties/eval_budget` in `core/evaluator-spec.json`.
 ///
@@ -167,9 +197,9 @@ rt::object!(EvaluatorSpecAgentUrl [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecEvalBudget {
-    /// `max_calls` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub max_calls: Option<Integer>,
-    /// `max_seconds` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub max_seconds: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -210,17 +240,17 @@ rt::object!(EvaluatorSpecEvalBudget [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecEvaluatorId {
-    /// `evaluator_id` on the wire.
+    /// Required: text.
     pub evaluator_id: String,
-    /// `eval_budget` on the wire.
+    /// Optional: an object.
     pub eval_budget: Option<EvaluatorSpecEvalBudget>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_agent` on the wire.
+    /// Optional: an object with `agent_url`.
     pub feature_agent: Option<EvaluatorSpecFeatureAgent>,
-    /// `feature_requirement` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub feature_requirement: Option<Vec<FeatureRequirement>>,
-    /// `rank_by` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub rank_by: Option<Vec<EvaluatorSpecRankByItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,6 +309,10 @@ rt::object!(EvaluatorSpecEvaluatorId [] {
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
 } required: 1 conditional: 0);
+rt::lists!(EvaluatorSpecEvaluatorId {
+    feature_requirement: feature_requirement -> &[FeatureRequirement],
+    rank_by: rank_by -> &[EvaluatorSpecRankByItem]
+});
 
 /// The schema `/oneOf/0` in `core/evaluator-spec.json`.
 ///
@@ -288,17 +322,17 @@ rt::object!(EvaluatorSpecEvaluatorId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecExemplars {
-    /// `exemplars` on the wire.
+    /// Required: an object.
     pub exemplars: EvaluatorSpecExemplarsExemplars,
-    /// `eval_budget` on the wire.
+    /// Optional: an object.
     pub eval_budget: Option<EvaluatorSpecEvalBudget>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_agent` on the wire.
+    /// Optional: an object with `agent_url`.
     pub feature_agent: Option<EvaluatorSpecFeatureAgent>,
-    /// `feature_requirement` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub feature_requirement: Option<Vec<FeatureRequirement>>,
-    /// `rank_by` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `feature_id`. At least 1 item.
     pub rank_by: Option<Vec<EvaluatorSpecRankByItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -357,6 +391,10 @@ rt::object!(EvaluatorSpecExemplars [] {
     feature_requirement: "feature_requirement",
     rank_by: "rank_by"
 } required: 1 conditional: 0);
+rt::lists!(EvaluatorSpecExemplars {
+    feature_requirement: feature_requirement -> &[FeatureRequirement],
+    rank_by: rank_by -> &[EvaluatorSpecRankByItem]
+});
 
 /// The schema `/oneOf/0/properties/exemplars` in `core/evaluator-spec.json`.
 ///
@@ -366,9 +404,9 @@ rt::object!(EvaluatorSpecExemplars [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecExemplarsExemplars {
-    /// `fail` on the wire.
+    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
     pub fail: Option<Vec<Artifact>>,
-    /// `pass` on the wire.
+    /// Optional: a list, each item an object with `property_rid`, `artifact_id` and `assets`.
     pub pass: Option<Vec<Artifact>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,6 +438,11 @@ rt::object!(EvaluatorSpecExemplarsExemplars [] {} {
     fail: "fail",
     pass: "pass"
 } required: 0 conditional: 0);
+rt::lists!(EvaluatorSpecExemplarsExemplars {
+    fail: fail -> &[Artifact],
+    pass: pass -> &[Artifact]
+});
+impl From<ContentStandardsCalibrationExemplars> for EvaluatorSpecExemplarsExemplars { #[inline] fn from(twin: ContentStandardsCalibrationExemplars) -> Self { Self { fail: twin.fail, pass: twin.pass, extra: twin.extra } } }
 
 /// The schema `/properties/feature_agent` in `core/evaluator-spec.json`.
 ///
@@ -409,9 +452,9 @@ rt::object!(EvaluatorSpecExemplarsExemplars [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecFeatureAgent {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `feature_id` on the wire.
+    /// Optional: text.
     pub feature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -434,6 +477,8 @@ rt::object!(EvaluatorSpecFeatureAgent [] {
 } {
     feature_id: "feature_id"
 } required: 1 conditional: 0);
+impl From<ProvenanceEmbeddedProvenanceItemVerifyAgent> for EvaluatorSpecFeatureAgent { #[inline] fn from(twin: ProvenanceEmbeddedProvenanceItemVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
+impl From<ProvenanceWatermarkVerifyAgent> for EvaluatorSpecFeatureAgent { #[inline] fn from(twin: ProvenanceWatermarkVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
 
 /// The schema `/properties/rank_by/items` in `core/evaluator-spec.json`.
 ///
@@ -443,9 +488,9 @@ rt::object!(EvaluatorSpecFeatureAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EvaluatorSpecRankByItem {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `direction` on the wire.
+    /// Optional: the value `maximize` or `minimize`. Defaults to `"maximize"`.
     pub direction: Option<EvaluatorSpecRankByItemDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -491,3 +536,4 @@ rt::text_enum!(EvaluatorSpecRankByItemDirection {
     Maximize: "maximize",
     Minimize: "minimize"
 });
+rt::ordered!(EvaluatorSpecRankByItemDirection);

@@ -11,19 +11,19 @@ use crate::core_types::diagnostic_issue::DiagnosticIssue;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EventSourceHealth {
-    /// `status` on the wire.
+    /// Required: the value `excellent`, `good`, `insufficient` or `minimum`.
     pub status: AssessmentStatus,
-    /// `detail` on the wire.
+    /// Optional: an object with `score` and `max_score`.
     pub detail: Option<EventSourceHealthDetail>,
-    /// `evaluated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub evaluated_at: Option<String>,
-    /// `events_received_24h` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub events_received_24h: Option<Integer>,
-    /// `issues` on the wire.
+    /// Optional: a list, each item an object with `severity` and `message`.
     pub issues: Option<Vec<DiagnosticIssue>>,
-    /// `last_event_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_event_at: Option<String>,
-    /// `match_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub match_rate: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,6 +76,13 @@ rt::object!(EventSourceHealth [] {
     last_event_at: "last_event_at",
     match_rate: "match_rate"
 } required: 1 conditional: 0);
+rt::lists!(EventSourceHealth {
+    issues: issues -> &[DiagnosticIssue]
+});
+rt::times!(EventSourceHealth {
+    evaluated_at "evaluated_at": with_evaluated_at_from(rt::Timestamp) evaluated_at_as_timestamp -> Option<rt::Timestamp>,
+    last_event_at "last_event_at": with_last_event_at_from(rt::Timestamp) last_event_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/detail` in `core/event-source-health.json`.
 ///
@@ -83,11 +90,11 @@ rt::object!(EventSourceHealth [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EventSourceHealthDetail {
-    /// `score` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub score: Number,
-    /// `max_score` on the wire. `minimum` 1.
+    /// Required: a number. At least 1.
     pub max_score: Number,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

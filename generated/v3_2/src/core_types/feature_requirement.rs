@@ -2,6 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::inventory_list_application::InventoryListApplicationCollectionEffect;
+use crate::core_types::inventory_list_application::InventoryListApplicationPropertyEffect;
+use crate::core_types::product_filters::ProductFiltersSignalTargetingItemTargetingMode;
+use crate::core_types::product_signal_targeting_option::ProductSignalTargetingOptionAllowedTargetingMode;
+use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRuleTargetingMode;
 
 /// The schema `core/feature-requirement.json`.
 ///
@@ -9,17 +14,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FeatureRequirement {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `allowed_values` on the wire. `minItems` 1.
+    /// Optional: a list, each item any JSON value. At least 1 item.
     pub allowed_values: Option<Vec<Json>>,
-    /// `if_not_covered` on the wire.
+    /// Optional: the value `exclude` or `include`. Defaults to `"exclude"`.
     pub if_not_covered: Option<FeatureRequirementIfNotCovered>,
-    /// `max_value` on the wire.
+    /// Optional: a number.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// Optional: a number.
     pub min_value: Option<Number>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,6 +74,9 @@ rt::object!(FeatureRequirement [] {
     min_value: "min_value",
     policy_id: "policy_id"
 } required: 1 conditional: 0);
+rt::lists!(FeatureRequirement {
+    allowed_values: allowed_values -> &[Json]
+});
 
 /// The schema `/properties/if_not_covered` in `core/feature-requirement.json`.
 ///
@@ -87,3 +95,9 @@ rt::text_enum!(FeatureRequirementIfNotCovered {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(FeatureRequirementIfNotCovered);
+impl From<InventoryListApplicationCollectionEffect> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: InventoryListApplicationCollectionEffect) -> Self { Self::from(twin.as_str()) } }
+impl From<InventoryListApplicationPropertyEffect> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: InventoryListApplicationPropertyEffect) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductFiltersSignalTargetingItemTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: ProductFiltersSignalTargetingItemTargetingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductSignalTargetingOptionAllowedTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: ProductSignalTargetingOptionAllowedTargetingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<SignalSelectionGroupRuleTargetingMode> for FeatureRequirementIfNotCovered { #[inline] fn from(twin: SignalSelectionGroupRuleTargetingMode) -> Self { Self::from(twin.as_str()) } }

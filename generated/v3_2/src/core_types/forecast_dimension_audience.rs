@@ -12,11 +12,11 @@ use crate::enums::audience_source::EnumsAudienceSource;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionAudience {
-    /// `audience_id` on the wire.
+    /// The audience that the row is for.
     pub audience_id: String,
-    /// `audience_source` on the wire.
+    /// Where the audience comes from.
     pub audience_source: EnumsAudienceSource,
-    /// `audience_name` on the wire.
+    /// The audience's name.
     pub audience_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,7 +12,7 @@ use crate::enums::device_platform::DevicePlatform;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionDevicePlatform {
-    /// `device_platform` on the wire.
+    /// The operating system that the row is for.
     pub device_platform: DevicePlatform,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ForecastDimensionTime {
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the window starts, included. An RFC 3339 timestamp.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the window ends, excluded. An RFC 3339 timestamp.
     pub end_time: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -31,3 +31,7 @@ rt::object!(ForecastDimensionTime ["kind" = Text("time")] {
     start_time: "start_time",
     end_time: "end_time"
 } {} required: 2 conditional: 0);
+rt::times!(ForecastDimensionTime {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});

@@ -4,14 +4,19 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::device_platform::DevicePlatform;
 use crate::enums::device_type::DeviceType;
+use crate::enums::audience_source::EnumsAudienceSource;
 use crate::core_types::forecast_dimension_audience::ForecastDimensionAudience;
 use crate::core_types::forecast_dimension_device_platform::ForecastDimensionDevicePlatform;
 use crate::core_types::forecast_dimension_device_type::ForecastDimensionDeviceType;
 use crate::core_types::forecast_dimension_geo::ForecastDimensionGeo;
 use crate::core_types::forecast_dimension_placement::ForecastDimensionPlacement;
 use crate::core_types::forecast_dimension_signal::ForecastDimensionSignal;
+use crate::core_types::forecast_dimension_signal::ForecastDimensionSignalPresence;
 use crate::core_types::forecast_dimension_time::ForecastDimensionTime;
+use crate::enums::geo_level::GeoLevel;
 use crate::core_types::placement::Placement;
+use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `/items` in `core/forecast-point-dimensions.json`.
 ///
@@ -21,19 +26,19 @@ use crate::core_types::placement::Placement;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ForecastPointDimension {
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/4`.
+    /// An object whose `kind` is `"audience"`.
     Audience(ForecastDimensionAudience),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/3`.
+    /// An object whose `kind` is `"device_platform"`.
     DevicePlatform(ForecastDimensionDevicePlatform),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/2`.
+    /// An object whose `kind` is `"device_type"`.
     DeviceType(ForecastDimensionDeviceType),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/0`.
+    /// An object whose `kind` is `"geo"`.
     Geo(ForecastDimensionGeo),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/1`.
+    /// An object whose `kind` is `"placement"`.
     Placement(ForecastDimensionPlacement),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/5`.
+    /// An object whose `kind` is `"signal"`.
     Signal(ForecastDimensionSignal),
-    /// The arm `core/forecast-point-dimensions.json#/items/oneOf/6`.
+    /// An object whose `kind` is `"time"`. Added in 3.2.
     Time(ForecastDimensionTime),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -170,6 +175,60 @@ rt::union!(ForecastPointDimension {
     5 => Signal,
     6 => Time
 } else Other);
+rt::arms!(ForecastPointDimension {
+    Audience: is_audience as_audience -> &ForecastDimensionAudience,
+    DevicePlatform: is_device_platform as_device_platform -> &ForecastDimensionDevicePlatform,
+    DeviceType: is_device_type as_device_type -> &ForecastDimensionDeviceType,
+    Geo: is_geo as_geo -> &ForecastDimensionGeo,
+    Placement: is_placement as_placement -> &ForecastDimensionPlacement,
+    Signal: is_signal as_signal -> &ForecastDimensionSignal,
+    Time: is_time as_time -> &ForecastDimensionTime,
+    Other: is_other as_other -> &Json
+});
+impl ForecastPointDimension {
+    /// The arm's `audience_id`, if this arm declares it and it is present.
+    #[inline] pub fn audience_id(&self) -> Option<&str> { match self { Self::Audience(arm) => Some(arm.audience_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "audience_id"), _ => None } }
+    /// The arm's `audience_name`, if this arm declares it and it is present.
+    #[inline] pub fn audience_name(&self) -> Option<&str> { match self { Self::Audience(arm) => arm.audience_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audience_name"), _ => None } }
+    /// The arm's `audience_source`, if this arm declares it and it is present.
+    #[inline] pub fn audience_source(&self) -> Option<&EnumsAudienceSource> { match self { Self::Audience(arm) => Some(&arm.audience_source), _ => None } }
+    /// The arm's `country`, if this arm declares it and it is present.
+    #[inline] pub fn country(&self) -> Option<&str> { match self { Self::Geo(arm) => arm.country.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "country"), _ => None } }
+    /// The arm's `device_platform`, if this arm declares it and it is present.
+    #[inline] pub fn device_platform(&self) -> Option<&DevicePlatform> { match self { Self::DevicePlatform(arm) => Some(&arm.device_platform), _ => None } }
+    /// The arm's `device_type`, if this arm declares it and it is present.
+    #[inline] pub fn device_type(&self) -> Option<&DeviceType> { match self { Self::DeviceType(arm) => Some(&arm.device_type), _ => None } }
+    /// The arm's `end_time`, if this arm declares it and it is present.
+    #[inline] pub fn end_time(&self) -> Option<&str> { match self { Self::Time(arm) => Some(arm.end_time.as_str()), Self::Other(arm) => rt::unknown_text(arm, "end_time"), _ => None } }
+    /// The arm's `geo_code`, if this arm declares it and it is present.
+    #[inline] pub fn geo_code(&self) -> Option<&str> { match self { Self::Geo(arm) => Some(arm.geo_code.as_str()), Self::Other(arm) => rt::unknown_text(arm, "geo_code"), _ => None } }
+    /// The arm's `geo_level`, if this arm declares it and it is present.
+    #[inline] pub fn geo_level(&self) -> Option<&GeoLevel> { match self { Self::Geo(arm) => Some(&arm.geo_level), _ => None } }
+    /// The arm's `geo_name`, if this arm declares it and it is present.
+    #[inline] pub fn geo_name(&self) -> Option<&str> { match self { Self::Geo(arm) => arm.geo_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "geo_name"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Audience(_) => "audience", Self::DevicePlatform(_) => "device_platform", Self::DeviceType(_) => "device_type", Self::Geo(_) => "geo", Self::Placement(_) => "placement", Self::Signal(_) => "signal", Self::Time(_) => "time", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `placement_name`, if this arm declares it and it is present.
+    #[inline] pub fn placement_name(&self) -> Option<&str> { match self { Self::Placement(arm) => arm.placement_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "placement_name"), _ => None } }
+    /// The arm's `placement_ref`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ref(&self) -> Option<&PlacementRef> { match self { Self::Placement(arm) => Some(&arm.placement_ref), _ => None } }
+    /// The arm's `presence`, if this arm declares it and it is present.
+    #[inline] pub fn presence(&self) -> Option<&ForecastDimensionSignalPresence> { match self { Self::Signal(arm) => Some(&arm.presence), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&str> { match self { Self::Signal(arm) => arm.signal_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "signal_id"), _ => None } }
+    /// The arm's `signal_name`, if this arm declares it and it is present.
+    #[inline] pub fn signal_name(&self) -> Option<&str> { match self { Self::Signal(arm) => arm.signal_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "signal_name"), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Signal(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `signal_value`, if this arm declares it and it is present.
+    #[inline] pub fn signal_value(&self) -> Option<&Json> { match self { Self::Signal(arm) => arm.signal_value.as_ref(), _ => None } }
+    /// The arm's `signal_value_name`, if this arm declares it and it is present.
+    #[inline] pub fn signal_value_name(&self) -> Option<&str> { match self { Self::Signal(arm) => arm.signal_value_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "signal_value_name"), _ => None } }
+    /// The arm's `start_time`, if this arm declares it and it is present.
+    #[inline] pub fn start_time(&self) -> Option<&str> { match self { Self::Time(arm) => Some(arm.start_time.as_str()), Self::Other(arm) => rt::unknown_text(arm, "start_time"), _ => None } }
+    /// The arm's `system`, if this arm declares it and it is present.
+    #[inline] pub fn system(&self) -> Option<&str> { match self { Self::Geo(arm) => arm.system.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "system"), _ => None } }
+}
 
 /// The schema `core/forecast-point-dimensions.json`.
 ///

@@ -36,45 +36,45 @@ use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Format {
-    /// `format_id` on the wire.
+    /// The format's own id.
     pub format_id: FormatId,
-    /// `name` on the wire.
+    /// The format's name, for people.
     pub name: String,
-    /// `accepts_parameters` on the wire. No item repeats.
+    /// What a `format_id` may set on this template; absent or empty means a fixed format. No item twice.
     pub accepts_parameters: Option<Vec<FormatIdParameter>>,
-    /// `accessibility` on the wire.
+    /// How accessible the format's creatives are.
     pub accessibility: Option<FormatAccessibility>,
-    /// `assets` on the wire.
+    /// Every asset that the format takes.
     pub assets: Option<Vec<FormatAsset>>,
-    /// `canonical` on the wire. Added in 3.1.
+    /// The canonical format that this named one maps to. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub canonical: Option<CanonicalProjectionRef>,
-    /// `canonical_parameters` on the wire. Added in 3.1. **Deprecated.**
+    /// This format written as a canonical declaration. Added in 3.1. **Deprecated.** To be removed in 4.0. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub canonical_parameters: Option<ProductFormatDeclaration>,
-    /// `delivery` on the wire.
+    /// How creatives of this format are delivered.
     pub delivery: Option<Map<Json>>,
-    /// `description` on the wire.
+    /// What the format is and needs, for people.
     pub description: Option<String>,
-    /// `disclosure_capabilities` on the wire. `minItems` 1.
+    /// Where it can show a disclosure, and for how long. At least 1 item.
     pub disclosure_capabilities: Option<Vec<FormatDisclosureCapability>>,
-    /// `example_url` on the wire. Format `uri`.
+    /// A page with examples of the format. A URI.
     pub example_url: Option<String>,
-    /// `format_card` on the wire.
+    /// A small card that shows the format in a user interface.
     pub format_card: Option<FormatFormatCard>,
-    /// `format_card_detailed` on the wire.
+    /// A fuller card, with the format's specifications.
     pub format_card_detailed: Option<FormatFormatCardDetailed>,
-    /// `input_format_ids` on the wire. **Deprecated.**
+    /// The formats of creatives that it can take as input. **Deprecated** since 3.1. To be removed in 4.0.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `output_format_ids` on the wire. **Deprecated.**
+    /// The formats that it can produce. **Deprecated** since 3.1. To be removed in 4.0.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pricing_options` on the wire. `minItems` 1. **Deprecated.**
+    /// What a creative agent charges for work in this format. At least 1 item. **Deprecated** since 3.1. To be removed in 4.0.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `renders` on the wire. `minItems` 1.
+    /// The pieces that are shown, such as a video and its companion. At least 1 item.
     pub renders: Option<Vec<FormatRender>>,
-    /// `reported_metrics` on the wire. `minItems` 1. No item repeats.
+    /// The metrics that it can report, if the product does too; absent leaves it to the product. At least 1 item, no item twice.
     pub reported_metrics: Option<Vec<AvailableMetric>>,
-    /// `supported_disclosure_positions` on the wire. `minItems` 1. No item repeats.
+    /// Where it can show a disclosure; absent promises nowhere. At least 1 item, no item twice.
     pub supported_disclosure_positions: Option<Vec<DisclosurePosition>>,
-    /// `supported_macros` on the wire.
+    /// The universal macros that the format fills in.
     pub supported_macros: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -222,16 +222,33 @@ rt::object!(Format [] {
     supported_disclosure_positions: "supported_disclosure_positions",
     supported_macros: "supported_macros"
 } required: 2 conditional: 0);
+rt::lists!(Format {
+    accepts_parameters: accepts_parameters -> &[FormatIdParameter],
+    assets: assets -> &[FormatAsset],
+    disclosure_capabilities: disclosure_capabilities -> &[FormatDisclosureCapability],
+    input_format_ids: input_format_ids -> &[FormatId],
+    output_format_ids: output_format_ids -> &[FormatId],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    renders: renders -> &[FormatRender],
+    reported_metrics: reported_metrics -> &[AvailableMetric],
+    supported_disclosure_positions: supported_disclosure_positions -> &[DisclosurePosition],
+    supported_macros: supported_macros -> &[String]
+});
+rt::text_lists!(Format {
+    supported_macros: with_supported_macros_from
+});
 
-/// The schema `/properties/accessibility` in `core/format.json`.
+/// How accessible the format's creatives are.
+///
+/// Its schema is `/properties/accessibility` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAccessibility {
-    /// `wcag_level` on the wire.
+    /// The WCAG level that they meet.
     pub wcag_level: WcagLevel,
-    /// `requires_accessible_assets` on the wire.
+    /// True demands each asset's accessibility members, such as `alt_text`.
     pub requires_accessible_assets: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,9 +278,9 @@ rt::object!(FormatAccessibility [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"video"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"audio"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"text"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"markdown"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"html"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"css"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"javascript"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"zip"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"vast"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"daast"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"url"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"webhook"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"brief"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"catalog"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"display_tag"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"published_post"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"card"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"pixel_tracker"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"vast_tracker"` and whose `item_type` is `"individual"`; or an object whose `asset_type` is `"daast_tracker"` and whose `item_type` is `"individual"`. Added in 3.2.
     Individual(FormatAssetIndividual),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1`.
+    /// An object whose `item_type` is `"repeatable_group"`.
     RepeatableGroup(FormatAssetRepeatableGroup),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -490,6 +507,35 @@ rt::union!(FormatAsset {
     0 => Individual,
     1 => RepeatableGroup
 } else Other);
+rt::arms!(FormatAsset {
+    Individual: is_individual as_individual -> &FormatAssetIndividual,
+    RepeatableGroup: is_repeatable_group as_repeatable_group -> &FormatAssetRepeatableGroup,
+    Other: is_other as_other -> &Json
+});
+impl FormatAsset {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::Individual(FormatAssetIndividual::Audio(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Brief(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Card(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Catalog(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Css(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Daast(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::DaastTracker(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::DisplayTag(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Html(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Image(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Javascript(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Markdown(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::PixelTracker(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::PublishedPost(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Text(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Url(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Vast(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::VastTracker(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Video(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Webhook(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Zip(arm)) => arm.asset_group_id.as_deref(), Self::Individual(FormatAssetIndividual::Other(arm)) => rt::unknown_text(arm, "asset_group_id"), Self::RepeatableGroup(arm) => Some(arm.asset_group_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id") } }
+    /// The arm's `asset_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_id(&self) -> Option<&str> { match self { Self::Individual(FormatAssetIndividual::Audio(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Brief(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Card(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Catalog(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Css(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Daast(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::DaastTracker(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::DisplayTag(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Html(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Image(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Javascript(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Markdown(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::PixelTracker(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::PublishedPost(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Text(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Url(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Vast(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::VastTracker(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Video(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Webhook(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Zip(arm)) => Some(arm.asset_id.as_str()), Self::Individual(FormatAssetIndividual::Other(arm)) => rt::unknown_text(arm, "asset_id"), Self::Other(arm) => rt::unknown_text(arm, "asset_id"), _ => None } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Individual(FormatAssetIndividual::Audio(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Brief(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Card(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Catalog(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Css(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Daast(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::DaastTracker(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::DisplayTag(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Html(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Image(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Javascript(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Markdown(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::PixelTracker(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::PublishedPost(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Text(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Url(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Vast(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::VastTracker(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Video(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Webhook(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Zip(arm)) => arm.asset_role.as_deref(), Self::Individual(FormatAssetIndividual::Other(arm)) => rt::unknown_text(arm, "asset_role"), Self::Other(arm) => rt::unknown_text(arm, "asset_role"), _ => None } }
+    /// The arm's `asset_type`, if this arm declares it and it is present.
+    #[inline] pub fn asset_type(&self) -> Option<&str> { match self { Self::Individual(FormatAssetIndividual::Audio(_)) => Some("audio"), Self::Individual(FormatAssetIndividual::Brief(_)) => Some("brief"), Self::Individual(FormatAssetIndividual::Card(_)) => Some("card"), Self::Individual(FormatAssetIndividual::Catalog(_)) => Some("catalog"), Self::Individual(FormatAssetIndividual::Css(_)) => Some("css"), Self::Individual(FormatAssetIndividual::Daast(_)) => Some("daast"), Self::Individual(FormatAssetIndividual::DaastTracker(_)) => Some("daast_tracker"), Self::Individual(FormatAssetIndividual::DisplayTag(_)) => Some("display_tag"), Self::Individual(FormatAssetIndividual::Html(_)) => Some("html"), Self::Individual(FormatAssetIndividual::Image(_)) => Some("image"), Self::Individual(FormatAssetIndividual::Javascript(_)) => Some("javascript"), Self::Individual(FormatAssetIndividual::Markdown(_)) => Some("markdown"), Self::Individual(FormatAssetIndividual::PixelTracker(_)) => Some("pixel_tracker"), Self::Individual(FormatAssetIndividual::PublishedPost(_)) => Some("published_post"), Self::Individual(FormatAssetIndividual::Text(_)) => Some("text"), Self::Individual(FormatAssetIndividual::Url(_)) => Some("url"), Self::Individual(FormatAssetIndividual::Vast(_)) => Some("vast"), Self::Individual(FormatAssetIndividual::VastTracker(_)) => Some("vast_tracker"), Self::Individual(FormatAssetIndividual::Video(_)) => Some("video"), Self::Individual(FormatAssetIndividual::Webhook(_)) => Some("webhook"), Self::Individual(FormatAssetIndividual::Zip(_)) => Some("zip"), Self::Individual(FormatAssetIndividual::Other(arm)) => rt::unknown_text(arm, "asset_type"), Self::Other(arm) => rt::unknown_text(arm, "asset_type"), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[FormatAssetRepeatableGroupAsset]> { match self { Self::RepeatableGroup(arm) => Some(&arm.assets), _ => None } }
+    /// The arm's `item_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn item_type(&self) -> &str { match self { Self::Individual(FormatAssetIndividual::Audio(_)) => "individual", Self::Individual(FormatAssetIndividual::Brief(_)) => "individual", Self::Individual(FormatAssetIndividual::Card(_)) => "individual", Self::Individual(FormatAssetIndividual::Catalog(_)) => "individual", Self::Individual(FormatAssetIndividual::Css(_)) => "individual", Self::Individual(FormatAssetIndividual::Daast(_)) => "individual", Self::Individual(FormatAssetIndividual::DaastTracker(_)) => "individual", Self::Individual(FormatAssetIndividual::DisplayTag(_)) => "individual", Self::Individual(FormatAssetIndividual::Html(_)) => "individual", Self::Individual(FormatAssetIndividual::Image(_)) => "individual", Self::Individual(FormatAssetIndividual::Javascript(_)) => "individual", Self::Individual(FormatAssetIndividual::Markdown(_)) => "individual", Self::Individual(FormatAssetIndividual::PixelTracker(_)) => "individual", Self::Individual(FormatAssetIndividual::PublishedPost(_)) => "individual", Self::Individual(FormatAssetIndividual::Text(_)) => "individual", Self::Individual(FormatAssetIndividual::Url(_)) => "individual", Self::Individual(FormatAssetIndividual::Vast(_)) => "individual", Self::Individual(FormatAssetIndividual::VastTracker(_)) => "individual", Self::Individual(FormatAssetIndividual::Video(_)) => "individual", Self::Individual(FormatAssetIndividual::Webhook(_)) => "individual", Self::Individual(FormatAssetIndividual::Zip(_)) => "individual", Self::Individual(FormatAssetIndividual::Other(arm)) => rt::unknown_text(arm, "item_type").unwrap_or_default(), Self::RepeatableGroup(_) => "repeatable_group", Self::Other(arm) => rt::unknown_text(arm, "item_type").unwrap_or_default() } }
+    /// The arm's `max_count`, if this arm declares it and it is present.
+    #[inline] pub fn max_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.max_count), _ => None } }
+    /// The arm's `min_count`, if this arm declares it and it is present.
+    #[inline] pub fn min_count(&self) -> Option<&Integer> { match self { Self::RepeatableGroup(arm) => Some(&arm.min_count), _ => None } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Individual(FormatAssetIndividual::Audio(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Brief(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Card(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Catalog(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Css(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Daast(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::DaastTracker(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::DisplayTag(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Html(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Image(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Javascript(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Markdown(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::PixelTracker(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::PublishedPost(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Text(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Url(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Vast(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::VastTracker(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Video(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Webhook(arm)) => arm.overlays.as_deref(), Self::Individual(FormatAssetIndividual::Zip(arm)) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Individual(FormatAssetIndividual::Audio(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Brief(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Card(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Catalog(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Css(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Daast(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::DaastTracker(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::DisplayTag(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Html(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Image(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Javascript(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Markdown(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::PixelTracker(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::PublishedPost(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Text(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Url(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Vast(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::VastTracker(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Video(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Webhook(arm)) => Some(arm.required), Self::Individual(FormatAssetIndividual::Zip(arm)) => Some(arm.required), Self::RepeatableGroup(arm) => Some(arm.required), _ => None } }
+    /// The arm's `selection_mode`, if this arm declares it and it is present.
+    #[inline] pub fn selection_mode(&self) -> Option<&FormatAssetRepeatableGroupSelectionMode> { match self { Self::RepeatableGroup(arm) => arm.selection_mode.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -497,47 +543,47 @@ rt::union!(FormatAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetIndividual {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"` and whose `item_type` is `"individual"`.
     Audio(FormatAssetIndividualAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/13`.
+    /// An object whose `asset_type` is `"brief"` and whose `item_type` is `"individual"`.
     Brief(FormatAssetIndividualBrief),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/17`.
+    /// An object whose `asset_type` is `"card"` and whose `item_type` is `"individual"`.
     Card(FormatAssetIndividualCard),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/14`.
+    /// An object whose `asset_type` is `"catalog"` and whose `item_type` is `"individual"`.
     Catalog(FormatAssetIndividualCatalog),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/6`.
+    /// An object whose `asset_type` is `"css"` and whose `item_type` is `"individual"`.
     Css(FormatAssetIndividualCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/10`.
+    /// An object whose `asset_type` is `"daast"` and whose `item_type` is `"individual"`.
     Daast(FormatAssetIndividualDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/20`.
+    /// An object whose `asset_type` is `"daast_tracker"` and whose `item_type` is `"individual"`.
     DaastTracker(FormatAssetIndividualDaastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/15`.
+    /// An object whose `asset_type` is `"display_tag"` and whose `item_type` is `"individual"`.
     DisplayTag(FormatAssetIndividualDisplayTag),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/5`.
+    /// An object whose `asset_type` is `"html"` and whose `item_type` is `"individual"`.
     Html(FormatAssetIndividualHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/0`.
+    /// An object whose `asset_type` is `"image"` and whose `item_type` is `"individual"`.
     Image(FormatAssetIndividualImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"` and whose `item_type` is `"individual"`.
     Javascript(FormatAssetIndividualJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"` and whose `item_type` is `"individual"`.
     Markdown(FormatAssetIndividualMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/18`.
+    /// An object whose `asset_type` is `"pixel_tracker"` and whose `item_type` is `"individual"`.
     PixelTracker(FormatAssetIndividualPixelTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/16`.
+    /// An object whose `asset_type` is `"published_post"` and whose `item_type` is `"individual"`.
     PublishedPost(FormatAssetIndividualPublishedPost),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/3`.
+    /// An object whose `asset_type` is `"text"` and whose `item_type` is `"individual"`.
     Text(FormatAssetIndividualText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/11`.
+    /// An object whose `asset_type` is `"url"` and whose `item_type` is `"individual"`.
     Url(FormatAssetIndividualUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/9`.
+    /// An object whose `asset_type` is `"vast"` and whose `item_type` is `"individual"`.
     Vast(FormatAssetIndividualVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/19`.
+    /// An object whose `asset_type` is `"vast_tracker"` and whose `item_type` is `"individual"`.
     VastTracker(FormatAssetIndividualVastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/1`.
+    /// An object whose `asset_type` is `"video"` and whose `item_type` is `"individual"`.
     Video(FormatAssetIndividualVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/12`.
+    /// An object whose `asset_type` is `"webhook"` and whose `item_type` is `"individual"`.
     Webhook(FormatAssetIndividualWebhook),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/0/oneOf/8`.
+    /// An object whose `asset_type` is `"zip"` and whose `item_type` is `"individual"`.
     Zip(FormatAssetIndividualZip),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -926,6 +972,46 @@ rt::union!(FormatAssetIndividual {
     19 => Webhook,
     20 => Zip
 } else Other);
+rt::arms!(FormatAssetIndividual {
+    Audio: is_audio as_audio -> &FormatAssetIndividualAudio,
+    Brief: is_brief as_brief -> &FormatAssetIndividualBrief,
+    Card: is_card as_card -> &FormatAssetIndividualCard,
+    Catalog: is_catalog as_catalog -> &FormatAssetIndividualCatalog,
+    Css: is_css as_css -> &FormatAssetIndividualCss,
+    Daast: is_daast as_daast -> &FormatAssetIndividualDaast,
+    DaastTracker: is_daast_tracker as_daast_tracker -> &FormatAssetIndividualDaastTracker,
+    DisplayTag: is_display_tag as_display_tag -> &FormatAssetIndividualDisplayTag,
+    Html: is_html as_html -> &FormatAssetIndividualHtml,
+    Image: is_image as_image -> &FormatAssetIndividualImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetIndividualJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetIndividualMarkdown,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &FormatAssetIndividualPixelTracker,
+    PublishedPost: is_published_post as_published_post -> &FormatAssetIndividualPublishedPost,
+    Text: is_text as_text -> &FormatAssetIndividualText,
+    Url: is_url as_url -> &FormatAssetIndividualUrl,
+    Vast: is_vast as_vast -> &FormatAssetIndividualVast,
+    VastTracker: is_vast_tracker as_vast_tracker -> &FormatAssetIndividualVastTracker,
+    Video: is_video as_video -> &FormatAssetIndividualVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetIndividualWebhook,
+    Zip: is_zip as_zip -> &FormatAssetIndividualZip,
+    Other: is_other as_other -> &Json
+});
+impl FormatAssetIndividual {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_group_id.as_deref(), Self::Brief(arm) => arm.asset_group_id.as_deref(), Self::Card(arm) => arm.asset_group_id.as_deref(), Self::Catalog(arm) => arm.asset_group_id.as_deref(), Self::Css(arm) => arm.asset_group_id.as_deref(), Self::Daast(arm) => arm.asset_group_id.as_deref(), Self::DaastTracker(arm) => arm.asset_group_id.as_deref(), Self::DisplayTag(arm) => arm.asset_group_id.as_deref(), Self::Html(arm) => arm.asset_group_id.as_deref(), Self::Image(arm) => arm.asset_group_id.as_deref(), Self::Javascript(arm) => arm.asset_group_id.as_deref(), Self::Markdown(arm) => arm.asset_group_id.as_deref(), Self::PixelTracker(arm) => arm.asset_group_id.as_deref(), Self::PublishedPost(arm) => arm.asset_group_id.as_deref(), Self::Text(arm) => arm.asset_group_id.as_deref(), Self::Url(arm) => arm.asset_group_id.as_deref(), Self::Vast(arm) => arm.asset_group_id.as_deref(), Self::VastTracker(arm) => arm.asset_group_id.as_deref(), Self::Video(arm) => arm.asset_group_id.as_deref(), Self::Webhook(arm) => arm.asset_group_id.as_deref(), Self::Zip(arm) => arm.asset_group_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id") } }
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::Audio(arm) => arm.asset_id.as_str(), Self::Brief(arm) => arm.asset_id.as_str(), Self::Card(arm) => arm.asset_id.as_str(), Self::Catalog(arm) => arm.asset_id.as_str(), Self::Css(arm) => arm.asset_id.as_str(), Self::Daast(arm) => arm.asset_id.as_str(), Self::DaastTracker(arm) => arm.asset_id.as_str(), Self::DisplayTag(arm) => arm.asset_id.as_str(), Self::Html(arm) => arm.asset_id.as_str(), Self::Image(arm) => arm.asset_id.as_str(), Self::Javascript(arm) => arm.asset_id.as_str(), Self::Markdown(arm) => arm.asset_id.as_str(), Self::PixelTracker(arm) => arm.asset_id.as_str(), Self::PublishedPost(arm) => arm.asset_id.as_str(), Self::Text(arm) => arm.asset_id.as_str(), Self::Url(arm) => arm.asset_id.as_str(), Self::Vast(arm) => arm.asset_id.as_str(), Self::VastTracker(arm) => arm.asset_id.as_str(), Self::Video(arm) => arm.asset_id.as_str(), Self::Webhook(arm) => arm.asset_id.as_str(), Self::Zip(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Brief(arm) => arm.asset_role.as_deref(), Self::Card(arm) => arm.asset_role.as_deref(), Self::Catalog(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::DaastTracker(arm) => arm.asset_role.as_deref(), Self::DisplayTag(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::PixelTracker(arm) => arm.asset_role.as_deref(), Self::PublishedPost(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::VastTracker(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Zip(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role") } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Brief(_) => "brief", Self::Card(_) => "card", Self::Catalog(_) => "catalog", Self::Css(_) => "css", Self::Daast(_) => "daast", Self::DaastTracker(_) => "daast_tracker", Self::DisplayTag(_) => "display_tag", Self::Html(_) => "html", Self::Image(_) => "image", Self::Javascript(_) => "javascript", Self::Markdown(_) => "markdown", Self::PixelTracker(_) => "pixel_tracker", Self::PublishedPost(_) => "published_post", Self::Text(_) => "text", Self::Url(_) => "url", Self::Vast(_) => "vast", Self::VastTracker(_) => "vast_tracker", Self::Video(_) => "video", Self::Webhook(_) => "webhook", Self::Zip(_) => "zip", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `item_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn item_type(&self) -> &str { match self { Self::Audio(_) => "individual", Self::Brief(_) => "individual", Self::Card(_) => "individual", Self::Catalog(_) => "individual", Self::Css(_) => "individual", Self::Daast(_) => "individual", Self::DaastTracker(_) => "individual", Self::DisplayTag(_) => "individual", Self::Html(_) => "individual", Self::Image(_) => "individual", Self::Javascript(_) => "individual", Self::Markdown(_) => "individual", Self::PixelTracker(_) => "individual", Self::PublishedPost(_) => "individual", Self::Text(_) => "individual", Self::Url(_) => "individual", Self::Vast(_) => "individual", Self::VastTracker(_) => "individual", Self::Video(_) => "individual", Self::Webhook(_) => "individual", Self::Zip(_) => "individual", Self::Other(arm) => rt::unknown_text(arm, "item_type").unwrap_or_default() } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Brief(arm) => arm.overlays.as_deref(), Self::Card(arm) => arm.overlays.as_deref(), Self::Catalog(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::DaastTracker(arm) => arm.overlays.as_deref(), Self::DisplayTag(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::PixelTracker(arm) => arm.overlays.as_deref(), Self::PublishedPost(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::VastTracker(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), Self::Zip(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Brief(arm) => Some(arm.required), Self::Card(arm) => Some(arm.required), Self::Catalog(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::DaastTracker(arm) => Some(arm.required), Self::DisplayTag(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::PixelTracker(arm) => Some(arm.required), Self::PublishedPost(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::VastTracker(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), Self::Zip(arm) => Some(arm.required), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/2` in `core/format.json`.
 ///
@@ -935,17 +1021,17 @@ rt::union!(FormatAssetIndividual {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualAudio {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -991,6 +1077,9 @@ rt::object!(FormatAssetIndividualAudio ["asset_type" = Text("audio"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/13` in `core/format.json`.
 ///
@@ -1000,15 +1089,15 @@ rt::object!(FormatAssetIndividualAudio ["asset_type" = Text("audio"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualBrief {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1045,6 +1134,9 @@ rt::object!(FormatAssetIndividualBrief ["asset_type" = Text("brief"), "item_type
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualBrief {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/17` in `core/format.json`.
 ///
@@ -1054,15 +1146,15 @@ rt::object!(FormatAssetIndividualBrief ["asset_type" = Text("brief"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualCard {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1099,6 +1191,9 @@ rt::object!(FormatAssetIndividualCard ["asset_type" = Text("card"), "item_type" 
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualCard {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/14` in `core/format.json`.
 ///
@@ -1108,17 +1203,17 @@ rt::object!(FormatAssetIndividualCard ["asset_type" = Text("card"), "item_type" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualCatalog {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CatalogRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1161,6 +1256,9 @@ rt::object!(FormatAssetIndividualCatalog ["asset_type" = Text("catalog"), "item_
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualCatalog {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/6` in `core/format.json`.
 ///
@@ -1170,17 +1268,17 @@ rt::object!(FormatAssetIndividualCatalog ["asset_type" = Text("catalog"), "item_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualCss {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1223,6 +1321,9 @@ rt::object!(FormatAssetIndividualCss ["asset_type" = Text("css"), "item_type" = 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/10` in `core/format.json`.
 ///
@@ -1232,17 +1333,17 @@ rt::object!(FormatAssetIndividualCss ["asset_type" = Text("css"), "item_type" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualDaast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1288,6 +1389,9 @@ rt::object!(FormatAssetIndividualDaast ["asset_type" = Text("daast"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/20` in `core/format.json`.
 ///
@@ -1297,15 +1401,15 @@ rt::object!(FormatAssetIndividualDaast ["asset_type" = Text("daast"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualDaastTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1342,6 +1446,9 @@ rt::object!(FormatAssetIndividualDaastTracker ["asset_type" = Text("daast_tracke
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualDaastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/15` in `core/format.json`.
 ///
@@ -1351,15 +1458,15 @@ rt::object!(FormatAssetIndividualDaastTracker ["asset_type" = Text("daast_tracke
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualDisplayTag {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1396,6 +1503,9 @@ rt::object!(FormatAssetIndividualDisplayTag ["asset_type" = Text("display_tag"),
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualDisplayTag {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/5` in `core/format.json`.
 ///
@@ -1405,17 +1515,17 @@ rt::object!(FormatAssetIndividualDisplayTag ["asset_type" = Text("display_tag"),
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualHtml {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1458,6 +1568,9 @@ rt::object!(FormatAssetIndividualHtml ["asset_type" = Text("html"), "item_type" 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/0` in `core/format.json`.
 ///
@@ -1467,17 +1580,17 @@ rt::object!(FormatAssetIndividualHtml ["asset_type" = Text("html"), "item_type" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualImage {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1523,6 +1636,9 @@ rt::object!(FormatAssetIndividualImage ["asset_type" = Text("image"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/7` in `core/format.json`.
 ///
@@ -1532,17 +1648,17 @@ rt::object!(FormatAssetIndividualImage ["asset_type" = Text("image"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualJavascript {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1588,6 +1704,9 @@ rt::object!(FormatAssetIndividualJavascript ["asset_type" = Text("javascript"), 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/4` in `core/format.json`.
 ///
@@ -1597,17 +1716,17 @@ rt::object!(FormatAssetIndividualJavascript ["asset_type" = Text("javascript"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualMarkdown {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1653,6 +1772,9 @@ rt::object!(FormatAssetIndividualMarkdown ["asset_type" = Text("markdown"), "ite
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/18` in `core/format.json`.
 ///
@@ -1662,15 +1784,15 @@ rt::object!(FormatAssetIndividualMarkdown ["asset_type" = Text("markdown"), "ite
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualPixelTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1707,6 +1829,9 @@ rt::object!(FormatAssetIndividualPixelTracker ["asset_type" = Text("pixel_tracke
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualPixelTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/16` in `core/format.json`.
 ///
@@ -1716,15 +1841,15 @@ rt::object!(FormatAssetIndividualPixelTracker ["asset_type" = Text("pixel_tracke
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualPublishedPost {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1761,6 +1886,9 @@ rt::object!(FormatAssetIndividualPublishedPost ["asset_type" = Text("published_p
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualPublishedPost {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/3` in `core/format.json`.
 ///
@@ -1770,17 +1898,17 @@ rt::object!(FormatAssetIndividualPublishedPost ["asset_type" = Text("published_p
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualText {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1823,6 +1951,9 @@ rt::object!(FormatAssetIndividualText ["asset_type" = Text("text"), "item_type" 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/11` in `core/format.json`.
 ///
@@ -1832,17 +1963,17 @@ rt::object!(FormatAssetIndividualText ["asset_type" = Text("text"), "item_type" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualUrl {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1885,6 +2016,9 @@ rt::object!(FormatAssetIndividualUrl ["asset_type" = Text("url"), "item_type" = 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/9` in `core/format.json`.
 ///
@@ -1894,17 +2028,17 @@ rt::object!(FormatAssetIndividualUrl ["asset_type" = Text("url"), "item_type" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualVast {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1947,6 +2081,9 @@ rt::object!(FormatAssetIndividualVast ["asset_type" = Text("vast"), "item_type" 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/19` in `core/format.json`.
 ///
@@ -1956,15 +2093,15 @@ rt::object!(FormatAssetIndividualVast ["asset_type" = Text("vast"), "item_type" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualVastTracker {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2001,6 +2138,9 @@ rt::object!(FormatAssetIndividualVastTracker ["asset_type" = Text("vast_tracker"
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualVastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/1` in `core/format.json`.
 ///
@@ -2010,17 +2150,17 @@ rt::object!(FormatAssetIndividualVastTracker ["asset_type" = Text("vast_tracker"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualVideo {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2066,6 +2206,9 @@ rt::object!(FormatAssetIndividualVideo ["asset_type" = Text("video"), "item_type
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/12` in `core/format.json`.
 ///
@@ -2075,17 +2218,17 @@ rt::object!(FormatAssetIndividualVideo ["asset_type" = Text("video"), "item_type
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualWebhook {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2131,6 +2274,9 @@ rt::object!(FormatAssetIndividualWebhook ["asset_type" = Text("webhook"), "item_
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/0/oneOf/8` in `core/format.json`.
 ///
@@ -2140,15 +2286,15 @@ rt::object!(FormatAssetIndividualWebhook ["asset_type" = Text("webhook"), "item_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetIndividualZip {
-    /// `asset_id` on the wire.
+    /// The key that a manifest must give this asset.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the asset.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2185,6 +2331,9 @@ rt::object!(FormatAssetIndividualZip ["asset_type" = Text("zip"), "item_type" = 
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetIndividualZip {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -2194,17 +2343,17 @@ rt::object!(FormatAssetIndividualZip ["asset_type" = Text("zip"), "item_type" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroup {
-    /// `asset_group_id` on the wire.
+    /// The group's id.
     pub asset_group_id: String,
-    /// `required` on the wire.
+    /// Whether a creative must have the group, at least `min_count` times.
     pub required: bool,
-    /// `min_count` on the wire. `minimum` 0.
+    /// The fewest repetitions. At least 0.
     pub min_count: Integer,
-    /// `max_count` on the wire. `minimum` 1.
+    /// The most repetitions. At least 1.
     pub max_count: Integer,
-    /// `assets` on the wire.
+    /// The assets in one repetition.
     pub assets: Vec<FormatAssetRepeatableGroupAsset>,
-    /// `selection_mode` on the wire.
+    /// Whether all repetitions are shown in order, or the platform picks the best. Defaults to `"sequential"`.
     pub selection_mode: Option<FormatAssetRepeatableGroupSelectionMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2251,47 +2400,47 @@ rt::object!(FormatAssetRepeatableGroup ["item_type" = Text("repeatable_group")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatAssetRepeatableGroupAsset {
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/2`.
+    /// An object whose `asset_type` is `"audio"`.
     Audio(FormatAssetRepeatableGroupAssetAudio),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/13`.
+    /// An object whose `asset_type` is `"brief"`. Added in 3.1.
     Brief(FormatAssetRepeatableGroupAssetBrief),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/17`.
+    /// An object whose `asset_type` is `"card"`. Added in 3.1.
     Card(FormatAssetRepeatableGroupAssetCard),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/14`.
+    /// An object whose `asset_type` is `"catalog"`. Added in 3.1.
     Catalog(FormatAssetRepeatableGroupAssetCatalog),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/6`.
+    /// An object whose `asset_type` is `"css"`.
     Css(FormatAssetRepeatableGroupAssetCss),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/10`.
+    /// An object whose `asset_type` is `"daast"`.
     Daast(FormatAssetRepeatableGroupAssetDaast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/20`.
+    /// An object whose `asset_type` is `"daast_tracker"`. Added in 3.1.
     DaastTracker(FormatAssetRepeatableGroupAssetDaastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/15`.
+    /// An object whose `asset_type` is `"display_tag"`. Added in 3.2.
     DisplayTag(FormatAssetRepeatableGroupAssetDisplayTag),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/5`.
+    /// An object whose `asset_type` is `"html"`.
     Html(FormatAssetRepeatableGroupAssetHtml),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(FormatAssetRepeatableGroupAssetImage),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/7`.
+    /// An object whose `asset_type` is `"javascript"`.
     Javascript(FormatAssetRepeatableGroupAssetJavascript),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/4`.
+    /// An object whose `asset_type` is `"markdown"`.
     Markdown(FormatAssetRepeatableGroupAssetMarkdown),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/18`.
+    /// An object whose `asset_type` is `"pixel_tracker"`. Added in 3.1.
     PixelTracker(FormatAssetRepeatableGroupAssetPixelTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/16`.
+    /// An object whose `asset_type` is `"published_post"`. Added in 3.1.
     PublishedPost(FormatAssetRepeatableGroupAssetPublishedPost),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/3`.
+    /// An object whose `asset_type` is `"text"`.
     Text(FormatAssetRepeatableGroupAssetText),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/11`.
+    /// An object whose `asset_type` is `"url"`.
     Url(FormatAssetRepeatableGroupAssetUrl),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/9`.
+    /// An object whose `asset_type` is `"vast"`.
     Vast(FormatAssetRepeatableGroupAssetVast),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/19`.
+    /// An object whose `asset_type` is `"vast_tracker"`. Added in 3.1.
     VastTracker(FormatAssetRepeatableGroupAssetVastTracker),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(FormatAssetRepeatableGroupAssetVideo),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/12`.
+    /// An object whose `asset_type` is `"webhook"`.
     Webhook(FormatAssetRepeatableGroupAssetWebhook),
-    /// The arm `core/format.json#/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8`.
+    /// An object whose `asset_type` is `"zip"`. Added in 3.1.
     Zip(FormatAssetRepeatableGroupAssetZip),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -2686,6 +2835,44 @@ rt::union!(FormatAssetRepeatableGroupAsset {
     19 => Webhook,
     20 => Zip
 } else Other);
+rt::arms!(FormatAssetRepeatableGroupAsset {
+    Audio: is_audio as_audio -> &FormatAssetRepeatableGroupAssetAudio,
+    Brief: is_brief as_brief -> &FormatAssetRepeatableGroupAssetBrief,
+    Card: is_card as_card -> &FormatAssetRepeatableGroupAssetCard,
+    Catalog: is_catalog as_catalog -> &FormatAssetRepeatableGroupAssetCatalog,
+    Css: is_css as_css -> &FormatAssetRepeatableGroupAssetCss,
+    Daast: is_daast as_daast -> &FormatAssetRepeatableGroupAssetDaast,
+    DaastTracker: is_daast_tracker as_daast_tracker -> &FormatAssetRepeatableGroupAssetDaastTracker,
+    DisplayTag: is_display_tag as_display_tag -> &FormatAssetRepeatableGroupAssetDisplayTag,
+    Html: is_html as_html -> &FormatAssetRepeatableGroupAssetHtml,
+    Image: is_image as_image -> &FormatAssetRepeatableGroupAssetImage,
+    Javascript: is_javascript as_javascript -> &FormatAssetRepeatableGroupAssetJavascript,
+    Markdown: is_markdown as_markdown -> &FormatAssetRepeatableGroupAssetMarkdown,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &FormatAssetRepeatableGroupAssetPixelTracker,
+    PublishedPost: is_published_post as_published_post -> &FormatAssetRepeatableGroupAssetPublishedPost,
+    Text: is_text as_text -> &FormatAssetRepeatableGroupAssetText,
+    Url: is_url as_url -> &FormatAssetRepeatableGroupAssetUrl,
+    Vast: is_vast as_vast -> &FormatAssetRepeatableGroupAssetVast,
+    VastTracker: is_vast_tracker as_vast_tracker -> &FormatAssetRepeatableGroupAssetVastTracker,
+    Video: is_video as_video -> &FormatAssetRepeatableGroupAssetVideo,
+    Webhook: is_webhook as_webhook -> &FormatAssetRepeatableGroupAssetWebhook,
+    Zip: is_zip as_zip -> &FormatAssetRepeatableGroupAssetZip,
+    Other: is_other as_other -> &Json
+});
+impl FormatAssetRepeatableGroupAsset {
+    /// The arm's `asset_group_id`, if this arm declares it and it is present.
+    #[inline] pub fn asset_group_id(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_group_id.as_deref(), Self::Brief(arm) => arm.asset_group_id.as_deref(), Self::Card(arm) => arm.asset_group_id.as_deref(), Self::Catalog(arm) => arm.asset_group_id.as_deref(), Self::Css(arm) => arm.asset_group_id.as_deref(), Self::Daast(arm) => arm.asset_group_id.as_deref(), Self::DaastTracker(arm) => arm.asset_group_id.as_deref(), Self::DisplayTag(arm) => arm.asset_group_id.as_deref(), Self::Html(arm) => arm.asset_group_id.as_deref(), Self::Image(arm) => arm.asset_group_id.as_deref(), Self::Javascript(arm) => arm.asset_group_id.as_deref(), Self::Markdown(arm) => arm.asset_group_id.as_deref(), Self::PixelTracker(arm) => arm.asset_group_id.as_deref(), Self::PublishedPost(arm) => arm.asset_group_id.as_deref(), Self::Text(arm) => arm.asset_group_id.as_deref(), Self::Url(arm) => arm.asset_group_id.as_deref(), Self::Vast(arm) => arm.asset_group_id.as_deref(), Self::VastTracker(arm) => arm.asset_group_id.as_deref(), Self::Video(arm) => arm.asset_group_id.as_deref(), Self::Webhook(arm) => arm.asset_group_id.as_deref(), Self::Zip(arm) => arm.asset_group_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_group_id") } }
+    /// The arm's `asset_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_id(&self) -> &str { match self { Self::Audio(arm) => arm.asset_id.as_str(), Self::Brief(arm) => arm.asset_id.as_str(), Self::Card(arm) => arm.asset_id.as_str(), Self::Catalog(arm) => arm.asset_id.as_str(), Self::Css(arm) => arm.asset_id.as_str(), Self::Daast(arm) => arm.asset_id.as_str(), Self::DaastTracker(arm) => arm.asset_id.as_str(), Self::DisplayTag(arm) => arm.asset_id.as_str(), Self::Html(arm) => arm.asset_id.as_str(), Self::Image(arm) => arm.asset_id.as_str(), Self::Javascript(arm) => arm.asset_id.as_str(), Self::Markdown(arm) => arm.asset_id.as_str(), Self::PixelTracker(arm) => arm.asset_id.as_str(), Self::PublishedPost(arm) => arm.asset_id.as_str(), Self::Text(arm) => arm.asset_id.as_str(), Self::Url(arm) => arm.asset_id.as_str(), Self::Vast(arm) => arm.asset_id.as_str(), Self::VastTracker(arm) => arm.asset_id.as_str(), Self::Video(arm) => arm.asset_id.as_str(), Self::Webhook(arm) => arm.asset_id.as_str(), Self::Zip(arm) => arm.asset_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "asset_id").unwrap_or_default() } }
+    /// The arm's `asset_role`, if this arm declares it and it is present.
+    #[inline] pub fn asset_role(&self) -> Option<&str> { match self { Self::Audio(arm) => arm.asset_role.as_deref(), Self::Brief(arm) => arm.asset_role.as_deref(), Self::Card(arm) => arm.asset_role.as_deref(), Self::Catalog(arm) => arm.asset_role.as_deref(), Self::Css(arm) => arm.asset_role.as_deref(), Self::Daast(arm) => arm.asset_role.as_deref(), Self::DaastTracker(arm) => arm.asset_role.as_deref(), Self::DisplayTag(arm) => arm.asset_role.as_deref(), Self::Html(arm) => arm.asset_role.as_deref(), Self::Image(arm) => arm.asset_role.as_deref(), Self::Javascript(arm) => arm.asset_role.as_deref(), Self::Markdown(arm) => arm.asset_role.as_deref(), Self::PixelTracker(arm) => arm.asset_role.as_deref(), Self::PublishedPost(arm) => arm.asset_role.as_deref(), Self::Text(arm) => arm.asset_role.as_deref(), Self::Url(arm) => arm.asset_role.as_deref(), Self::Vast(arm) => arm.asset_role.as_deref(), Self::VastTracker(arm) => arm.asset_role.as_deref(), Self::Video(arm) => arm.asset_role.as_deref(), Self::Webhook(arm) => arm.asset_role.as_deref(), Self::Zip(arm) => arm.asset_role.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "asset_role") } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Audio(_) => "audio", Self::Brief(_) => "brief", Self::Card(_) => "card", Self::Catalog(_) => "catalog", Self::Css(_) => "css", Self::Daast(_) => "daast", Self::DaastTracker(_) => "daast_tracker", Self::DisplayTag(_) => "display_tag", Self::Html(_) => "html", Self::Image(_) => "image", Self::Javascript(_) => "javascript", Self::Markdown(_) => "markdown", Self::PixelTracker(_) => "pixel_tracker", Self::PublishedPost(_) => "published_post", Self::Text(_) => "text", Self::Url(_) => "url", Self::Vast(_) => "vast", Self::VastTracker(_) => "vast_tracker", Self::Video(_) => "video", Self::Webhook(_) => "webhook", Self::Zip(_) => "zip", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `overlays`, if this arm declares it and it is present.
+    #[inline] pub fn overlays(&self) -> Option<&[Overlay]> { match self { Self::Audio(arm) => arm.overlays.as_deref(), Self::Brief(arm) => arm.overlays.as_deref(), Self::Card(arm) => arm.overlays.as_deref(), Self::Catalog(arm) => arm.overlays.as_deref(), Self::Css(arm) => arm.overlays.as_deref(), Self::Daast(arm) => arm.overlays.as_deref(), Self::DaastTracker(arm) => arm.overlays.as_deref(), Self::DisplayTag(arm) => arm.overlays.as_deref(), Self::Html(arm) => arm.overlays.as_deref(), Self::Image(arm) => arm.overlays.as_deref(), Self::Javascript(arm) => arm.overlays.as_deref(), Self::Markdown(arm) => arm.overlays.as_deref(), Self::PixelTracker(arm) => arm.overlays.as_deref(), Self::PublishedPost(arm) => arm.overlays.as_deref(), Self::Text(arm) => arm.overlays.as_deref(), Self::Url(arm) => arm.overlays.as_deref(), Self::Vast(arm) => arm.overlays.as_deref(), Self::VastTracker(arm) => arm.overlays.as_deref(), Self::Video(arm) => arm.overlays.as_deref(), Self::Webhook(arm) => arm.overlays.as_deref(), Self::Zip(arm) => arm.overlays.as_deref(), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::Audio(arm) => Some(arm.required), Self::Brief(arm) => Some(arm.required), Self::Card(arm) => Some(arm.required), Self::Catalog(arm) => Some(arm.required), Self::Css(arm) => Some(arm.required), Self::Daast(arm) => Some(arm.required), Self::DaastTracker(arm) => Some(arm.required), Self::DisplayTag(arm) => Some(arm.required), Self::Html(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::Javascript(arm) => Some(arm.required), Self::Markdown(arm) => Some(arm.required), Self::PixelTracker(arm) => Some(arm.required), Self::PublishedPost(arm) => Some(arm.required), Self::Text(arm) => Some(arm.required), Self::Url(arm) => Some(arm.required), Self::Vast(arm) => Some(arm.required), Self::VastTracker(arm) => Some(arm.required), Self::Video(arm) => Some(arm.required), Self::Webhook(arm) => Some(arm.required), Self::Zip(arm) => Some(arm.required), _ => None } }
+}
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/2` in `core/format.json`.
 ///
@@ -2695,17 +2882,17 @@ rt::union!(FormatAssetRepeatableGroupAsset {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetAudio {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<AudioAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2751,6 +2938,9 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetAudio {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/13` in `core/format.json`.
 ///
@@ -2760,15 +2950,15 @@ rt::object!(FormatAssetRepeatableGroupAssetAudio ["asset_type" = Text("audio")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetBrief {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2805,6 +2995,9 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetBrief {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/17` in `core/format.json`.
 ///
@@ -2814,15 +3007,15 @@ rt::object!(FormatAssetRepeatableGroupAssetBrief ["asset_type" = Text("brief")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCard {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2859,6 +3052,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCard {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/14` in `core/format.json`.
 ///
@@ -2868,17 +3064,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCard ["asset_type" = Text("card")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCatalog {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CatalogRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2921,6 +3117,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCatalog {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/6` in `core/format.json`.
 ///
@@ -2930,17 +3129,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCatalog ["asset_type" = Text("catalog
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetCss {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<CssAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2983,6 +3182,9 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetCss {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/10` in `core/format.json`.
 ///
@@ -2992,17 +3194,17 @@ rt::object!(FormatAssetRepeatableGroupAssetCss ["asset_type" = Text("css")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDaast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<DaastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3048,6 +3250,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDaast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/20` in `core/format.json`.
 ///
@@ -3057,15 +3262,15 @@ rt::object!(FormatAssetRepeatableGroupAssetDaast ["asset_type" = Text("daast")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDaastTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3102,6 +3307,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDaastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/15` in `core/format.json`.
 ///
@@ -3111,15 +3319,15 @@ rt::object!(FormatAssetRepeatableGroupAssetDaastTracker ["asset_type" = Text("da
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetDisplayTag {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3156,6 +3364,9 @@ rt::object!(FormatAssetRepeatableGroupAssetDisplayTag ["asset_type" = Text("disp
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetDisplayTag {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/5` in `core/format.json`.
 ///
@@ -3165,17 +3376,17 @@ rt::object!(FormatAssetRepeatableGroupAssetDisplayTag ["asset_type" = Text("disp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetHtml {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<HtmlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3218,6 +3429,9 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetHtml {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/0` in `core/format.json`.
 ///
@@ -3227,17 +3441,17 @@ rt::object!(FormatAssetRepeatableGroupAssetHtml ["asset_type" = Text("html")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetImage {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<ImageAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3283,6 +3497,9 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetImage {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/7` in `core/format.json`.
 ///
@@ -3292,17 +3509,17 @@ rt::object!(FormatAssetRepeatableGroupAssetImage ["asset_type" = Text("image")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetJavascript {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<JavascriptAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3348,6 +3565,9 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetJavascript {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/4` in `core/format.json`.
 ///
@@ -3357,17 +3577,17 @@ rt::object!(FormatAssetRepeatableGroupAssetJavascript ["asset_type" = Text("java
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetMarkdown {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<MarkdownAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3413,6 +3633,9 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetMarkdown {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/18` in `core/format.json`.
 ///
@@ -3422,15 +3645,15 @@ rt::object!(FormatAssetRepeatableGroupAssetMarkdown ["asset_type" = Text("markdo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetPixelTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3467,6 +3690,9 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetPixelTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/16` in `core/format.json`.
 ///
@@ -3476,15 +3702,15 @@ rt::object!(FormatAssetRepeatableGroupAssetPixelTracker ["asset_type" = Text("pi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetPublishedPost {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3521,6 +3747,9 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetPublishedPost {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/3` in `core/format.json`.
 ///
@@ -3530,17 +3759,17 @@ rt::object!(FormatAssetRepeatableGroupAssetPublishedPost ["asset_type" = Text("p
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetText {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<TextAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3583,6 +3812,9 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetText {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/11` in `core/format.json`.
 ///
@@ -3592,17 +3824,17 @@ rt::object!(FormatAssetRepeatableGroupAssetText ["asset_type" = Text("text")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetUrl {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<UrlAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3645,6 +3877,9 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetUrl {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/9` in `core/format.json`.
 ///
@@ -3654,17 +3889,17 @@ rt::object!(FormatAssetRepeatableGroupAssetUrl ["asset_type" = Text("url")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVast {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VastAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3707,6 +3942,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVast {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/19` in `core/format.json`.
 ///
@@ -3716,15 +3954,15 @@ rt::object!(FormatAssetRepeatableGroupAssetVast ["asset_type" = Text("vast")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVastTracker {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3761,6 +3999,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVastTracker {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/1` in `core/format.json`.
 ///
@@ -3770,17 +4011,17 @@ rt::object!(FormatAssetRepeatableGroupAssetVastTracker ["asset_type" = Text("vas
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetVideo {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<VideoAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3826,6 +4067,9 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetVideo {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/12` in `core/format.json`.
 ///
@@ -3835,17 +4079,17 @@ rt::object!(FormatAssetRepeatableGroupAssetVideo ["asset_type" = Text("video")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetWebhook {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire. Added in 3.1.
+    /// The canonical slot that the asset fills. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
-    /// `requirements` on the wire.
+    /// The technical limits that the asset must meet.
     pub requirements: Option<WebhookAssetRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3891,6 +4135,9 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
     overlays: "overlays",
     requirements: "requirements"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetWebhook {
+    overlays: overlays -> &[Overlay]
+});
 
 /// The schema `/properties/assets/items/oneOf/1/properties/assets/items/oneOf/8` in `core/format.json`.
 ///
@@ -3900,15 +4147,15 @@ rt::object!(FormatAssetRepeatableGroupAssetWebhook ["asset_type" = Text("webhook
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatAssetRepeatableGroupAssetZip {
-    /// `asset_id` on the wire.
+    /// The asset's id within its group.
     pub asset_id: String,
-    /// `required` on the wire.
+    /// Whether each repetition must have the asset. Defaults to `false`.
     pub required: bool,
-    /// `asset_group_id` on the wire.
+    /// The canonical slot that the asset fills. Loss class towards 3.0: informative in responses.
     pub asset_group_id: Option<String>,
-    /// `asset_role` on the wire.
+    /// What the asset is for, for display only.
     pub asset_role: Option<String>,
-    /// `overlays` on the wire.
+    /// What the publisher draws over the asset, so keep key content clear of it.
     pub overlays: Option<Vec<Overlay>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3945,8 +4192,13 @@ rt::object!(FormatAssetRepeatableGroupAssetZip ["asset_type" = Text("zip")] {
     asset_role: "asset_role",
     overlays: "overlays"
 } required: 2 conditional: 0);
+rt::lists!(FormatAssetRepeatableGroupAssetZip {
+    overlays: overlays -> &[Overlay]
+});
 
-/// The schema `/properties/assets/items/oneOf/1/properties/selection_mode` in `core/format.json`.
+/// Whether all repetitions are shown in order, or the platform picks the best.
+///
+/// Its schema is `/properties/assets/items/oneOf/1/properties/selection_mode` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
@@ -3963,6 +4215,7 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
     Optimize: "optimize",
     Sequential: "sequential"
 });
+rt::ordered!(FormatAssetRepeatableGroupSelectionMode);
 
 /// The schema `/properties/disclosure_capabilities/items` in `core/format.json`.
 ///
@@ -3970,9 +4223,9 @@ rt::text_enum!(FormatAssetRepeatableGroupSelectionMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatDisclosureCapability {
-    /// `position` on the wire.
+    /// The place of the disclosure.
     pub position: DisclosurePosition,
-    /// `persistence` on the wire. `minItems` 1. No item repeats.
+    /// How long a disclosure can stay there. At least 1 item, no item twice.
     pub persistence: Vec<DisclosurePersistence>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3994,15 +4247,17 @@ rt::object!(FormatDisclosureCapability [] {
     persistence: "persistence"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/format_card` in `core/format.json`.
+/// A small card that shows the format in a user interface.
+///
+/// Its schema is `/properties/format_card` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCard {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4020,16 +4275,19 @@ rt::object!(FormatFormatCard [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCardDetailed> for FormatFormatCard { #[inline] fn from(twin: FormatFormatCardDetailed) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
-/// The schema `/properties/format_card_detailed` in `core/format.json`.
+/// A fuller card, with the format's specifications.
+///
+/// Its schema is `/properties/format_card_detailed` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatFormatCardDetailed {
-    /// `format_id` on the wire.
+    /// The format of the card itself.
     pub format_id: FormatId,
-    /// `manifest` on the wire.
+    /// The assets that make up the card.
     pub manifest: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4047,6 +4305,7 @@ rt::object!(FormatFormatCardDetailed [] {
     format_id: "format_id",
     manifest: "manifest"
 } {} required: 2 conditional: 0);
+impl From<FormatFormatCard> for FormatFormatCardDetailed { #[inline] fn from(twin: FormatFormatCard) -> Self { Self { format_id: twin.format_id, manifest: twin.manifest, extra: twin.extra } } }
 
 /// The schema `/properties/renders/items` in `core/format.json`.
 ///
@@ -4054,11 +4313,11 @@ rt::object!(FormatFormatCardDetailed [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRender {
-    /// `role` on the wire.
+    /// The part that the piece plays.
     pub role: String,
-    /// `dimensions` on the wire.
+    /// The piece's size, in pixels unless its `unit` says otherwise.
     pub dimensions: Option<FormatRenderDimensions>,
-    /// `parameters_from_format_id` on the wire.
+    /// True takes the piece's size or length from the `format_id`.
     pub parameters_from_format_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4088,29 +4347,31 @@ rt::object!(FormatRender [] {
     parameters_from_format_id: "parameters_from_format_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions` in `core/format.json`.
+/// The piece's size, in pixels unless its `unit` says otherwise.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensions {
-    /// `aspect_ratio` on the wire. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
+    /// The ratio of width to height that must hold. Matches `^\d+(\.\d+)?:\d+(\.\d+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `height` on the wire. `exclusiveMinimum` 0.
+    /// The fixed height, in `unit`. Above 0.
     pub height: Option<Number>,
-    /// `max_height` on the wire. `exclusiveMinimum` 0.
+    /// The greatest height, when it is fluid. Above 0.
     pub max_height: Option<Number>,
-    /// `max_width` on the wire. `exclusiveMinimum` 0.
+    /// The greatest width, when it is fluid. Above 0.
     pub max_width: Option<Number>,
-    /// `min_height` on the wire. `exclusiveMinimum` 0.
+    /// The least height, when it is fluid. Above 0.
     pub min_height: Option<Number>,
-    /// `min_width` on the wire. `exclusiveMinimum` 0.
+    /// The least width, when it is fluid. Above 0.
     pub min_width: Option<Number>,
-    /// `responsive` on the wire.
+    /// Which sides are fluid.
     pub responsive: Option<FormatRenderDimensionsResponsive>,
-    /// `unit` on the wire.
+    /// The unit of the sizes; absent means pixels.
     pub unit: Option<DimensionUnit>,
-    /// `width` on the wire. `exclusiveMinimum` 0.
+    /// The fixed width, in `unit`. Above 0.
     pub width: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4188,15 +4449,17 @@ rt::object!(FormatRenderDimensions [] {} {
     width: "width"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
+/// Which sides are fluid.
+///
+/// Its schema is `/properties/renders/items/properties/dimensions/properties/responsive` in `core/format.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/format.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatRenderDimensionsResponsive {
-    /// `width` on the wire.
+    /// Whether the width is fluid.
     pub width: bool,
-    /// `height` on the wire.
+    /// Whether the height is fluid.
     pub height: bool,
     /// The members that have no field.
     pub extra: Map<Json>,

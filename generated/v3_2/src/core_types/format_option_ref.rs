@@ -12,9 +12,9 @@ use crate::core_types::product::Product;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum FormatOptionRef {
-    /// The arm `core/format-option-ref.json#/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(FormatOptionRefProduct),
-    /// The arm `core/format-option-ref.json#/oneOf/0`.
+    /// An object whose `scope` is `"publisher"`.
     Publisher(FormatOptionRefPublisher),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,19 @@ rt::union!(FormatOptionRef {
     0 => Product,
     1 => Publisher
 } else Other);
+rt::arms!(FormatOptionRef {
+    Product: is_product as_product -> &FormatOptionRefProduct,
+    Publisher: is_publisher as_publisher -> &FormatOptionRefPublisher,
+    Other: is_other as_other -> &Json
+});
+impl FormatOptionRef {
+    /// The arm's `format_option_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_option_id(&self) -> &str { match self { Self::Product(arm) => arm.format_option_id.as_str(), Self::Publisher(arm) => arm.format_option_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "format_option_id").unwrap_or_default() } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::Publisher(arm) => Some(arm.publisher_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Publisher(_) => "publisher", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/format-option-ref.json`.
 ///
@@ -70,7 +83,7 @@ rt::union!(FormatOptionRef {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatOptionRefProduct {
-    /// `format_option_id` on the wire.
+    /// The option's id among the product's `format_options`.
     pub format_option_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -95,9 +108,9 @@ rt::object!(FormatOptionRefProduct ["scope" = Text("product")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FormatOptionRefPublisher {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose `adagents.json` declares the option. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `format_option_id` on the wire.
+    /// The option's id in the publisher's catalogue.
     pub format_option_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -16,19 +16,19 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FrequencyCapConstraints {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_impressions_constraints` on the wire.
+    /// The values that `max_impressions` may have.
     pub max_impressions_constraints: Option<FrequencyCapImpressionConstraints>,
-    /// `mutable_fields` on the wire. No item repeats.
+    /// What may change in a cap after it is set; empty means nothing. No item twice.
     pub mutable_fields: Option<Vec<FrequencyCapMutableField>>,
-    /// `supported_control_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of cap that the product takes. At least 1 item, no item twice.
     pub supported_control_modes: Option<Vec<FrequencyCapControlMode>>,
-    /// `supported_per_units` on the wire. `minItems` 1. No item repeats.
+    /// What impressions may be counted for, such as households. At least 1 item, no item twice.
     pub supported_per_units: Option<Vec<ReachUnit>>,
-    /// `suppression_constraints` on the wire. `minItems` 1. No item repeats.
+    /// The cooldowns that a cap may have, for each unit of time. At least 1 item, no item twice.
     pub suppression_constraints: Option<Vec<FrequencyCapIntervalConstraints>>,
-    /// `window_constraints` on the wire. `minItems` 1. No item repeats.
+    /// The windows that a cap may have, for each unit of time. At least 1 item, no item twice.
     pub window_constraints: Option<Vec<FrequencyCapIntervalConstraints>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -105,3 +105,10 @@ rt::object!(FrequencyCapConstraints [] {} {
     suppression_constraints: "suppression_constraints",
     window_constraints: "window_constraints"
 } required: 0 conditional: 0);
+rt::lists!(FrequencyCapConstraints {
+    mutable_fields: mutable_fields -> &[FrequencyCapMutableField],
+    supported_control_modes: supported_control_modes -> &[FrequencyCapControlMode],
+    supported_per_units: supported_per_units -> &[ReachUnit],
+    suppression_constraints: suppression_constraints -> &[FrequencyCapIntervalConstraints],
+    window_constraints: window_constraints -> &[FrequencyCapIntervalConstraints]
+});

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::duration::DurationUnit;
 
 /// The schema `core/frequency-cap-duration-unit.json`.
 ///
@@ -31,3 +32,5 @@ rt::text_enum!(FrequencyCapDurationUnit {
     Minutes: "minutes",
     Seconds: "seconds"
 });
+rt::ordered!(FrequencyCapDurationUnit);
+impl From<DurationUnit> for FrequencyCapDurationUnit { #[inline] fn from(twin: DurationUnit) -> Self { Self::from(twin.as_str()) } }

@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FrequencyCapImpressionConstraints {
-    /// `allowed_values` on the wire. `minItems` 1. No item repeats.
+    /// The only impression counts allowed. At least 1 item, no item twice. Each item: at least 1.
     pub allowed_values: Option<Vec<Integer>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `maximum` on the wire. `minimum` 1.
+    /// The highest impression count allowed. At least 1.
     pub maximum: Option<Integer>,
-    /// `minimum` on the wire. `minimum` 1.
+    /// The lowest impression count allowed. At least 1.
     pub minimum: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +61,6 @@ rt::object!(FrequencyCapImpressionConstraints [] {} {
     maximum: "maximum",
     minimum: "minimum"
 } required: 0 conditional: 0);
+rt::lists!(FrequencyCapImpressionConstraints {
+    allowed_values: allowed_values -> &[Integer]
+});

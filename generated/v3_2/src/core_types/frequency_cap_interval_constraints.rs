@@ -12,15 +12,15 @@ use crate::core_types::frequency_cap_duration_unit::FrequencyCapDurationUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FrequencyCapIntervalConstraints {
-    /// `unit` on the wire.
+    /// The unit of time that these limits are in.
     pub unit: FrequencyCapDurationUnit,
-    /// `allowed_intervals` on the wire. `minItems` 1. No item repeats.
+    /// The only spans allowed, in `unit`. At least 1 item, no item twice. Each item: at least 1.
     pub allowed_intervals: Option<Vec<Integer>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `maximum_interval` on the wire. `minimum` 1.
+    /// The longest span allowed, in `unit`. At least 1.
     pub maximum_interval: Option<Integer>,
-    /// `minimum_interval` on the wire. `minimum` 1.
+    /// The shortest span allowed, in `unit`. At least 1.
     pub minimum_interval: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +61,6 @@ rt::object!(FrequencyCapIntervalConstraints [] {
     maximum_interval: "maximum_interval",
     minimum_interval: "minimum_interval"
 } required: 1 conditional: 0);
+rt::lists!(FrequencyCapIntervalConstraints {
+    allowed_intervals: allowed_intervals -> &[Integer]
+});

@@ -15,15 +15,15 @@ use crate::enums::reach_unit::ReachUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct FrequencyCapRequirements {
-    /// `mutable_fields` on the wire. `minItems` 1. No item repeats.
+    /// The parts of a cap that must be changeable later. At least 1 item, no item twice.
     pub mutable_fields: Option<Vec<FrequencyCapMutableField>>,
-    /// `supported_control_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of cap that the product must take. At least 1 item, no item twice.
     pub supported_control_modes: Option<Vec<FrequencyCapControlMode>>,
-    /// `supported_per_units` on the wire. `minItems` 1. No item repeats.
+    /// What the product must be able to count impressions for. At least 1 item, no item twice.
     pub supported_per_units: Option<Vec<ReachUnit>>,
-    /// `supported_suppression_units` on the wire. `minItems` 1. No item repeats.
+    /// The units of time that cooldowns must be allowed in. At least 1 item, no item twice.
     pub supported_suppression_units: Option<Vec<FrequencyCapDurationUnit>>,
-    /// `supported_window_units` on the wire. `minItems` 1. No item repeats.
+    /// The units of time that windows must be allowed in. At least 1 item, no item twice.
     pub supported_window_units: Option<Vec<FrequencyCapDurationUnit>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -85,3 +85,10 @@ rt::object!(FrequencyCapRequirements [] {} {
     supported_suppression_units: "supported_suppression_units",
     supported_window_units: "supported_window_units"
 } required: 0 conditional: 0);
+rt::lists!(FrequencyCapRequirements {
+    mutable_fields: mutable_fields -> &[FrequencyCapMutableField],
+    supported_control_modes: supported_control_modes -> &[FrequencyCapControlMode],
+    supported_per_units: supported_per_units -> &[ReachUnit],
+    supported_suppression_units: supported_suppression_units -> &[FrequencyCapDurationUnit],
+    supported_window_units: supported_window_units -> &[FrequencyCapDurationUnit]
+});

@@ -3,6 +3,8 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::metro_system::MetroSystem;
+use crate::core_types::offering::OfferingGeoTargetsMetro;
+use crate::core_types::targeting::TargetingGeoMetrosExcludeItem;
 
 /// The schema `core/geo-metro.json`.
 ///
@@ -12,9 +14,9 @@ use crate::enums::metro_system::MetroSystem;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoMetro {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// The metro areas, by their codes in that scheme. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -32,3 +34,8 @@ rt::object!(GeoMetro [] {
     system: "system",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(GeoMetro {
+    values: with_values_from
+});
+impl From<OfferingGeoTargetsMetro> for GeoMetro { #[inline] fn from(twin: OfferingGeoTargetsMetro) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
+impl From<TargetingGeoMetrosExcludeItem> for GeoMetro { #[inline] fn from(twin: TargetingGeoMetrosExcludeItem) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }

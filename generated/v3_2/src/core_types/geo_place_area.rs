@@ -11,19 +11,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceArea {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// The ISO 3166-1 alpha-2 country that the places are in. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `system` on the wire.
+    /// The scheme that the places' ids belong to.
     pub system: String,
-    /// `place_type` on the wire.
+    /// What kind of places they are.
     pub place_type: String,
-    /// `values` on the wire. `minItems` 1. No item repeats.
+    /// The places' ids, never their names. At least 1 item, no item twice. Each item: at least 1 character.
     pub values: Vec<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `system_version` on the wire. `minLength` 1.
+    /// The catalogue version that the ids are from; absent means the seller's current one. At least 1 character.
     pub system_version: Option<String>,
-    /// `value_labels` on the wire.
+    /// A name for each id, for display only.
     pub value_labels: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +69,6 @@ rt::object!(GeoPlaceArea [] {
     system_version: "system_version",
     value_labels: "value_labels"
 } required: 4 conditional: 0);
+rt::text_lists!(GeoPlaceArea {
+    values: with_values_from
+});

@@ -12,13 +12,13 @@ use crate::core_types::geo_place_resolver::GeoPlaceResolver;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceCatalogCapability {
-    /// `current_version` on the wire. `minLength` 1.
+    /// The version that is used when the buyer names none. At least 1 character.
     pub current_version: String,
-    /// `supported_versions` on the wire. `minItems` 1. No item repeats.
+    /// The versions that a buyer may name. At least 1 item, no item twice. Each item: at least 1 character.
     pub supported_versions: Vec<String>,
-    /// `resolver` on the wire.
+    /// A service that turns place names into ids.
     pub resolver: GeoPlaceResolver,
-    /// `source` on the wire. Matches `^https://`. Format `uri`.
+    /// The data set that the catalogue comes from. A URI, matches `^https://`.
     pub source: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,3 +49,6 @@ rt::object!(GeoPlaceCatalogCapability [] {
 } {
     source: "source"
 } required: 3 conditional: 0);
+rt::text_lists!(GeoPlaceCatalogCapability {
+    supported_versions: with_supported_versions_from
+});

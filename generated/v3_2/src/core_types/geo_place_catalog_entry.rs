@@ -11,27 +11,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceCatalogEntry {
-    /// `value` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub value: String,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Required: text. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `place_type` on the wire.
+    /// Required: text.
     pub place_type: String,
-    /// `label` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub label: String,
-    /// `canonical_name` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub canonical_name: String,
-    /// `parent_labels` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: at least 1 character.
     pub parent_labels: Vec<String>,
-    /// `status` on the wire.
+    /// Required: the value `active`, `deprecated` or `removal_planned`.
     pub status: GeoPlaceCatalogEntryStatus,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `replaced_by_values` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character.
     pub replaced_by_values: Option<Vec<String>>,
-    /// `subdivision` on the wire. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
+    /// Optional: text. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub subdivision: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +92,16 @@ rt::object!(GeoPlaceCatalogEntry [] {
     subdivision: "subdivision",
     valid_until: "valid_until"
 } required: 7 conditional: 0);
+rt::lists!(GeoPlaceCatalogEntry {
+    replaced_by_values: replaced_by_values -> &[String]
+});
+rt::text_lists!(GeoPlaceCatalogEntry {
+    parent_labels: with_parent_labels_from,
+    replaced_by_values: with_replaced_by_values_from
+});
+rt::times!(GeoPlaceCatalogEntry {
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/status` in `core/geo-place-catalog-entry.json`.
 ///
@@ -115,3 +125,4 @@ rt::text_enum!(GeoPlaceCatalogEntryStatus {
     Deprecated: "deprecated",
     RemovalPlanned: "removal_planned"
 });
+rt::ordered!(GeoPlaceCatalogEntryStatus);

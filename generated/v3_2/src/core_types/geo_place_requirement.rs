@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceRequirement {
-    /// `systems` on the wire. `minProperties` 1.
+    /// What is needed of each scheme of place ids. At least 1 member.
     pub systems: Map<GeoPlaceRequirementCatalogRequirement>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,9 +36,9 @@ rt::object!(GeoPlaceRequirement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceRequirementCatalogRequirement {
-    /// `countries` on the wire. `minProperties` 1.
+    /// By country, the kinds of place that must be on offer. At least 1 member.
     pub countries: Map<Vec<String>>,
-    /// `system_versions` on the wire. `minItems` 1. No item repeats.
+    /// The catalogue versions that must stay on offer. At least 1 item, no item twice. Each item: at least 1 character.
     pub system_versions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +61,9 @@ rt::object!(GeoPlaceRequirementCatalogRequirement [] {
 } {
     system_versions: "system_versions"
 } required: 1 conditional: 0);
+rt::lists!(GeoPlaceRequirementCatalogRequirement {
+    system_versions: system_versions -> &[String]
+});
+rt::text_lists!(GeoPlaceRequirementCatalogRequirement {
+    system_versions: with_system_versions_from
+});

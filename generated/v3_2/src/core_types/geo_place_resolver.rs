@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceResolver {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// The resolver's HTTPS endpoint. A URI, matches `^https://`.
     pub url: String,
-    /// `auth` on the wire.
+    /// How to authenticate to it.
     pub auth: GeoPlaceResolverAuth,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -32,9 +32,9 @@ rt::object!(GeoPlaceResolver ["protocol" = Text("adcp_geo_place_resolver_v1")] {
     auth: "auth"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/auth` in `core/geo-place-resolver.json`.
+/// How to authenticate to it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/auth` in `core/geo-place-resolver.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/geo-place-resolver.json>
 #[derive(Clone)]
@@ -51,3 +51,4 @@ rt::text_enum!(GeoPlaceResolverAuth {
     None: "none",
     SellerCredentials: "seller_credentials"
 });
+rt::ordered!(GeoPlaceResolverAuth);

@@ -12,9 +12,9 @@ use crate::core_types::geo_place_catalog_capability::GeoPlaceCatalogCapability;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoPlaceSupport {
-    /// `countries` on the wire. `minProperties` 1.
+    /// By country, the only kinds of place that can be targeted. At least 1 member.
     pub countries: Map<Vec<String>>,
-    /// `catalog` on the wire.
+    /// The scheme's versions, and how to look ids up.
     pub catalog: GeoPlaceCatalogCapability,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntry;
+use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntryAllValues;
+use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntryValues;
 
 /// The schema `core/geo-region-requirement.json`.
 ///
@@ -11,7 +14,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoRegionRequirement {
-    /// `countries` on the wire. `minProperties` 1.
+    /// By country, the regions that must be on offer. At least 1 member.
     pub countries: Map<GeoRegionRequirementCountriesEntry>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,9 +39,9 @@ rt::object!(GeoRegionRequirement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoRegionRequirementCountriesEntry {
-    /// The arm `core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/0`.
+    /// An object whose `all_values` is `true`.
     AllValues(GeoRegionRequirementCountriesEntryAllValues),
-    /// The arm `core/geo-region-requirement.json#/properties/countries/additionalProperties/anyOf/1`.
+    /// An object with `values`.
     Values(GeoRegionRequirementCountriesEntryValues),
 }
 impl From<GeoRegionRequirementCountriesEntryAllValues>
@@ -85,6 +88,17 @@ rt::union!(GeoRegionRequirementCountriesEntry {
     0 => AllValues,
     1 => Values
 } blank: AllValues);
+rt::arms!(GeoRegionRequirementCountriesEntry {
+    AllValues: is_all_values as_all_values -> &GeoRegionRequirementCountriesEntryAllValues,
+    Values: is_values as_values -> &GeoRegionRequirementCountriesEntryValues
+});
+impl From<GeoRegionSupportCountriesEntry> for GeoRegionRequirementCountriesEntry { #[inline] fn from(twin: GeoRegionSupportCountriesEntry) -> Self { match twin { GeoRegionSupportCountriesEntry::AllValues(arm) => Self::AllValues(GeoRegionRequirementCountriesEntryAllValues::from(arm)), GeoRegionSupportCountriesEntry::Values(arm) => Self::Values(GeoRegionRequirementCountriesEntryValues::from(arm)) } } }
+impl GeoRegionRequirementCountriesEntry {
+    /// The arm's `all_values`, if this arm declares it and it is present.
+    #[inline] pub fn all_values(&self) -> Option<bool> { match self { Self::AllValues(_) => Some(true), _ => None } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Values(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/properties/countries/additionalProperties/anyOf/0` in `core/geo-region-requirement.json`.
 ///
@@ -111,6 +125,7 @@ impl Default for GeoRegionRequirementCountriesEntryAllValues {
     }
 }
 rt::object!(GeoRegionRequirementCountriesEntryAllValues ["all_values" = Flag(true)] {} {} required: 0 conditional: 0);
+impl From<GeoRegionSupportCountriesEntryAllValues> for GeoRegionRequirementCountriesEntryAllValues { #[inline] fn from(twin: GeoRegionSupportCountriesEntryAllValues) -> Self { Self { extra: twin.extra } } }
 
 /// The schema `/properties/countries/additionalProperties/anyOf/1` in `core/geo-region-requirement.json`.
 ///
@@ -120,7 +135,7 @@ rt::object!(GeoRegionRequirementCountriesEntryAllValues ["all_values" = Flag(tru
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoRegionRequirementCountriesEntryValues {
-    /// `values` on the wire. `minItems` 1. No item repeats.
+    /// The ISO 3166-2 regions that the buyer may want later. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -136,3 +151,7 @@ impl GeoRegionRequirementCountriesEntryValues {
 rt::object!(GeoRegionRequirementCountriesEntryValues [] {
     values: "values"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GeoRegionRequirementCountriesEntryValues {
+    values: with_values_from
+});
+impl From<GeoRegionSupportCountriesEntryValues> for GeoRegionRequirementCountriesEntryValues { #[inline] fn from(twin: GeoRegionSupportCountriesEntryValues) -> Self { Self { values: twin.values, extra: twin.extra } } }

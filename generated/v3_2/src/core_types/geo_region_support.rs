@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::geo_region_requirement::GeoRegionRequirementCountriesEntry;
+use crate::core_types::geo_region_requirement::GeoRegionRequirementCountriesEntryAllValues;
+use crate::core_types::geo_region_requirement::GeoRegionRequirementCountriesEntryValues;
 
 /// The schema `core/geo-region-support.json`.
 ///
@@ -11,17 +14,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoRegionSupport {
-    /// `countries` on the wire. `minProperties` 1.
+    /// By country, the regions that can be targeted. At least 1 member.
     pub countries: Map<GeoRegionSupportCountriesEntry>,
-    /// `as_of` on the wire. Format `date`.
+    /// The day on which the seller last checked this. A date, as `YYYY-MM-DD`.
     pub as_of: Option<String>,
-    /// `catalog_version` on the wire. `minLength` 1.
+    /// The version of the region list that this was drawn from. At least 1 character.
     pub catalog_version: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_packages` on the wire. `minimum` 1.
+    /// The most separately targeted packages that this product allows. At least 1.
     pub max_packages: Option<Integer>,
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -68,6 +71,9 @@ rt::object!(GeoRegionSupport [] {
     max_packages: "max_packages",
     max_values_per_package: "max_values_per_package"
 } required: 1 conditional: 0);
+rt::times!(GeoRegionSupport {
+    as_of "as_of": with_as_of_from(rt::Date) as_of_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/countries/additionalProperties` in `core/geo-region-support.json`.
 ///
@@ -77,9 +83,9 @@ rt::object!(GeoRegionSupport [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GeoRegionSupportCountriesEntry {
-    /// The arm `core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/0`.
+    /// An object whose `all_values` is `true`.
     AllValues(GeoRegionSupportCountriesEntryAllValues),
-    /// The arm `core/geo-region-support.json#/properties/countries/additionalProperties/anyOf/1`.
+    /// An object with `values`.
     Values(GeoRegionSupportCountriesEntryValues),
 }
 impl From<GeoRegionSupportCountriesEntryAllValues> for GeoRegionSupportCountriesEntry {
@@ -124,6 +130,17 @@ rt::union!(GeoRegionSupportCountriesEntry {
     0 => AllValues,
     1 => Values
 } blank: AllValues);
+rt::arms!(GeoRegionSupportCountriesEntry {
+    AllValues: is_all_values as_all_values -> &GeoRegionSupportCountriesEntryAllValues,
+    Values: is_values as_values -> &GeoRegionSupportCountriesEntryValues
+});
+impl From<GeoRegionRequirementCountriesEntry> for GeoRegionSupportCountriesEntry { #[inline] fn from(twin: GeoRegionRequirementCountriesEntry) -> Self { match twin { GeoRegionRequirementCountriesEntry::AllValues(arm) => Self::AllValues(GeoRegionSupportCountriesEntryAllValues::from(arm)), GeoRegionRequirementCountriesEntry::Values(arm) => Self::Values(GeoRegionSupportCountriesEntryValues::from(arm)) } } }
+impl GeoRegionSupportCountriesEntry {
+    /// The arm's `all_values`, if this arm declares it and it is present.
+    #[inline] pub fn all_values(&self) -> Option<bool> { match self { Self::AllValues(_) => Some(true), _ => None } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Values(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/properties/countries/additionalProperties/anyOf/0` in `core/geo-region-support.json`.
 ///
@@ -150,6 +167,7 @@ impl Default for GeoRegionSupportCountriesEntryAllValues {
     }
 }
 rt::object!(GeoRegionSupportCountriesEntryAllValues ["all_values" = Flag(true)] {} {} required: 0 conditional: 0);
+impl From<GeoRegionRequirementCountriesEntryAllValues> for GeoRegionSupportCountriesEntryAllValues { #[inline] fn from(twin: GeoRegionRequirementCountriesEntryAllValues) -> Self { Self { extra: twin.extra } } }
 
 /// The schema `/properties/countries/additionalProperties/anyOf/1` in `core/geo-region-support.json`.
 ///
@@ -159,7 +177,7 @@ rt::object!(GeoRegionSupportCountriesEntryAllValues ["all_values" = Flag(true)] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GeoRegionSupportCountriesEntryValues {
-    /// `values` on the wire. `minItems` 1. No item repeats.
+    /// The only ISO 3166-2 regions that can be picked. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -175,3 +193,7 @@ impl GeoRegionSupportCountriesEntryValues {
 rt::object!(GeoRegionSupportCountriesEntryValues [] {
     values: "values"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GeoRegionSupportCountriesEntryValues {
+    values: with_values_from
+});
+impl From<GeoRegionRequirementCountriesEntryValues> for GeoRegionSupportCountriesEntryValues { #[inline] fn from(twin: GeoRegionRequirementCountriesEntryValues) -> Self { Self { values: twin.values, extra: twin.extra } } }

@@ -11,23 +11,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetGeoPlaceResolutionRequest {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Required: text. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `cursor` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub cursor: Option<String>,
-    /// `limit` on the wire. `maximum` 100. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 100. Defaults to `20`.
     pub limit: Option<Integer>,
-    /// `locale` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
+    /// Optional: text. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub locale: Option<String>,
-    /// `place_type` on the wire.
+    /// Optional: text.
     pub place_type: Option<String>,
-    /// `q` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub q: Option<String>,
-    /// `subdivision` on the wire. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
+    /// Optional: text. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub subdivision: Option<String>,
-    /// `system_version` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub system_version: Option<String>,
-    /// `value` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub value: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

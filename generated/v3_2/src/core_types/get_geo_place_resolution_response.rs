@@ -13,15 +13,15 @@ use crate::core_types::get_geo_place_resolution_request::GetGeoPlaceResolutionRe
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetGeoPlaceResolutionResponse {
-    /// `request` on the wire.
+    /// Required: an object with `country`.
     pub request: GetGeoPlaceResolutionRequest,
-    /// `system` on the wire.
+    /// Required: text.
     pub system: String,
-    /// `system_version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub system_version: String,
-    /// `matches` on the wire.
+    /// Required: a list, each item an object with `value`, `country`, `place_type`, `label`, `canonical_name`, `parent_labels` and `status`.
     pub matches: Vec<GeoPlaceCatalogEntry>,
-    /// `next_cursor` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub next_cursor: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,7 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::canonical_placement::CanonicalPlacementIdentifier;
 use crate::enums::identifier_types::IdentifierTypes;
+use crate::core_types::placement_definition::PlacementDefinitionIdentifier;
+use crate::core_types::placement::PlacementIdentifier;
+use crate::core_types::property::PropertyIdentifier;
 
 /// The schema `core/identifier.json`.
 ///
@@ -10,9 +14,9 @@ use crate::enums::identifier_types::IdentifierTypes;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Identifier {
-    /// `type` on the wire.
+    /// What kind of identifier it is. `type` on the wire.
     pub type_: IdentifierTypes,
-    /// `value` on the wire.
+    /// The identifier itself.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -30,3 +34,7 @@ rt::object!(Identifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<CanonicalPlacementIdentifier> for Identifier { #[inline] fn from(twin: CanonicalPlacementIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<PlacementDefinitionIdentifier> for Identifier { #[inline] fn from(twin: PlacementDefinitionIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<PlacementIdentifier> for Identifier { #[inline] fn from(twin: PlacementIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
+impl From<PropertyIdentifier> for Identifier { #[inline] fn from(twin: PropertyIdentifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

@@ -13,13 +13,13 @@ use crate::enums::indicator_type::IndicatorType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Indicator {
-    /// `type` on the wire.
+    /// The risk or chance that is flagged. `type` on the wire.
     pub type_: IndicatorType,
-    /// `detected_at` on the wire. Format `date-time`.
+    /// When this unbroken spell of it was first seen. An RFC 3339 timestamp.
     pub detected_at: Option<String>,
-    /// `ext` on the wire.
+    /// The seller's own detail, such as scores.
     pub ext: Option<Map<Json>>,
-    /// `scope` on the wire. `minItems` 1. No item repeats.
+    /// The publishers or placements that it concerns; absent means all. At least 1 item, no item twice.
     pub scope: Option<Vec<IndicatorScope>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -54,3 +54,9 @@ rt::object!(Indicator [] {
     ext: "ext",
     scope: "scope"
 } required: 1 conditional: 0);
+rt::lists!(Indicator {
+    scope: scope -> &[IndicatorScope]
+});
+rt::times!(Indicator {
+    detected_at "detected_at": with_detected_at_from(rt::Timestamp) detected_at_as_timestamp -> Option<rt::Timestamp>
+});

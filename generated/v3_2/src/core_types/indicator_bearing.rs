@@ -14,13 +14,13 @@ use crate::enums::indicator_type::IndicatorType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IndicatorBearing {
-    /// `indicator_types_evaluated` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of indicator that were checked for; others are unknown. At least 1 item, no item twice. Loss class towards 3.1: informative in responses.
     pub indicator_types_evaluated: Option<Vec<IndicatorType>>,
-    /// `indicators` on the wire. No item repeats.
+    /// Risks and chances that the seller flags; absent means not checked, and empty means none found. No item twice. Loss class towards 3.1: informative in responses.
     pub indicators: Option<Vec<Indicator>>,
-    /// `indicators_as_of` on the wire. Format `date-time`.
+    /// When the check was finished. An RFC 3339 timestamp. Loss class towards 3.1: informative in responses.
     pub indicators_as_of: Option<String>,
-    /// `indicators_evaluated_scope` on the wire. `minItems` 1. No item repeats.
+    /// The publishers or placements that were checked; absent means all. At least 1 item, no item twice. Loss class towards 3.1: informative in responses.
     pub indicators_evaluated_scope: Option<Vec<IndicatorScope>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,3 +70,11 @@ rt::object!(IndicatorBearing [] {} {
     indicators_as_of: "indicators_as_of",
     indicators_evaluated_scope: "indicators_evaluated_scope"
 } required: 0 conditional: 0);
+rt::lists!(IndicatorBearing {
+    indicator_types_evaluated: indicator_types_evaluated -> &[IndicatorType],
+    indicators: indicators -> &[Indicator],
+    indicators_evaluated_scope: indicators_evaluated_scope -> &[IndicatorScope]
+});
+rt::times!(IndicatorBearing {
+    indicators_as_of "indicators_as_of": with_indicators_as_of_from(rt::Timestamp) indicators_as_of_as_timestamp -> Option<rt::Timestamp>
+});

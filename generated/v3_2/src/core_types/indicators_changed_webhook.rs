@@ -15,31 +15,31 @@ use crate::core_types::package::Package;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IndicatorsChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `relationship_kind` on the wire.
+    /// Required: the value `creative_assignment`, `media_buy` or `package`.
     pub relationship_kind: IndicatorsChangedWebhookRelationshipKind,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `change_kind` on the wire.
+    /// Required: one of 6 values.
     pub change_kind: IndicatorsChangedWebhookChangeKind,
-    /// `changed_indicator_types` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 7 values. At least 1 item, no item twice.
     pub changed_indicator_types: Vec<IndicatorType>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -103,6 +103,10 @@ rt::object!(IndicatorsChangedWebhook ["notification_type" = Text("indicators.cha
     ext: "ext",
     package_id: "package_id"
 } required: 10 conditional: 0);
+rt::times!(IndicatorsChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/change_kind` in `core/indicators-changed-webhook.json`.
 ///
@@ -135,6 +139,7 @@ rt::text_enum!(IndicatorsChangedWebhookChangeKind {
     Invalidated: "invalidated",
     Updated: "updated"
 });
+rt::ordered!(IndicatorsChangedWebhookChangeKind);
 
 /// The schema `/properties/relationship_kind` in `core/indicators-changed-webhook.json`.
 ///
@@ -158,3 +163,4 @@ rt::text_enum!(IndicatorsChangedWebhookRelationshipKind {
     MediaBuy: "media_buy",
     Package: "package"
 });
+rt::ordered!(IndicatorsChangedWebhookRelationshipKind);

@@ -10,9 +10,9 @@ use crate::enums::creative_identifier_type::CreativeIdentifierType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IndustryIdentifier {
-    /// `type` on the wire.
+    /// The scheme of the code, such as Ad-ID. `type` on the wire. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub type_: CreativeIdentifierType,
-    /// `value` on the wire. `maxLength` 64.
+    /// The code, exactly as it was issued. At most 64 characters.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,9 +12,9 @@ use crate::core_types::collection_ref::CollectionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InstallmentRef {
-    /// `collection_ref` on the wire.
+    /// The collection that the installment is part of.
     pub collection_ref: CollectionRef,
-    /// `installment_id` on the wire. `minLength` 1.
+    /// The installment's id within its collection. At least 1 character.
     pub installment_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::collection::Collection;
+use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
 use crate::core_types::property::Property;
 
 /// The schema `core/inventory-list-application.json`.
@@ -13,9 +14,9 @@ use crate::core_types::property::Property;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum InventoryListApplication {
-    /// The arm `core/inventory-list-application.json#/oneOf/1`.
+    /// An object whose `list_type` is `"collection"`.
     Collection(InventoryListApplicationCollection),
-    /// The arm `core/inventory-list-application.json#/oneOf/0`.
+    /// An object whose `list_type` is `"property"`.
     Property(InventoryListApplicationProperty),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -62,6 +63,25 @@ rt::union!(InventoryListApplication {
     0 => Collection,
     1 => Property
 } else Other);
+rt::arms!(InventoryListApplication {
+    Collection: is_collection as_collection -> &InventoryListApplicationCollection,
+    Property: is_property as_property -> &InventoryListApplicationProperty,
+    Other: is_other as_other -> &Json
+});
+impl InventoryListApplication {
+    /// The arm's `agent_url`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn agent_url(&self) -> &str { match self { Self::Collection(arm) => arm.agent_url.as_str(), Self::Property(arm) => arm.agent_url.as_str(), Self::Other(arm) => rt::unknown_text(arm, "agent_url").unwrap_or_default() } }
+    /// The arm's `effect`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn effect(&self) -> &str { match self { Self::Collection(arm) => arm.effect.as_str(), Self::Property(arm) => arm.effect.as_str(), Self::Other(arm) => rt::unknown_text(arm, "effect").unwrap_or_default() } }
+    /// The arm's `evaluated_at`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn evaluated_at(&self) -> &str { match self { Self::Collection(arm) => arm.evaluated_at.as_str(), Self::Property(arm) => arm.evaluated_at.as_str(), Self::Other(arm) => rt::unknown_text(arm, "evaluated_at").unwrap_or_default() } }
+    /// The arm's `list_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn list_id(&self) -> &str { match self { Self::Collection(arm) => arm.list_id.as_str(), Self::Property(arm) => arm.list_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "list_id").unwrap_or_default() } }
+    /// The arm's `list_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn list_type(&self) -> &str { match self { Self::Collection(_) => "collection", Self::Property(_) => "property", Self::Other(arm) => rt::unknown_text(arm, "list_type").unwrap_or_default() } }
+    /// The arm's `resolved_at`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn resolved_at(&self) -> &str { match self { Self::Collection(arm) => arm.resolved_at.as_str(), Self::Property(arm) => arm.resolved_at.as_str(), Self::Other(arm) => rt::unknown_text(arm, "resolved_at").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/inventory-list-application.json`.
 ///
@@ -71,17 +91,17 @@ rt::union!(InventoryListApplication {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InventoryListApplicationCollection {
-    /// `effect` on the wire.
+    /// Whether matches were kept or removed.
     pub effect: InventoryListApplicationCollectionEffect,
-    /// `agent_url` on the wire. Format `uri`.
+    /// The agent that keeps the list. A URI.
     pub agent_url: String,
-    /// `list_id` on the wire. `minLength` 1.
+    /// That agent's id for the list. At least 1 character.
     pub list_id: String,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// The moment of the list's snapshot that was used. An RFC 3339 timestamp.
     pub resolved_at: String,
-    /// `evaluated_at` on the wire. Format `date-time`.
+    /// When the list was matched against the product. An RFC 3339 timestamp.
     pub evaluated_at: String,
-    /// `summary` on the wire.
+    /// How many of the list's entries matched.
     pub summary: InventoryListApplicationCollectionSummary,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -114,10 +134,14 @@ rt::object!(InventoryListApplicationCollection ["list_type" = Text("collection")
     evaluated_at: "evaluated_at",
     summary: "summary"
 } {} required: 6 conditional: 0);
+rt::times!(InventoryListApplicationCollection {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> rt::Timestamp,
+    evaluated_at "evaluated_at": with_evaluated_at_from(rt::Timestamp) evaluated_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/oneOf/1/properties/effect` in `core/inventory-list-application.json`.
+/// Whether matches were kept or removed.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/effect` in `core/inventory-list-application.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
 #[derive(Clone)]
@@ -134,18 +158,20 @@ rt::text_enum!(InventoryListApplicationCollectionEffect {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(InventoryListApplicationCollectionEffect);
+impl From<FeatureRequirementIfNotCovered> for InventoryListApplicationCollectionEffect { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/oneOf/1/properties/summary` in `core/inventory-list-application.json`.
+/// How many of the list's entries matched.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/summary` in `core/inventory-list-application.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InventoryListApplicationCollectionSummary {
-    /// `matched` on the wire. `minimum` 0.
+    /// How many entries matched something in the product. At least 0.
     pub matched: Integer,
-    /// `unmatched` on the wire. `minimum` 0.
+    /// How many entries matched nothing in the product. At least 0.
     pub unmatched: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -163,6 +189,7 @@ rt::object!(InventoryListApplicationCollectionSummary [] {
     matched: "matched",
     unmatched: "unmatched"
 } {} required: 2 conditional: 0);
+impl From<InventoryListApplicationPropertySummary> for InventoryListApplicationCollectionSummary { #[inline] fn from(twin: InventoryListApplicationPropertySummary) -> Self { Self { matched: twin.matched, unmatched: twin.unmatched, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `core/inventory-list-application.json`.
 ///
@@ -172,17 +199,17 @@ rt::object!(InventoryListApplicationCollectionSummary [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InventoryListApplicationProperty {
-    /// `effect` on the wire.
+    /// Whether matches were kept or removed.
     pub effect: InventoryListApplicationPropertyEffect,
-    /// `agent_url` on the wire. Format `uri`.
+    /// The agent that keeps the list. A URI.
     pub agent_url: String,
-    /// `list_id` on the wire. `minLength` 1.
+    /// That agent's id for the list. At least 1 character.
     pub list_id: String,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// The moment of the list's snapshot that was used. An RFC 3339 timestamp.
     pub resolved_at: String,
-    /// `evaluated_at` on the wire. Format `date-time`.
+    /// When the list was matched against the product. An RFC 3339 timestamp.
     pub evaluated_at: String,
-    /// `summary` on the wire.
+    /// How many of the list's entries matched.
     pub summary: InventoryListApplicationPropertySummary,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,10 +242,14 @@ rt::object!(InventoryListApplicationProperty ["list_type" = Text("property")] {
     evaluated_at: "evaluated_at",
     summary: "summary"
 } {} required: 6 conditional: 0);
+rt::times!(InventoryListApplicationProperty {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> rt::Timestamp,
+    evaluated_at "evaluated_at": with_evaluated_at_from(rt::Timestamp) evaluated_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/oneOf/0/properties/effect` in `core/inventory-list-application.json`.
+/// Whether matches were kept or removed.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/0/properties/effect` in `core/inventory-list-application.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
 #[derive(Clone)]
@@ -235,18 +266,20 @@ rt::text_enum!(InventoryListApplicationPropertyEffect {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(InventoryListApplicationPropertyEffect);
+impl From<FeatureRequirementIfNotCovered> for InventoryListApplicationPropertyEffect { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/oneOf/0/properties/summary` in `core/inventory-list-application.json`.
+/// How many of the list's entries matched.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/0/properties/summary` in `core/inventory-list-application.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/inventory-list-application.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct InventoryListApplicationPropertySummary {
-    /// `matched` on the wire. `minimum` 0.
+    /// How many entries matched something in the product. At least 0.
     pub matched: Integer,
-    /// `unmatched` on the wire. `minimum` 0.
+    /// How many entries matched nothing in the product. At least 0.
     pub unmatched: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -264,3 +297,4 @@ rt::object!(InventoryListApplicationPropertySummary [] {
     matched: "matched",
     unmatched: "unmatched"
 } {} required: 2 conditional: 0);
+impl From<InventoryListApplicationCollectionSummary> for InventoryListApplicationPropertySummary { #[inline] fn from(twin: InventoryListApplicationCollectionSummary) -> Self { Self { matched: twin.matched, unmatched: twin.unmatched, extra: twin.extra } } }

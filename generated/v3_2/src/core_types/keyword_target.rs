@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::match_type::MatchType;
+use crate::media_buy::package_update::PackageUpdateKeywordTargetsAddItem;
+use crate::core_types::targeting_input::TargetingInputKeywordTarget;
+use crate::core_types::targeting::TargetingKeywordTarget;
 
 /// The schema `core/keyword-target.json`.
 ///
@@ -12,11 +15,11 @@ use crate::enums::match_type::MatchType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct KeywordTarget {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// A bid for this keyword alone. At least 0.
     pub bid_price: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -41,3 +44,6 @@ rt::object!(KeywordTarget [] {
 } {
     bid_price: "bid_price"
 } required: 2 conditional: 0);
+impl From<PackageUpdateKeywordTargetsAddItem> for KeywordTarget { #[inline] fn from(twin: PackageUpdateKeywordTargetsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingInputKeywordTarget> for KeywordTarget { #[inline] fn from(twin: TargetingInputKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingKeywordTarget> for KeywordTarget { #[inline] fn from(twin: TargetingKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }

@@ -6,6 +6,7 @@ use crate::enums::macro_dialect::MacroDialect;
 use crate::core_types::macro_encoding::MacroEncoding;
 use crate::enums::macro_mapping_status::MacroMappingStatus;
 use crate::enums::macro_processing_operation::MacroProcessingOperation;
+use crate::core_types::macro_resolution_result::MacroResolutionResultUnavailableBehavior;
 use crate::enums::macro_resolver::MacroResolver;
 use crate::core_types::macro_translation_target::MacroTranslationTarget;
 use crate::enums::macro_value_context::MacroValueContext;
@@ -19,35 +20,35 @@ use crate::enums::universal_macro::UniversalMacro;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroDeclaration {
-    /// `declaration_id` on the wire. `minLength` 1. Matches `^[A-Za-z0-9_-]+$`.
+    /// The declaration's id within its asset. At least 1 character, matches `^[A-Za-z0-9_-]+$`.
     pub declaration_id: String,
-    /// `token` on the wire. `minLength` 1.
+    /// The macro exactly as it is written, with its delimiters. At least 1 character.
     pub token: String,
-    /// `dialect` on the wire.
+    /// The family of macros that it belongs to.
     pub dialect: MacroDialect,
-    /// `dialect_semantic` on the wire. `minLength` 1.
+    /// What the macro means in its dialect, such as `CACHEBUSTING`. At least 1 character.
     pub dialect_semantic: String,
-    /// `mapping_status` on the wire.
+    /// How well its match to a universal macro is established.
     pub mapping_status: MacroMappingStatus,
-    /// `operation` on the wire.
+    /// What is to be done with the macro.
     pub operation: MacroProcessingOperation,
-    /// `location` on the wire.
+    /// Where the macro occurs.
     pub location: MacroDeclarationLocation,
-    /// `encoding` on the wire.
+    /// How the value is encoded when it is filled in.
     pub encoding: MacroEncoding,
-    /// `required` on the wire.
+    /// Whether delivery must fail if the macro cannot be handled.
     pub required: bool,
-    /// `unavailable_behavior` on the wire.
+    /// What to do when there is no value.
     pub unavailable_behavior: MacroDeclarationUnavailableBehavior,
-    /// `dialect_namespace` on the wire. Format `uri`.
+    /// The URI of the dialect's registry. A URI.
     pub dialect_namespace: Option<String>,
-    /// `dialect_revision` on the wire. `minLength` 1.
+    /// The fixed revision of that registry. At least 1 character.
     pub dialect_revision: Option<String>,
-    /// `performed_by` on the wire.
+    /// Who translates or fills in the macro.
     pub performed_by: Option<MacroResolver>,
-    /// `translation_target` on the wire.
+    /// The macro that it becomes when translated.
     pub translation_target: Option<MacroTranslationTarget>,
-    /// `universal_semantic` on the wire.
+    /// The universal macro that it is verified to equal.
     pub universal_semantic: Option<UniversalMacro>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,19 +128,19 @@ rt::object!(MacroDeclaration [] {
     universal_semantic: "universal_semantic"
 } required: 10 conditional: 0);
 
-/// The schema `/properties/location` in `core/macro-declaration.json`.
+/// Where the macro occurs.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/location` in `core/macro-declaration.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-declaration.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroDeclarationLocation {
-    /// `field` on the wire.
+    /// The asset's member that holds it.
     pub field: MacroDeclarationLocationField,
-    /// `occurrence` on the wire. `minimum` 0.
+    /// Which occurrence there it is, from 0. At least 0.
     pub occurrence: Integer,
-    /// `context` on the wire.
+    /// The syntax that surrounds it.
     pub context: MacroValueContext,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -164,9 +165,9 @@ rt::object!(MacroDeclarationLocation [] {
     context: "context"
 } {} required: 3 conditional: 0);
 
-/// The schema `/properties/location/properties/field` in `core/macro-declaration.json`.
+/// The asset's member that holds it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/location/properties/field` in `core/macro-declaration.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-declaration.json>
 #[derive(Clone)]
@@ -192,10 +193,11 @@ rt::text_enum!(MacroDeclarationLocationField {
     Markup: "markup",
     Url: "url"
 });
+rt::ordered!(MacroDeclarationLocationField);
 
-/// The schema `/properties/unavailable_behavior` in `core/macro-declaration.json`.
+/// What to do when there is no value.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/unavailable_behavior` in `core/macro-declaration.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-declaration.json>
 #[derive(Clone)]
@@ -218,3 +220,5 @@ rt::text_enum!(MacroDeclarationUnavailableBehavior {
     Preserve: "preserve",
     Reject: "reject"
 });
+rt::ordered!(MacroDeclarationUnavailableBehavior);
+impl From<MacroResolutionResultUnavailableBehavior> for MacroDeclarationUnavailableBehavior { #[inline] fn from(twin: MacroResolutionResultUnavailableBehavior) -> Self { Self::from(twin.as_str()) } }

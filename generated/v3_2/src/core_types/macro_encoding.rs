@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroEncoding {
-    /// `kind` on the wire.
+    /// The kind of encoding.
     pub kind: MacroEncodingKind,
-    /// `depth` on the wire. `minimum` 0.
+    /// How many times it is applied. At least 0.
     pub depth: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -32,9 +32,9 @@ rt::object!(MacroEncoding [] {
     depth: "depth"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/kind` in `core/macro-encoding.json`.
+/// The kind of encoding.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/kind` in `core/macro-encoding.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-encoding.json>
 #[derive(Clone)]
@@ -54,3 +54,4 @@ rt::text_enum!(MacroEncodingKind {
     None: "none",
     Rfc3986: "rfc3986"
 });
+rt::ordered!(MacroEncodingKind);

@@ -17,27 +17,27 @@ use crate::enums::universal_macro::UniversalMacro;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroResolutionCapability {
-    /// `dialect` on the wire.
+    /// The family of macros that it belongs to.
     pub dialect: MacroDialect,
-    /// `dialect_semantic` on the wire. `minLength` 1.
+    /// What the macro means in its dialect, such as `CACHEBUSTING`. At least 1 character.
     pub dialect_semantic: String,
-    /// `mapping_status` on the wire.
+    /// How well its match to a universal macro is established.
     pub mapping_status: MacroResolutionCapabilityMappingStatus,
-    /// `operation` on the wire.
+    /// What is to be done with the macro.
     pub operation: MacroResolutionCapabilityOperation,
-    /// `performed_by` on the wire.
+    /// Who translates or fills in the macro.
     pub performed_by: MacroResolver,
-    /// `supported_contexts` on the wire. `minItems` 1. No item repeats.
+    /// The surrounding syntaxes in which it is handled. At least 1 item, no item twice.
     pub supported_contexts: Vec<MacroValueContext>,
-    /// `dialect_namespace` on the wire. Format `uri`.
+    /// The URI of the dialect's registry. A URI.
     pub dialect_namespace: Option<String>,
-    /// `dialect_revision` on the wire. `minLength` 1.
+    /// The fixed revision of that registry. At least 1 character.
     pub dialect_revision: Option<String>,
-    /// `supported_encodings` on the wire. `minItems` 1. No item repeats.
+    /// The exact encodings that are supported. At least 1 item, no item twice.
     pub supported_encodings: Option<Vec<MacroEncoding>>,
-    /// `translation_target` on the wire.
+    /// The macro that it becomes when translated.
     pub translation_target: Option<MacroTranslationTarget>,
-    /// `universal_semantic` on the wire.
+    /// The universal macro that it is verified to equal.
     pub universal_semantic: Option<UniversalMacro>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,10 +107,13 @@ rt::object!(MacroResolutionCapability [] {
     translation_target: "translation_target",
     universal_semantic: "universal_semantic"
 } required: 6 conditional: 0);
+rt::lists!(MacroResolutionCapability {
+    supported_encodings: supported_encodings -> &[MacroEncoding]
+});
 
-/// The schema `/properties/mapping_status` in `core/macro-resolution-capability.json`.
+/// How well its match to a universal macro is established.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/mapping_status` in `core/macro-resolution-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-capability.json>
 #[derive(Clone)]
@@ -127,10 +130,11 @@ rt::text_enum!(MacroResolutionCapabilityMappingStatus {
     DialectDefined: "dialect_defined",
     VerifiedUniversal: "verified_universal"
 });
+rt::ordered!(MacroResolutionCapabilityMappingStatus);
 
-/// The schema `/properties/operation` in `core/macro-resolution-capability.json`.
+/// What is to be done with the macro.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/operation` in `core/macro-resolution-capability.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-capability.json>
 #[derive(Clone)]
@@ -147,3 +151,4 @@ rt::text_enum!(MacroResolutionCapabilityOperation {
     ResolveValue: "resolve_value",
     TranslateToNative: "translate_to_native"
 });
+rt::ordered!(MacroResolutionCapabilityOperation);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::macro_declaration::MacroDeclarationUnavailableBehavior;
 use crate::enums::macro_dialect::MacroDialect;
 use crate::core_types::macro_encoding::MacroEncoding;
 use crate::enums::macro_mapping_status::MacroMappingStatus;
@@ -18,41 +19,41 @@ use crate::enums::universal_macro::UniversalMacro;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroResolutionResult {
-    /// `declaration_id` on the wire. `minLength` 1.
+    /// The declaration that this result is for. At least 1 character.
     pub declaration_id: String,
-    /// `asset_path` on the wire. Matches `^/`.
+    /// The JSON Pointer of the asset that declares it. Matches `^/`.
     pub asset_path: String,
-    /// `token` on the wire. `minLength` 1.
+    /// The macro exactly as it is written, with its delimiters. At least 1 character.
     pub token: String,
-    /// `dialect` on the wire.
+    /// The family of macros that it belongs to.
     pub dialect: MacroDialect,
-    /// `dialect_semantic` on the wire. `minLength` 1.
+    /// What the macro means in its dialect, such as `CACHEBUSTING`. At least 1 character.
     pub dialect_semantic: String,
-    /// `mapping_status` on the wire.
+    /// How well its match to a universal macro is established.
     pub mapping_status: MacroMappingStatus,
-    /// `operation` on the wire.
+    /// What is to be done with the macro.
     pub operation: MacroProcessingOperation,
-    /// `requested_encoding` on the wire.
+    /// How the value is encoded when it is filled in.
     pub requested_encoding: MacroEncoding,
-    /// `required` on the wire.
+    /// Whether delivery must fail if the macro cannot be handled.
     pub required: bool,
-    /// `unavailable_behavior` on the wire.
+    /// What to do when there is no value.
     pub unavailable_behavior: MacroResolutionResultUnavailableBehavior,
-    /// `status` on the wire.
+    /// Whether the macro can be resolved.
     pub status: MacroResolutionResultStatus,
-    /// `reason` on the wire.
+    /// Why, as a code.
     pub reason: MacroResolutionReason,
-    /// `dialect_namespace` on the wire. Format `uri`.
+    /// The URI of the dialect's registry. A URI.
     pub dialect_namespace: Option<String>,
-    /// `dialect_revision` on the wire. `minLength` 1.
+    /// The fixed revision of that registry. At least 1 character.
     pub dialect_revision: Option<String>,
-    /// `matched_encodings` on the wire.
+    /// The seller's encodings that were tried.
     pub matched_encodings: Option<Vec<MacroEncoding>>,
-    /// `message` on the wire. `minLength` 1.
+    /// The result, for people. At least 1 character.
     pub message: Option<String>,
-    /// `performed_by` on the wire.
+    /// Who translates or fills in the macro.
     pub performed_by: Option<MacroResolver>,
-    /// `universal_semantic` on the wire.
+    /// The universal macro that it is verified to equal.
     pub universal_semantic: Option<UniversalMacro>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -143,10 +144,13 @@ rt::object!(MacroResolutionResult [] {
     performed_by: "performed_by",
     universal_semantic: "universal_semantic"
 } required: 12 conditional: 0);
+rt::lists!(MacroResolutionResult {
+    matched_encodings: matched_encodings -> &[MacroEncoding]
+});
 
-/// The schema `/properties/status` in `core/macro-resolution-result.json`.
+/// Whether the macro can be resolved.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/status` in `core/macro-resolution-result.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-result.json>
 #[derive(Clone)]
@@ -169,10 +173,11 @@ rt::text_enum!(MacroResolutionResultStatus {
     Resolvable: "resolvable",
     Unsupported: "unsupported"
 });
+rt::ordered!(MacroResolutionResultStatus);
 
-/// The schema `/properties/unavailable_behavior` in `core/macro-resolution-result.json`.
+/// What to do when there is no value.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/unavailable_behavior` in `core/macro-resolution-result.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/macro-resolution-result.json>
 #[derive(Clone)]
@@ -195,3 +200,5 @@ rt::text_enum!(MacroResolutionResultUnavailableBehavior {
     Preserve: "preserve",
     Reject: "reject"
 });
+rt::ordered!(MacroResolutionResultUnavailableBehavior);
+impl From<MacroDeclarationUnavailableBehavior> for MacroResolutionResultUnavailableBehavior { #[inline] fn from(twin: MacroDeclarationUnavailableBehavior) -> Self { Self::from(twin.as_str()) } }

@@ -16,23 +16,23 @@ use crate::enums::universal_macro::UniversalMacro;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroTranslationTarget {
-    /// `token` on the wire. `minLength` 1.
+    /// The macro exactly as it is written, with its delimiters. At least 1 character.
     pub token: String,
-    /// `dialect` on the wire.
+    /// The family of macros that it belongs to.
     pub dialect: MacroDialect,
-    /// `dialect_semantic` on the wire. `minLength` 1.
+    /// What the macro means in its dialect, such as `CACHEBUSTING`. At least 1 character.
     pub dialect_semantic: String,
-    /// `mapping_status` on the wire.
+    /// How well its match to a universal macro is established.
     pub mapping_status: MacroMappingStatus,
-    /// `performed_by` on the wire.
+    /// Who translates or fills in the macro.
     pub performed_by: MacroResolver,
-    /// `encoding` on the wire.
+    /// How the value is encoded when it is filled in.
     pub encoding: MacroEncoding,
-    /// `dialect_namespace` on the wire. Format `uri`.
+    /// The URI of the dialect's registry. A URI.
     pub dialect_namespace: Option<String>,
-    /// `dialect_revision` on the wire. `minLength` 1.
+    /// The fixed revision of that registry. At least 1 character.
     pub dialect_revision: Option<String>,
-    /// `universal_semantic` on the wire.
+    /// The universal macro that it is verified to equal.
     pub universal_semantic: Option<UniversalMacro>,
     /// The members that have no field.
     pub extra: Map<Json>,

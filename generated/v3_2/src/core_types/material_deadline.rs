@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MaterialDeadline {
-    /// `stage` on the wire.
+    /// The stage, such as `draft` or `final`.
     pub stage: String,
-    /// `due_at` on the wire. Format `date-time`.
+    /// When the materials are due. An RFC 3339 timestamp.
     pub due_at: String,
-    /// `label` on the wire.
+    /// What is to be handed in.
     pub label: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -38,3 +38,6 @@ rt::object!(MaterialDeadline [] {
 } {
     label: "label"
 } required: 2 conditional: 0);
+rt::times!(MaterialDeadline {
+    due_at "due_at": with_due_at_from(rt::Timestamp) due_at_as_timestamp -> rt::Timestamp
+});

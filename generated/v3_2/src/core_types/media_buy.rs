@@ -8,6 +8,8 @@ use crate::core_types::budget_allocation::BudgetAllocation;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::enums::canceled_by::CanceledBy;
 use crate::core_types::frequency_cap::FrequencyCap;
+use crate::media_buy::get_media_buys_response::GetMediaBuysResponseMediaBuyCancellation;
+use crate::media_buy::get_media_buys_response::GetMediaBuysResponseMediaBuyPackageCancellation;
 use crate::core_types::impairment::Impairment;
 use crate::enums::media_buy_health::MediaBuyHealth;
 use crate::enums::media_buy_status::MediaBuyStatus;
@@ -20,59 +22,59 @@ use crate::core_types::package::Package;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuy {
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Required: one of 7 values.
     pub status: MediaBuyStatus,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// Required: null, or text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub confirmed_at: Nullable<String>,
-    /// `revision` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub revision: Integer,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub total_budget: Number,
-    /// `packages` on the wire.
+    /// Required: a list, each item an object with `package_id`.
     pub packages: Vec<Package>,
-    /// `accepted_proposal_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accepted_proposal_id: Option<String>,
-    /// `accepted_proposal_terms_digest` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accepted_proposal_terms_digest: Option<String>,
-    /// `account` on the wire.
+    /// Optional: an object with `account_id`, `name` and `status`.
     pub account: Option<Account>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// Optional: an object. At least 1 member. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// Optional: the form `Fixed` or `SellerOptimized`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_cap_timezone: Option<String>,
-    /// `cancellation` on the wire.
+    /// Optional: an object with `canceled_at` and `canceled_by`.
     pub cancellation: Option<MediaBuyCancellation>,
-    /// `context` on the wire. Added in 3.1.
+    /// Optional: a map, each value any JSON value. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// Optional: text. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub currency: Option<String>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub daily_budget_cap: Option<Number>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Added in 3.2.
+    /// Optional: an object. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `health` on the wire. Added in 3.1.
+    /// Optional: the value `impaired` or `ok`. Defaults to `"ok"`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub health: Option<MediaBuyHealth>,
-    /// `impairments` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `impairment_id`, `resource_type`, `resource_id`, `package_ids`, `transition`, `reason_code` and `observed_at`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub impairments: Option<Vec<Impairment>>,
-    /// `invoice_recipient` on the wire.
+    /// Optional: an object with `legal_name`.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `\S`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub name: Option<String>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// Optional: the value `asap`, `even` or `front_loaded`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pacing: Option<Pacing>,
-    /// `rejection_reason` on the wire.
+    /// Optional: text.
     pub rejection_reason: Option<String>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -235,6 +237,15 @@ rt::object!(MediaBuy [] {
     rejection_reason: "rejection_reason",
     updated_at: "updated_at"
 } required: 6 conditional: 0);
+rt::lists!(MediaBuy {
+    impairments: impairments -> &[Impairment]
+});
+rt::times!(MediaBuy {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/cancellation` in `core/media-buy.json`.
 ///
@@ -242,11 +253,11 @@ rt::object!(MediaBuy [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Required: the value `buyer` or `seller`.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -274,3 +285,8 @@ rt::object!(MediaBuyCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(MediaBuyCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyCancellation> for MediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for MediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }

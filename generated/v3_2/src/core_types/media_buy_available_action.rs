@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::canonical_media_buy_action_fields::CanonicalMediaBuyActionFieldsTask;
 use crate::enums::media_buy_action_mode::MediaBuyActionMode;
 use crate::core_types::media_buy_available_action_id::MediaBuyAvailableActionId;
 use crate::core_types::sla_window::SlaWindow;
@@ -14,19 +15,19 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyAvailableAction {
-    /// `action` on the wire.
+    /// The change that the buyer may make. Loss class towards 3.1: binding in mutations, informative in responses.
     pub action: MediaBuyAvailableActionId,
-    /// `mode` on the wire.
+    /// How the seller handles the action now. Loss class towards 3.1: binding in mutations, informative in responses.
     pub mode: MediaBuyActionMode,
-    /// `applicable_package_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The packages that it can be used on; absent means all that it concerns. At least 1 item, no item twice. Each item: at least 1 character. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub applicable_package_ids: Option<Vec<String>>,
-    /// `change_term_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2.
+    /// The accepted change term that allows it. Matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub change_term_id: Option<String>,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `task` on the wire. Added in 3.2.
+    /// The tool that carries out the action. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub task: Option<MediaBuyAvailableActionTask>,
-    /// `terms_ref` on the wire.
+    /// An opaque pointer to the commercial terms.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,10 +79,16 @@ rt::object!(MediaBuyAvailableAction [] {
     task: "task",
     terms_ref: "terms_ref"
 } required: 2 conditional: 0);
+rt::lists!(MediaBuyAvailableAction {
+    applicable_package_ids: applicable_package_ids -> &[String]
+});
+rt::text_lists!(MediaBuyAvailableAction {
+    applicable_package_ids: with_applicable_package_ids_from
+});
 
-/// The schema `/properties/task` in `core/media-buy-available-action.json`.
+/// The tool that carries out the action.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/task` in `core/media-buy-available-action.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/media-buy-available-action.json>
 #[derive(Clone)]
@@ -101,3 +108,5 @@ rt::text_enum!(MediaBuyAvailableActionTask {
     RefineProposals: "refine_proposals",
     SyncCreatives: "sync_creatives"
 });
+rt::ordered!(MediaBuyAvailableActionTask);
+impl From<CanonicalMediaBuyActionFieldsTask> for MediaBuyAvailableActionTask { #[inline] fn from(twin: CanonicalMediaBuyActionFieldsTask) -> Self { Self::from(twin.as_str()) } }

@@ -91,3 +91,4 @@ rt::text_enum!(MediaBuyAvailableActionId {
     UpdatePackages: "update_packages",
     UpdateTargeting: "update_targeting"
 });
+rt::ordered!(MediaBuyAvailableActionId);

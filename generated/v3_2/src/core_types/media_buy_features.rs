@@ -10,25 +10,25 @@ use crate::core_types::bidding_policy_capability::BiddingPolicyCapability;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyFeatures {
-    /// `bidding_policy` on the wire. `minProperties` 1. Added in 3.2.
+    /// The bidding policies that the seller can honour. At least 1 member. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub bidding_policy: Option<BiddingPolicyCapability>,
-    /// `catalog_item_availability_updates` on the wire. Added in 3.2.
+    /// Whether a buyer may suppress and restore single catalogue items. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub catalog_item_availability_updates: Option<bool>,
-    /// `catalog_management` on the wire.
+    /// Whether the seller takes catalogues through `sync_catalogs`.
     pub catalog_management: Option<bool>,
-    /// `committed_metrics_supported` on the wire. Added in 3.1.
+    /// Whether the seller records the metrics that it commits to for each package. Added in 3.1. Loss class towards 3.0: advisory in reads, informative in responses.
     pub committed_metrics_supported: Option<bool>,
-    /// `inline_creative_management` on the wire. **Deprecated.**
+    /// Whether creatives may be sent inside a buy's packages. **Deprecated** since 3.2. To be removed in 4.0.
     pub inline_creative_management: Option<bool>,
-    /// `property_list_filtering` on the wire.
+    /// Whether the seller honours property lists.
     pub property_list_filtering: Option<bool>,
-    /// `seller_optimized_budget` on the wire. Added in 3.2.
+    /// Whether the seller can share one budget between a buy's packages. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub seller_optimized_budget: Option<bool>,
-    /// `seller_optimized_min_spend_targets` on the wire. Added in 3.2.
+    /// Whether packages may have minimum spend targets within a shared budget. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub seller_optimized_min_spend_targets: Option<bool>,
-    /// `seller_optimized_package_budgets` on the wire. Added in 3.2.
+    /// Whether packages may have spend caps within a shared budget. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub seller_optimized_package_budgets: Option<bool>,
-    /// `seller_optimized_package_pacing` on the wire. Added in 3.2.
+    /// Whether packages may have their own pacing within a shared budget. Added in 3.2. Loss class towards 3.1: advisory in reads, informative in responses.
     pub seller_optimized_package_pacing: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/media-buy-legacy-terms-ref.json`.
 ///
-/// Added in 3.2. **Deprecated.**
+/// Added in 3.2. **Deprecated** since 3.2. To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/media-buy-legacy-terms-ref.json>
 pub type MediaBuyLegacyTermsRef = String;

@@ -12,11 +12,11 @@ use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuySupport {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Only `true` is valid.
+    /// Whether the product can share a frequency cap with the rest of a buy. Only `true` is valid.
     pub frequency_cap: Option<bool>,
-    /// `frequency_cap_constraints` on the wire.
+    /// The limits on such a shared cap.
     pub frequency_cap_constraints: Option<FrequencyCapConstraints>,
     /// The members that have no field.
     pub extra: Map<Json>,

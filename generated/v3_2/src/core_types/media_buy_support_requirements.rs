@@ -12,9 +12,9 @@ use crate::core_types::frequency_cap_requirements::FrequencyCapRequirements;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuySupportRequirements {
-    /// `frequency_cap` on the wire. Only `true` is valid.
+    /// Demands products that can share one frequency cap across a buy. Only `true` is valid.
     pub frequency_cap: Option<bool>,
-    /// `frequency_cap_constraints` on the wire.
+    /// What that shared cap must allow.
     pub frequency_cap_constraints: Option<FrequencyCapRequirements>,
     /// The members that have no field.
     pub extra: Map<Json>,

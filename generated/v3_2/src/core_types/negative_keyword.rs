@@ -3,6 +3,9 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::match_type::MatchType;
+use crate::media_buy::package_update::PackageUpdateKeywordTargetsRemoveItem;
+use crate::media_buy::package_update::PackageUpdateNegativeKeywordsAddItem;
+use crate::media_buy::package_update::PackageUpdateNegativeKeywordsRemoveItem;
 
 /// The schema `core/negative-keyword.json`.
 ///
@@ -12,9 +15,9 @@ use crate::enums::match_type::MatchType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct NegativeKeyword {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stay away from. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -32,3 +35,6 @@ rt::object!(NegativeKeyword [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<PackageUpdateKeywordTargetsRemoveItem> for NegativeKeyword { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsAddItem> for NegativeKeyword { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsRemoveItem> for NegativeKeyword { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }

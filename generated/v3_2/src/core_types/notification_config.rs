@@ -2,7 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::agent_notification_config::AgentNotificationConfigAuthentication;
 use crate::enums::auth_scheme::AuthScheme;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookProductPayloadView;
 
 /// The schema `core/notification-config.json`.
 ///
@@ -12,19 +14,19 @@ use crate::enums::auth_scheme::AuthScheme;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct NotificationConfig {
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// The buyer's id for this subscriber. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The account's events to send there. At least 1 item, no item twice.
     pub event_types: Vec<NotificationConfigEventType>,
-    /// `active` on the wire.
+    /// False keeps the subscription but sends nothing. Defaults to `true`.
     pub active: Option<bool>,
-    /// `authentication` on the wire. **Deprecated.**
+    /// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures. **Deprecated** since 3.2. To be removed in 4.0.
     pub authentication: Option<NotificationConfigAuthentication>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `product_payload_view` on the wire. Added in 3.2.
+    /// Whether products in webhooks have the canonical or the legacy shape. Defaults to `"legacy"`. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub product_payload_view: Option<NotificationConfigProductPayloadView>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,17 +82,17 @@ rt::object!(NotificationConfig [] {
     product_payload_view: "product_payload_view"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/authentication` in `core/notification-config.json`.
+/// Asks for a bearer token or an HMAC; absent means RFC 9421 signatures.
 ///
-/// Added in 3.1. **Deprecated.**
+/// Its schema is `/properties/authentication` in `core/notification-config.json`. Added in 3.1. **Deprecated.** To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/notification-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct NotificationConfigAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,6 +115,7 @@ rt::object!(NotificationConfigAuthentication [] {
 } {
     credentials: "credentials"
 } required: 1 conditional: 0);
+impl From<AgentNotificationConfigAuthentication> for NotificationConfigAuthentication { #[inline] fn from(twin: AgentNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
 /// The schema `/properties/event_types/items` in `core/notification-config.json`.
 ///
@@ -181,10 +184,11 @@ rt::text_enum!(NotificationConfigEventType {
     SignalUpdated: "signal.updated",
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change"
 });
+rt::ordered!(NotificationConfigEventType);
 
-/// The schema `/properties/product_payload_view` in `core/notification-config.json`.
+/// Whether products in webhooks have the canonical or the legacy shape.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/product_payload_view` in `core/notification-config.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/notification-config.json>
 #[derive(Clone)]
@@ -201,3 +205,5 @@ rt::text_enum!(NotificationConfigProductPayloadView {
     Canonical: "canonical",
     Legacy: "legacy"
 });
+rt::ordered!(NotificationConfigProductPayloadView);
+impl From<WholesaleFeedWebhookProductPayloadView> for NotificationConfigProductPayloadView { #[inline] fn from(twin: WholesaleFeedWebhookProductPayloadView) -> Self { Self::from(twin.as_str()) } }

@@ -2,9 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::geo_metro::GeoMetro;
 use crate::enums::metro_system::MetroSystem;
 use crate::core_types::offering_asset_group::OfferingAssetGroup;
 use crate::core_types::postal_area::PostalArea;
+use crate::core_types::targeting::TargetingGeoMetrosExcludeItem;
 
 /// The schema `core/offering.json`.
 ///
@@ -12,31 +14,31 @@ use crate::core_types::postal_area::PostalArea;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Offering {
-    /// `offering_id` on the wire.
+    /// Required: text.
     pub offering_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `assets` on the wire.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `checkout_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub checkout_url: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `geo_targets` on the wire.
+    /// Optional: an object.
     pub geo_targets: Option<OfferingGeoTargets>,
-    /// `keywords` on the wire.
+    /// Optional: a list, each item text.
     pub keywords: Option<Vec<String>>,
-    /// `landing_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub landing_url: Option<String>,
-    /// `tagline` on the wire.
+    /// Optional: text.
     pub tagline: Option<String>,
-    /// `valid_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub valid_from: Option<String>,
-    /// `valid_to` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub valid_to: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,6 +123,19 @@ rt::object!(Offering [] {
     valid_from: "valid_from",
     valid_to: "valid_to"
 } required: 2 conditional: 0);
+rt::lists!(Offering {
+    assets: assets -> &[OfferingAssetGroup],
+    categories: categories -> &[String],
+    keywords: keywords -> &[String]
+});
+rt::text_lists!(Offering {
+    categories: with_categories_from,
+    keywords: with_keywords_from
+});
+rt::times!(Offering {
+    valid_from "valid_from": with_valid_from_from(rt::Timestamp) valid_from_as_timestamp -> Option<rt::Timestamp>,
+    valid_to "valid_to": with_valid_to_from(rt::Timestamp) valid_to_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/geo_targets` in `core/offering.json`.
 ///
@@ -128,13 +143,13 @@ rt::object!(Offering [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OfferingGeoTargets {
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `metros` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `system` and `values`. At least 1 item.
     pub metros: Option<Vec<OfferingGeoTargetsMetro>>,
-    /// `postal_areas` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Country` or `SystemValues`. At least 1 item.
     pub postal_areas: Option<Vec<PostalArea>>,
-    /// `regions` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub regions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -181,6 +196,16 @@ rt::object!(OfferingGeoTargets [] {} {
     postal_areas: "postal_areas",
     regions: "regions"
 } required: 0 conditional: 0);
+rt::lists!(OfferingGeoTargets {
+    countries: countries -> &[String],
+    metros: metros -> &[OfferingGeoTargetsMetro],
+    postal_areas: postal_areas -> &[PostalArea],
+    regions: regions -> &[String]
+});
+rt::text_lists!(OfferingGeoTargets {
+    countries: with_countries_from,
+    regions: with_regions_from
+});
 
 /// The schema `/properties/geo_targets/properties/metros/items` in `core/offering.json`.
 ///
@@ -188,9 +213,9 @@ rt::object!(OfferingGeoTargets [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OfferingGeoTargetsMetro {
-    /// `system` on the wire.
+    /// Required: the value `custom`, `eurostat_nuts2`, `nielsen_dma`, `uk_itl1` or `uk_itl2`.
     pub system: MetroSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -208,3 +233,8 @@ rt::object!(OfferingGeoTargetsMetro [] {
     system: "system",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(OfferingGeoTargetsMetro {
+    values: with_values_from
+});
+impl From<GeoMetro> for OfferingGeoTargetsMetro { #[inline] fn from(twin: GeoMetro) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
+impl From<TargetingGeoMetrosExcludeItem> for OfferingGeoTargetsMetro { #[inline] fn from(twin: TargetingGeoMetrosExcludeItem) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }

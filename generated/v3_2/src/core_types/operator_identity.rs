@@ -12,9 +12,9 @@ use crate::core_types::operator_unit::OperatorUnit;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OperatorIdentity {
-    /// `operator` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of whoever acts for the brand, or the brand's own if it buys directly. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub operator: String,
-    /// `operator_unit` on the wire.
+    /// The operator's business unit or seat; absent in a replacement removes it.
     pub operator_unit: Option<OperatorUnit>,
     /// The members that have no field.
     pub extra: Map<Json>,

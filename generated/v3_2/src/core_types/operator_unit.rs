@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OperatorUnit {
-    /// `id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9][A-Za-z0-9._:/-]*$`.
+    /// The operator's lasting id for the unit. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9][A-Za-z0-9._:/-]*$`.
     pub id: String,
-    /// `name` on the wire. `maxLength` 200. `minLength` 1.
+    /// The unit's name, which is no part of the account's key. At least 1 character, at most 200 characters.
     pub name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::date_range::DateRange;
+use crate::enums::gop_type::GopType;
 
 /// The schema `core/opportunity-context.json`.
 ///
@@ -12,21 +13,21 @@ use crate::core_types::date_range::DateRange;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OpportunityContext {
-    /// `opportunity_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The buyer's id for this round of planning. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub opportunity_id: String,
-    /// `close_detail` on the wire. `maxLength` 500. `minLength` 1.
+    /// More on why it closed, naming no rival and no confidential price. At least 1 character, at most 500 characters.
     pub close_detail: Option<String>,
-    /// `close_reason` on the wire.
+    /// Why it closed.
     pub close_reason: Option<OpportunityContextCloseReason>,
-    /// `intent` on the wire.
+    /// How serious the buyer is.
     pub intent: Option<OpportunityContextIntent>,
-    /// `phase` on the wire.
+    /// How far planning has got.
     pub phase: Option<OpportunityContextPhase>,
-    /// `planning_horizon` on the wire.
+    /// The days in which the campaign should run, both ends included.
     pub planning_horizon: Option<DateRange>,
-    /// `response_deadline` on the wire. Format `date-time`.
+    /// When the buyer needs an answer by. An RFC 3339 timestamp.
     pub response_deadline: Option<String>,
-    /// `status` on the wire.
+    /// Whether planning is still open.
     pub status: Option<OpportunityContextStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,10 +89,13 @@ rt::object!(OpportunityContext [] {
     response_deadline: "response_deadline",
     status: "status"
 } required: 1 conditional: 0);
+rt::times!(OpportunityContext {
+    response_deadline "response_deadline": with_response_deadline_from(rt::Timestamp) response_deadline_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/close_reason` in `core/opportunity-context.json`.
+/// Why it closed.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/close_reason` in `core/opportunity-context.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
 #[derive(Clone)]
@@ -123,10 +127,11 @@ rt::text_enum!(OpportunityContextCloseReason {
     SelectedAlternative: "selected_alternative",
     TimingChanged: "timing_changed"
 });
+rt::ordered!(OpportunityContextCloseReason);
 
-/// The schema `/properties/intent` in `core/opportunity-context.json`.
+/// How serious the buyer is.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/intent` in `core/opportunity-context.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
 #[derive(Clone)]
@@ -149,10 +154,11 @@ rt::text_enum!(OpportunityContextIntent {
     Speculative: "speculative",
     Test: "test"
 });
+rt::ordered!(OpportunityContextIntent);
 
-/// The schema `/properties/phase` in `core/opportunity-context.json`.
+/// How far planning has got.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/phase` in `core/opportunity-context.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
 #[derive(Clone)]
@@ -172,10 +178,11 @@ rt::text_enum!(OpportunityContextPhase {
     Exploratory: "exploratory",
     Planning: "planning"
 });
+rt::ordered!(OpportunityContextPhase);
 
-/// The schema `/properties/status` in `core/opportunity-context.json`.
+/// Whether planning is still open.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/status` in `core/opportunity-context.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/opportunity-context.json>
 #[derive(Clone)]
@@ -192,3 +199,5 @@ rt::text_enum!(OpportunityContextStatus {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(OpportunityContextStatus);
+impl From<GopType> for OpportunityContextStatus { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }

@@ -12,11 +12,11 @@ use crate::enums::outcome_target_cost_strength::OutcomeTargetCostStrength;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OutcomeTargetCostPer {
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// The average cost of one result, in `currency`. Above 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of `amount`, which the proposals must then use. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `strength` on the wire.
+    /// `cap` holds the average to the amount even if delivery falls short, and `target` aims near it.
     pub strength: OutcomeTargetCostStrength,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,9 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::activation_key::ActivationKey;
 use crate::core_types::signal_targeting_expression::PackageSignalTargetingBinary;
 use crate::core_types::signal_targeting_expression::PackageSignalTargetingCategorical;
 use crate::core_types::signal_targeting_expression::PackageSignalTargetingNumeric;
+use crate::core_types::signal_ref::SignalRef;
 
 /// The schema `core/package-signal-targeting.json`.
 ///
@@ -14,11 +16,11 @@ use crate::core_types::signal_targeting_expression::PackageSignalTargetingNumeri
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PackageSignalTargeting {
-    /// The arm `core/signal-targeting-expression.json#/oneOf/0`.
+    /// An object whose `value` is `true` and whose `value_type` is `"binary"`.
     Binary(PackageSignalTargetingBinary),
-    /// The arm `core/signal-targeting-expression.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(PackageSignalTargetingCategorical),
-    /// The arm `core/signal-targeting-expression.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(PackageSignalTargetingNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -83,3 +85,29 @@ rt::union!(PackageSignalTargeting {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(PackageSignalTargeting {
+    Binary: is_binary as_binary -> &PackageSignalTargetingBinary,
+    Categorical: is_categorical as_categorical -> &PackageSignalTargetingCategorical,
+    Numeric: is_numeric as_numeric -> &PackageSignalTargetingNumeric,
+    Other: is_other as_other -> &Json
+});
+impl PackageSignalTargeting {
+    /// The arm's `activation_key`, if this arm declares it and it is present.
+    #[inline] pub fn activation_key(&self) -> Option<&ActivationKey> { match self { Self::Binary(arm) => arm.activation_key.as_ref(), Self::Categorical(arm) => arm.activation_key.as_ref(), Self::Numeric(arm) => arm.activation_key.as_ref(), _ => None } }
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::Binary(arm) => arm.pricing_option_id.as_deref(), Self::Categorical(arm) => arm.pricing_option_id.as_deref(), Self::Numeric(arm) => arm.pricing_option_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "pricing_option_id") } }
+    /// The arm's `signal_agent_segment_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_agent_segment_id(&self) -> Option<&str> { match self { Self::Binary(arm) => arm.signal_agent_segment_id.as_deref(), Self::Categorical(arm) => arm.signal_agent_segment_id.as_deref(), Self::Numeric(arm) => arm.signal_agent_segment_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "signal_agent_segment_id") } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => Some(&arm.signal_ref), Self::Categorical(arm) => Some(&arm.signal_ref), Self::Numeric(arm) => Some(&arm.signal_ref), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(_) => Some(true), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}

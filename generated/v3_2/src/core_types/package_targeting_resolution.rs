@@ -12,9 +12,9 @@ use crate::core_types::demographic_targeting_resolution::DemographicTargetingRes
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageTargetingResolution {
-    /// `demographics` on the wire.
+    /// The demographics asked for, and how the seller applies them.
     pub demographics: DemographicTargetingResolution,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

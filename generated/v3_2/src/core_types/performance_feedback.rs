@@ -5,11 +5,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::duration::Duration;
 use crate::enums::feedback_source::FeedbackSource;
 use crate::enums::lift_dimension::LiftDimension;
 use crate::enums::metric_type::MetricType;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::core_types::missing_metric::MissingMetricStandard;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
+use crate::core_types::missing_metric::MissingMetricVendor;
+use crate::core_types::missing_metric::MissingMetricVendorQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendor;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricVendorQualifier;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `/properties/metric` in `core/performance-feedback.json`.
@@ -18,9 +32,9 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CorePerformanceFeedbackMetric {
-    /// The arm `core/performance-feedback.json#/properties/metric/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(CorePerformanceFeedbackMetricStandard),
-    /// The arm `core/performance-feedback.json#/properties/metric/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(CorePerformanceFeedbackMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -67,6 +81,21 @@ rt::union!(CorePerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(CorePerformanceFeedbackMetric {
+    Standard: is_standard as_standard -> &CorePerformanceFeedbackMetricStandard,
+    Vendor: is_vendor as_vendor -> &CorePerformanceFeedbackMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl From<MissingMetric> for CorePerformanceFeedbackMetric { #[inline] fn from(twin: MissingMetric) -> Self { match twin { MissingMetric::Standard(arm) => Self::Standard(CorePerformanceFeedbackMetricStandard::from(arm)), MissingMetric::Vendor(arm) => Self::Vendor(CorePerformanceFeedbackMetricVendor::from(arm)), MissingMetric::Other(arm) => Self::Other(arm) } } }
+impl From<PerformanceFeedbackMetric> for CorePerformanceFeedbackMetric { #[inline] fn from(twin: PerformanceFeedbackMetric) -> Self { match twin { PerformanceFeedbackMetric::Standard(arm) => Self::Standard(CorePerformanceFeedbackMetricStandard::from(arm)), PerformanceFeedbackMetric::Vendor(arm) => Self::Vendor(CorePerformanceFeedbackMetricVendor::from(arm)), PerformanceFeedbackMetric::Other(arm) => Self::Other(arm) } } }
+impl CorePerformanceFeedbackMetric {
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/properties/metric/oneOf/0` in `core/performance-feedback.json`.
 ///
@@ -76,9 +105,9 @@ rt::union!(CorePerformanceFeedbackMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CorePerformanceFeedbackMetricStandard {
-    /// `metric_id` on the wire.
+    /// Required: one of 49 values. Loss class towards 3.1: informative in responses.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// Optional: an object. Loss class towards 3.1: informative in responses.
     pub qualifier: Option<CorePerformanceFeedbackMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +133,9 @@ rt::object!(CorePerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<MissingMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandard> for CorePerformanceFeedbackMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/0/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -111,15 +143,15 @@ rt::object!(CorePerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CorePerformanceFeedbackMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Optional: the value `seller_attested` or `vendor_attested`.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -175,6 +207,10 @@ rt::object!(CorePerformanceFeedbackMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandardQualifier> for CorePerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/1` in `core/performance-feedback.json`.
 ///
@@ -184,11 +220,11 @@ rt::object!(CorePerformanceFeedbackMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CorePerformanceFeedbackMetricVendor {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`. Loss class towards 3.1: informative in responses.
     pub metric_id: String,
-    /// `qualifier` on the wire.
+    /// Optional: an object. Loss class towards 3.1: informative in responses.
     pub qualifier: Option<CorePerformanceFeedbackMetricVendorQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,6 +252,8 @@ rt::object!(CorePerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 } {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+impl From<MissingMetricVendor> for CorePerformanceFeedbackMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricVendor> for CorePerformanceFeedbackMetricVendor { #[inline] fn from(twin: PerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| CorePerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/metric/oneOf/1/properties/qualifier` in `core/performance-feedback.json`.
 ///
@@ -223,15 +261,15 @@ rt::object!(CorePerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CorePerformanceFeedbackMetricVendorQualifier {
-    /// `attribution_methodology` on the wire.
+    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Optional: the value `seller_attested` or `vendor_attested`.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -287,6 +325,9 @@ rt::object!(CorePerformanceFeedbackMetricVendorQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricVendorQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: MissingMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricVendorQualifier> for CorePerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `core/performance-feedback.json`.
 ///
@@ -294,31 +335,31 @@ rt::object!(CorePerformanceFeedbackMetricVendorQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedback {
-    /// `feedback_id` on the wire.
+    /// Required: text.
     pub feedback_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: PerformanceFeedbackMeasurementPeriod,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `feedback_source` on the wire.
+    /// Required: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`.
     pub feedback_source: FeedbackSource,
-    /// `status` on the wire.
+    /// Required: the value `accepted`, `applied`, `queued` or `rejected`.
     pub status: PerformanceFeedbackStatus,
-    /// `submitted_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub submitted_at: String,
-    /// `applied_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub applied_at: Option<String>,
-    /// `creative_id` on the wire.
+    /// Optional: text.
     pub creative_id: Option<String>,
-    /// `metric` on the wire. Added in 3.1.
+    /// Optional: the form `Standard` or `Vendor`. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub metric: Option<CorePerformanceFeedbackMetric>,
-    /// `metric_type` on the wire. **Deprecated.**
+    /// Optional: one of 8 values. **Deprecated** since 3.2.
     pub metric_type: Option<MetricType>,
-    /// `package_id` on the wire.
+    /// Optional: text.
     pub package_id: Option<String>,
-    /// `vendor` on the wire. Added in 3.1.
+    /// Optional: an object with `domain`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -394,6 +435,10 @@ rt::object!(PerformanceFeedback [] {
     package_id: "package_id",
     vendor: "vendor"
 } required: 7 conditional: 0);
+rt::times!(PerformanceFeedback {
+    submitted_at "submitted_at": with_submitted_at_from(rt::Timestamp) submitted_at_as_timestamp -> rt::Timestamp,
+    applied_at "applied_at": with_applied_at_from(rt::Timestamp) applied_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/measurement_period` in `core/performance-feedback.json`.
 ///
@@ -401,9 +446,9 @@ rt::object!(PerformanceFeedback [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMeasurementPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -421,6 +466,11 @@ rt::object!(PerformanceFeedbackMeasurementPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(PerformanceFeedbackMeasurementPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for PerformanceFeedbackMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/status` in `core/performance-feedback.json`.
 ///
@@ -445,3 +495,4 @@ rt::text_enum!(PerformanceFeedbackStatus {
     Queued: "queued",
     Rejected: "rejected"
 });
+rt::ordered!(PerformanceFeedbackStatus);

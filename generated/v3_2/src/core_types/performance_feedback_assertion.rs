@@ -11,49 +11,49 @@ use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 
 /// The schema `core/performance-feedback-assertion.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback-assertion.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackAssertion {
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: DatetimeRange,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `as_of` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Experimental. Loss class towards 3.1: advisory in mutations.
     pub as_of: Option<String>,
-    /// `baseline` on the wire.
+    /// Optional: one of 6 values. Experimental. Loss class towards 3.1: binding in some mutations.
     pub baseline: Option<PerformanceBaseline>,
-    /// `creative_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub creative_id: Option<String>,
-    /// `evidence` on the wire.
+    /// Optional: an object. Experimental. Loss class towards 3.1: advisory in mutations.
     pub evidence: Option<PerformanceFeedbackAssertionEvidence>,
-    /// `evidence_ref` on the wire. Format `uri`.
+    /// Optional: text. A URI. Experimental. Loss class towards 3.1: advisory in mutations.
     pub evidence_ref: Option<String>,
-    /// `feedback_source` on the wire.
+    /// Optional: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`.
     pub feedback_source: Option<FeedbackSource>,
-    /// `final` on the wire.
+    /// Optional: true or false. `final` on the wire. Experimental. Loss class towards 3.1: advisory in mutations.
     pub final_: Option<bool>,
-    /// `methodology` on the wire. `maxLength` 100. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 100 characters. Experimental. Loss class towards 3.1: advisory in mutations.
     pub methodology: Option<String>,
-    /// `methodology_version` on the wire. `maxLength` 100. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 100 characters. Experimental. Loss class towards 3.1: advisory in mutations.
     pub methodology_version: Option<String>,
-    /// `metric` on the wire.
+    /// Optional: the form `Standard` or `Vendor`. Experimental. Loss class towards 3.1: binding in some mutations.
     pub metric: Option<PerformanceFeedbackMetric>,
-    /// `metric_type` on the wire. **Deprecated.**
+    /// Optional: one of 8 values. **Deprecated.**
     pub metric_type: Option<MetricType>,
-    /// `package_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub package_id: Option<String>,
-    /// `producer` on the wire.
+    /// Optional: an object with `domain`. Experimental. Loss class towards 3.1: advisory in mutations.
     pub producer: Option<BrandRef>,
-    /// `study_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters. Experimental. Loss class towards 3.1: advisory in mutations.
     pub study_ref: Option<String>,
-    /// `supersedes_feedback_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character. Experimental. Loss class towards 3.1: binding in mutations.
     pub supersedes_feedback_id: Option<String>,
-    /// `vendor` on the wire. **Deprecated.**
+    /// Optional: an object with `domain`. **Deprecated.** Loss class towards 3.1: advisory in mutations.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -177,20 +177,23 @@ rt::object!(PerformanceFeedbackAssertion [] {
     supersedes_feedback_id: "supersedes_feedback_id",
     vendor: "vendor"
 } required: 3 conditional: 0);
+rt::times!(PerformanceFeedbackAssertion {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/evidence` in `core/performance-feedback-assertion.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/performance-feedback-assertion.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackAssertionEvidence {
-    /// `confidence_interval` on the wire.
+    /// Optional: an object with `lower`, `upper` and `level`.
     pub confidence_interval: Option<
         PerformanceFeedbackAssertionEvidenceConfidenceInterval,
     >,
-    /// `sample_size` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub sample_size: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -234,11 +237,11 @@ rt::object!(PerformanceFeedbackAssertionEvidence [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackAssertionEvidenceConfidenceInterval {
-    /// `lower` on the wire.
+    /// Required: a number.
     pub lower: Number,
-    /// `upper` on the wire.
+    /// Required: a number.
     pub upper: Number,
-    /// `level` on the wire. `exclusiveMaximum` 1. `exclusiveMinimum` 0.
+    /// Required: a number. Above 0, below 1.
     pub level: Number,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,9 +5,22 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetric;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendor;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricVendorQualifier;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
+use crate::core_types::missing_metric::MissingMetric;
+use crate::core_types::missing_metric::MissingMetricStandard;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
+use crate::core_types::missing_metric::MissingMetricVendor;
+use crate::core_types::missing_metric::MissingMetricVendorQualifier;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandard;
+use crate::media_buy::package_request::PackageRequestCommittedMetricStandardQualifier;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
 /// The schema `core/performance-feedback-metric.json`.
@@ -18,9 +31,9 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PerformanceFeedbackMetric {
-    /// The arm `core/performance-feedback-metric.json#/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(PerformanceFeedbackMetricStandard),
-    /// The arm `core/performance-feedback-metric.json#/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(PerformanceFeedbackMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -67,6 +80,21 @@ rt::union!(PerformanceFeedbackMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(PerformanceFeedbackMetric {
+    Standard: is_standard as_standard -> &PerformanceFeedbackMetricStandard,
+    Vendor: is_vendor as_vendor -> &PerformanceFeedbackMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl From<CorePerformanceFeedbackMetric> for PerformanceFeedbackMetric { #[inline] fn from(twin: CorePerformanceFeedbackMetric) -> Self { match twin { CorePerformanceFeedbackMetric::Standard(arm) => Self::Standard(PerformanceFeedbackMetricStandard::from(arm)), CorePerformanceFeedbackMetric::Vendor(arm) => Self::Vendor(PerformanceFeedbackMetricVendor::from(arm)), CorePerformanceFeedbackMetric::Other(arm) => Self::Other(arm) } } }
+impl From<MissingMetric> for PerformanceFeedbackMetric { #[inline] fn from(twin: MissingMetric) -> Self { match twin { MissingMetric::Standard(arm) => Self::Standard(PerformanceFeedbackMetricStandard::from(arm)), MissingMetric::Vendor(arm) => Self::Vendor(PerformanceFeedbackMetricVendor::from(arm)), MissingMetric::Other(arm) => Self::Other(arm) } } }
+impl PerformanceFeedbackMetric {
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/performance-feedback-metric.json`.
 ///
@@ -76,9 +104,9 @@ rt::union!(PerformanceFeedbackMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricStandard {
-    /// `metric_id` on the wire.
+    /// Required: one of 49 values.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// Optional: an object.
     pub qualifier: Option<PerformanceFeedbackMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +132,9 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<CorePerformanceFeedbackMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<MissingMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandard> for PerformanceFeedbackMetricStandard { #[inline] fn from(twin: PackageRequestCommittedMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/qualifier` in `core/performance-feedback-metric.json`.
 ///
@@ -113,15 +144,15 @@ rt::object!(PerformanceFeedbackMetricStandard ["scope" = Text("standard")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Optional: the value `seller_attested` or `vendor_attested`.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -177,6 +208,10 @@ rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CorePerformanceFeedbackMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PackageRequestCommittedMetricStandardQualifier> for PerformanceFeedbackMetricStandardQualifier { #[inline] fn from(twin: PackageRequestCommittedMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/performance-feedback-metric.json`.
 ///
@@ -186,11 +221,11 @@ rt::object!(PerformanceFeedbackMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricVendor {
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `qualifier` on the wire. Added in 3.2.
+    /// Optional: an object. Added in 3.2.
     pub qualifier: Option<PerformanceFeedbackMetricVendorQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -218,6 +253,8 @@ rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 } {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
+impl From<CorePerformanceFeedbackMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
+impl From<MissingMetricVendor> for PerformanceFeedbackMetricVendor { #[inline] fn from(twin: MissingMetricVendor) -> Self { Self { vendor: twin.vendor, metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PerformanceFeedbackMetricVendorQualifier::from(value)), extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/qualifier` in `core/performance-feedback-metric.json`.
 ///
@@ -227,15 +264,15 @@ rt::object!(PerformanceFeedbackMetricVendor ["scope" = Text("vendor")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceFeedbackMetricVendorQualifier {
-    /// `attribution_methodology` on the wire.
+    /// Optional: the value `deterministic_purchase`, `modeled`, `panel_based` or `probabilistic`.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// Optional: an object with `interval` and `unit`.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Optional: the value `seller_attested` or `vendor_attested`.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// Optional: the value `ad_recall`, `awareness`, `consideration`, `favorability` or `purchase_intent`.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// Optional: the value `groupm` or `mrc`.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -291,3 +328,6 @@ rt::object!(PerformanceFeedbackMetricVendorQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CorePerformanceFeedbackMetricVendorQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricVendorQualifier> for PerformanceFeedbackMetricVendorQualifier { #[inline] fn from(twin: MissingMetricVendorQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

@@ -12,13 +12,13 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PerformanceStandard {
-    /// `metric` on the wire.
+    /// The metric that is held to a threshold.
     pub metric: PerformanceStandardMetric,
-    /// `threshold` on the wire. `maximum` 1. `minimum` 0.
+    /// The threshold, as a fraction and not in percent. At least 0, at most 1.
     pub threshold: Number,
-    /// `vendor` on the wire.
+    /// Who measures the metric.
     pub vendor: BrandRef,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable; only for viewability.
     pub standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,10 +3,18 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audio_distribution_type::AudioDistributionType;
+use crate::core_types::canonical_placement::CanonicalDoohPlacementAttributes;
+use crate::core_types::canonical_placement::CanonicalDoohScreenResolution;
+use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
+use crate::core_types::canonical_placement::CanonicalPlacementKind;
+use crate::core_types::canonical_placement::CanonicalPlacementMode;
 use crate::enums::dooh_motion_type::DoohMotionType;
 use crate::core_types::format_id::FormatId;
+use crate::core_types::identifier::Identifier;
 use crate::enums::identifier_types::IdentifierTypes;
 use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::placement_definition::PublisherDoohPlacementAttributes;
+use crate::core_types::placement_definition::PublisherDoohScreenResolution;
 use crate::core_types::seller_agent_ref::SellerAgentRef;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
 use crate::enums::sponsored_placement_type::SponsoredPlacementType;
@@ -18,37 +26,37 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Placement {
-    /// `kind` on the wire. Added in 3.1.
+    /// Whether the publisher's catalogue or the seller defines the placement. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub kind: PlacementKind,
-    /// `placement_id` on the wire.
+    /// The placement's id, as its publisher or seller defines it.
     pub placement_id: String,
-    /// `mode` on the wire. Added in 3.1.
+    /// Whether the buyer can pick the placement, or it just comes with the product. Added in 3.1. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub mode: PlacementMode,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of audio distribution that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `description` on the wire.
+    /// Where and how ads appear there.
     pub description: Option<String>,
-    /// `dooh_placement_attributes` on the wire. Added in 3.2.
+    /// The screen and the loop of a digital out-of-home placement. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub dooh_placement_attributes: Option<ProductDoohPlacementAttributes>,
-    /// `format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// The named formats that this placement takes. At least 1 item. **Deprecated** since 3.2. To be removed in 4.0. `format_options` replaces it.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_options` on the wire. `minItems` 1. Added in 3.1.
+    /// The format options, as narrowed for this placement. At least 1 item. Added in 3.1. Release 3.0 has `format_ids` for this. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub format_options: Option<Vec<ProductFormatDeclaration>>,
-    /// `identifiers` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The placement's ids in outside systems. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub identifiers: Option<Vec<PlacementIdentifier>>,
-    /// `name` on the wire.
+    /// The placement's name, for people.
     pub name: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, qualifier in some responses.
     pub publisher_domain: Option<String>,
-    /// `seller_agent` on the wire. Added in 3.2.
+    /// The sales agent that defines an inline placement. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub seller_agent: Option<SellerAgentRef>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The social surfaces that it offers, such as feed or stories. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of sponsored retail placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `tags` on the wire. No item repeats.
+    /// Labels that group placements. No item twice.
     pub tags: Option<Vec<String>>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of video placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,6 +180,19 @@ rt::object!(Placement [] {
     tags: "tags",
     video_placement_types: "video_placement_types"
 } required: 3 conditional: 0);
+rt::lists!(Placement {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    format_ids: format_ids -> &[FormatId],
+    format_options: format_options -> &[ProductFormatDeclaration],
+    identifiers: identifiers -> &[PlacementIdentifier],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    tags: tags -> &[String],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(Placement {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/identifiers/items` in `core/placement.json`.
 ///
@@ -179,9 +200,9 @@ rt::object!(Placement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementIdentifier {
-    /// `type` on the wire.
+    /// What kind of identifier it is. `type` on the wire.
     pub type_: IdentifierTypes,
-    /// `value` on the wire.
+    /// The identifier itself.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,8 +220,11 @@ rt::object!(PlacementIdentifier [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<Identifier> for PlacementIdentifier { #[inline] fn from(twin: Identifier) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }
 
-/// The schema `/properties/kind` in `core/placement.json`.
+/// Whether the publisher's catalogue or the seller defines the placement.
+///
+/// Its schema is `/properties/kind` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement.json>
 #[derive(Clone)]
@@ -217,8 +241,12 @@ rt::text_enum!(PlacementKind {
     PublisherRef: "publisher_ref",
     SellerInline: "seller_inline"
 });
+rt::ordered!(PlacementKind);
+impl From<CanonicalPlacementKind> for PlacementKind { #[inline] fn from(twin: CanonicalPlacementKind) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/mode` in `core/placement.json`.
+/// Whether the buyer can pick the placement, or it just comes with the product.
+///
+/// Its schema is `/properties/mode` in `core/placement.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement.json>
 #[derive(Clone)]
@@ -235,6 +263,8 @@ rt::text_enum!(PlacementMode {
     Included: "included",
     Targetable: "targetable"
 });
+rt::ordered!(PlacementMode);
+impl From<CanonicalPlacementMode> for PlacementMode { #[inline] fn from(twin: CanonicalPlacementMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/ProductDoohPlacementAttributes` in `core/placement.json`.
 ///
@@ -242,13 +272,13 @@ rt::text_enum!(PlacementMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductDoohPlacementAttributes {
-    /// `loop_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds in one full loop. At least 1.
     pub loop_duration_seconds: Option<Integer>,
-    /// `motion` on the wire.
+    /// How much motion the screen can show; absent for audio.
     pub motion: Option<DoohMotionType>,
-    /// `screen_resolution` on the wire.
+    /// The screen's size, in pixels.
     pub screen_resolution: Option<ProductDoohScreenResolution>,
-    /// `slot_duration_seconds` on the wire. `minimum` 1.
+    /// Seconds in one slot of the loop, which is no rule on a creative's length. At least 1.
     pub slot_duration_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -295,6 +325,8 @@ rt::object!(ProductDoohPlacementAttributes [] {} {
     screen_resolution: "screen_resolution",
     slot_duration_seconds: "slot_duration_seconds"
 } required: 0 conditional: 0);
+impl From<CanonicalDoohPlacementAttributes> for ProductDoohPlacementAttributes { #[inline] fn from(twin: CanonicalDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| ProductDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
+impl From<PublisherDoohPlacementAttributes> for ProductDoohPlacementAttributes { #[inline] fn from(twin: PublisherDoohPlacementAttributes) -> Self { Self { loop_duration_seconds: twin.loop_duration_seconds, motion: twin.motion, screen_resolution: twin.screen_resolution.map(|value| ProductDoohScreenResolution::from(value)), slot_duration_seconds: twin.slot_duration_seconds, extra: twin.extra } } }
 
 /// The schema `/definitions/ProductDoohScreenResolution` in `core/placement.json`.
 ///
@@ -302,9 +334,9 @@ rt::object!(ProductDoohPlacementAttributes [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductDoohScreenResolution {
-    /// `width` on the wire. `minimum` 1.
+    /// The screen's width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The screen's height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -322,3 +354,6 @@ rt::object!(ProductDoohScreenResolution [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalDoohScreenResolution> for ProductDoohScreenResolution { #[inline] fn from(twin: CanonicalDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<CanonicalFormatHtml5Size> for ProductDoohScreenResolution { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PublisherDoohScreenResolution> for ProductDoohScreenResolution { #[inline] fn from(twin: PublisherDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }

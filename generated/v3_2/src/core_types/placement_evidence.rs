@@ -5,21 +5,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/placement-evidence.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/placement-evidence.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementEvidence {
-    /// `url` on the wire. Format `uri`.
+    /// Where the photograph or scan is. A URI.
     pub url: String,
-    /// `captured_at` on the wire. Format `date-time`.
+    /// When it was taken. An RFC 3339 timestamp.
     pub captured_at: Option<String>,
-    /// `latitude` on the wire. `maximum` 90. `minimum` -90.
+    /// The latitude at which it was taken. At least -90, at most 90.
     pub latitude: Option<Number>,
-    /// `longitude` on the wire. `maximum` 180. `minimum` -180.
+    /// The longitude at which it was taken. At least -180, at most 180.
     pub longitude: Option<Number>,
-    /// `notes` on the wire.
+    /// Anything else about it, for people.
     pub notes: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,3 +60,6 @@ rt::object!(PlacementEvidence [] {
     longitude: "longitude",
     notes: "notes"
 } required: 1 conditional: 0);
+rt::times!(PlacementEvidence {
+    captured_at "captured_at": with_captured_at_from(rt::Timestamp) captured_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -12,9 +12,9 @@ use crate::core_types::seller_agent_ref::SellerAgentRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementIdentity {
-    /// The arm `core/placement-identity.json#/oneOf/0`.
+    /// An object whose `kind` is `"publisher_ref"`.
     PublisherRef(PlacementIdentityPublisherRef),
-    /// The arm `core/placement-identity.json#/oneOf/1`.
+    /// An object whose `kind` is `"seller_inline"`.
     SellerInline(PlacementIdentitySellerInline),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -61,6 +61,21 @@ rt::union!(PlacementIdentity {
     0 => PublisherRef,
     1 => SellerInline
 } else Other);
+rt::arms!(PlacementIdentity {
+    PublisherRef: is_publisher_ref as_publisher_ref -> &PlacementIdentityPublisherRef,
+    SellerInline: is_seller_inline as_seller_inline -> &PlacementIdentitySellerInline,
+    Other: is_other as_other -> &Json
+});
+impl PlacementIdentity {
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::PublisherRef(_) => "publisher_ref", Self::SellerInline(_) => "seller_inline", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `placement_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn placement_id(&self) -> &str { match self { Self::PublisherRef(arm) => arm.placement_id.as_str(), Self::SellerInline(arm) => arm.placement_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "placement_id").unwrap_or_default() } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::PublisherRef(arm) => Some(arm.publisher_domain.as_str()), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `seller_agent`, if this arm declares it and it is present.
+    #[inline] pub fn seller_agent(&self) -> Option<&SellerAgentRef> { match self { Self::SellerInline(arm) => Some(&arm.seller_agent), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/placement-identity.json`.
 ///
@@ -70,9 +85,9 @@ rt::union!(PlacementIdentity {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementIdentityPublisherRef {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the placement's publisher. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `placement_id` on the wire. `minLength` 1.
+    /// The placement's id, as its publisher or seller defines it. At least 1 character.
     pub placement_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,9 +117,9 @@ rt::object!(PlacementIdentityPublisherRef ["kind" = Text("publisher_ref")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementIdentitySellerInline {
-    /// `seller_agent` on the wire.
+    /// The sales agent that defines an inline placement.
     pub seller_agent: SellerAgentRef,
-    /// `placement_id` on the wire. `minLength` 1.
+    /// The placement's id, as its publisher or seller defines it. At least 1 character.
     pub placement_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
 /// The schema `core/placement-presentation.json`.
 ///
@@ -11,11 +12,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentation {
-    /// `canvas` on the wire.
+    /// Required: an object with `width` and `height`.
     pub canvas: PlacementPresentationCanvas,
-    /// `creative_slot` on the wire.
+    /// Required: an object with `x`, `y`, `width`, `height` and `fit`.
     pub creative_slot: PlacementPresentationCreativeSlot,
-    /// `decorations` on the wire. `maxItems` 100.
+    /// Optional: a list, each item the form `Box`, `Image` or `Text`. At most 100 items.
     pub decorations: Option<Vec<PlacementPresentationDecoration>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -46,6 +47,9 @@ rt::object!(PlacementPresentation ["schema_version" = Text("1.0")] {
 } {
     decorations: "decorations"
 } required: 2 conditional: 0);
+rt::lists!(PlacementPresentation {
+    decorations: decorations -> &[PlacementPresentationDecoration]
+});
 
 /// The schema `/definitions/box_decoration` in `core/placement-presentation.json`.
 ///
@@ -55,11 +59,11 @@ rt::object!(PlacementPresentation ["schema_version" = Text("1.0")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationBoxDecoration {
-    /// `layer` on the wire.
+    /// Required: the value `behind_creative` or `in_front_of_creative`.
     pub layer: PlacementPresentationLayer,
-    /// `bounds` on the wire.
+    /// Required: an object with `x`, `y`, `width` and `height`.
     pub bounds: PlacementPresentationRectangle,
-    /// `fill_color` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub fill_color: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,11 +96,11 @@ rt::object!(PlacementPresentationBoxDecoration ["kind" = Text("box")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationCanvas {
-    /// `width` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub width: Integer,
-    /// `height` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub height: Integer,
-    /// `background_color` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`. Defaults to `"#ffffff"`.
     pub background_color: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -130,15 +134,15 @@ rt::object!(PlacementPresentationCanvas [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationCreativeSlot {
-    /// `x` on the wire. `maximum` 8192. `minimum` 0.
+    /// Required: a whole number. At least 0, at most 8192.
     pub x: Integer,
-    /// `y` on the wire. `maximum` 8192. `minimum` 0.
+    /// Required: a whole number. At least 0, at most 8192.
     pub y: Integer,
-    /// `width` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub width: Integer,
-    /// `height` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub height: Integer,
-    /// `fit` on the wire.
+    /// Required: the value `contain`, `cover` or `stretch`.
     pub fit: PlacementPresentationCreativeSlotFit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -191,6 +195,8 @@ rt::text_enum!(PlacementPresentationCreativeSlotFit {
     Cover: "cover",
     Stretch: "stretch"
 });
+rt::ordered!(PlacementPresentationCreativeSlotFit);
+impl From<PlacementPresentationImageDecorationFit> for PlacementPresentationCreativeSlotFit { #[inline] fn from(twin: PlacementPresentationImageDecorationFit) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/decorations/items` in `core/placement-presentation.json`.
 ///
@@ -200,11 +206,11 @@ rt::text_enum!(PlacementPresentationCreativeSlotFit {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementPresentationDecoration {
-    /// The arm `core/placement-presentation.json#/properties/decorations/items/oneOf/0`.
+    /// An object whose `kind` is `"box"`.
     Box(PlacementPresentationBoxDecoration),
-    /// The arm `core/placement-presentation.json#/properties/decorations/items/oneOf/2`.
+    /// An object whose `kind` is `"image"`.
     Image(PlacementPresentationImageDecoration),
-    /// The arm `core/placement-presentation.json#/properties/decorations/items/oneOf/1`.
+    /// An object whose `kind` is `"text"`.
     Text(PlacementPresentationTextDecoration),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -269,6 +275,32 @@ rt::union!(PlacementPresentationDecoration {
     1 => Image,
     2 => Text
 } else Other);
+rt::arms!(PlacementPresentationDecoration {
+    Box: is_box as_box -> &PlacementPresentationBoxDecoration,
+    Image: is_image as_image -> &PlacementPresentationImageDecoration,
+    Text: is_text as_text -> &PlacementPresentationTextDecoration,
+    Other: is_other as_other -> &Json
+});
+impl PlacementPresentationDecoration {
+    /// The arm's `bounds`, if this arm declares it and it is present.
+    #[inline] pub fn bounds(&self) -> Option<&PlacementPresentationRectangle> { match self { Self::Box(arm) => Some(&arm.bounds), Self::Image(arm) => Some(&arm.bounds), Self::Text(arm) => Some(&arm.bounds), _ => None } }
+    /// The arm's `fill_color`, if this arm declares it and it is present.
+    #[inline] pub fn fill_color(&self) -> Option<&str> { match self { Self::Box(arm) => Some(arm.fill_color.as_str()), Self::Other(arm) => rt::unknown_text(arm, "fill_color"), _ => None } }
+    /// The arm's `fit`, if this arm declares it and it is present.
+    #[inline] pub fn fit(&self) -> Option<&PlacementPresentationImageDecorationFit> { match self { Self::Image(arm) => Some(&arm.fit), _ => None } }
+    /// The arm's `font_size`, if this arm declares it and it is present.
+    #[inline] pub fn font_size(&self) -> Option<&Integer> { match self { Self::Text(arm) => Some(&arm.font_size), _ => None } }
+    /// The arm's `image_ref`, if this arm declares it and it is present.
+    #[inline] pub fn image_ref(&self) -> Option<&PlacementPresentationImageDecorationImageRef> { match self { Self::Image(arm) => Some(&arm.image_ref), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Box(_) => "box", Self::Image(_) => "image", Self::Text(_) => "text", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `layer`, if this arm declares it and it is present.
+    #[inline] pub fn layer(&self) -> Option<&PlacementPresentationLayer> { match self { Self::Box(arm) => Some(&arm.layer), Self::Image(arm) => Some(&arm.layer), Self::Text(arm) => Some(&arm.layer), _ => None } }
+    /// The arm's `text`, if this arm declares it and it is present.
+    #[inline] pub fn text(&self) -> Option<&str> { match self { Self::Text(arm) => Some(arm.text.as_str()), Self::Other(arm) => rt::unknown_text(arm, "text"), _ => None } }
+    /// The arm's `text_color`, if this arm declares it and it is present.
+    #[inline] pub fn text_color(&self) -> Option<&str> { match self { Self::Text(arm) => Some(arm.text_color.as_str()), Self::Other(arm) => rt::unknown_text(arm, "text_color"), _ => None } }
+}
 
 /// The schema `/definitions/image_decoration` in `core/placement-presentation.json`.
 ///
@@ -278,13 +310,13 @@ rt::union!(PlacementPresentationDecoration {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationImageDecoration {
-    /// `layer` on the wire.
+    /// Required: the value `behind_creative` or `in_front_of_creative`.
     pub layer: PlacementPresentationLayer,
-    /// `bounds` on the wire.
+    /// Required: an object with `x`, `y`, `width` and `height`.
     pub bounds: PlacementPresentationRectangle,
-    /// `image_ref` on the wire.
+    /// Required: an object with `uri` and `digest`.
     pub image_ref: PlacementPresentationImageDecorationImageRef,
-    /// `fit` on the wire.
+    /// Required: the value `contain`, `cover` or `stretch`.
     pub fit: PlacementPresentationImageDecorationFit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -334,6 +366,8 @@ rt::text_enum!(PlacementPresentationImageDecorationFit {
     Cover: "cover",
     Stretch: "stretch"
 });
+rt::ordered!(PlacementPresentationImageDecorationFit);
+impl From<PlacementPresentationCreativeSlotFit> for PlacementPresentationImageDecorationFit { #[inline] fn from(twin: PlacementPresentationCreativeSlotFit) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/image_decoration/properties/image_ref` in `core/placement-presentation.json`.
 ///
@@ -343,9 +377,9 @@ rt::text_enum!(PlacementPresentationImageDecorationFit {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationImageDecorationImageRef {
-    /// `uri` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub uri: String,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -363,6 +397,7 @@ rt::object!(PlacementPresentationImageDecorationImageRef [] {
     uri: "uri",
     digest: "digest"
 } {} required: 2 conditional: 0);
+impl From<PlatformExtensionRef> for PlacementPresentationImageDecorationImageRef { #[inline] fn from(twin: PlatformExtensionRef) -> Self { Self { uri: twin.uri, digest: twin.digest, extra: twin.extra } } }
 
 /// The schema `/definitions/layer` in `core/placement-presentation.json`.
 ///
@@ -383,6 +418,7 @@ rt::text_enum!(PlacementPresentationLayer {
     BehindCreative: "behind_creative",
     InFrontOfCreative: "in_front_of_creative"
 });
+rt::ordered!(PlacementPresentationLayer);
 
 /// The schema `/definitions/rectangle` in `core/placement-presentation.json`.
 ///
@@ -392,13 +428,13 @@ rt::text_enum!(PlacementPresentationLayer {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationRectangle {
-    /// `x` on the wire. `maximum` 8192. `minimum` 0.
+    /// Required: a whole number. At least 0, at most 8192.
     pub x: Integer,
-    /// `y` on the wire. `maximum` 8192. `minimum` 0.
+    /// Required: a whole number. At least 0, at most 8192.
     pub y: Integer,
-    /// `width` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub width: Integer,
-    /// `height` on the wire. `maximum` 8192. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 8192.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -434,15 +470,15 @@ rt::object!(PlacementPresentationRectangle [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementPresentationTextDecoration {
-    /// `layer` on the wire.
+    /// Required: the value `behind_creative` or `in_front_of_creative`.
     pub layer: PlacementPresentationLayer,
-    /// `bounds` on the wire.
+    /// Required: an object with `x`, `y`, `width` and `height`.
     pub bounds: PlacementPresentationRectangle,
-    /// `text` on the wire. `maxLength` 4096.
+    /// Required: text. At most 4096 characters.
     pub text: String,
-    /// `text_color` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub text_color: String,
-    /// `font_size` on the wire. `maximum` 256. `minimum` 6.
+    /// Required: a whole number. At least 6, at most 256.
     pub font_size: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,8 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_selection::CollectionSelectionDefault;
 use crate::core_types::placement_identity::PlacementIdentity;
 use crate::core_types::placement_ref::PlacementRef;
+use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `core/placement-selection.json`.
 ///
@@ -13,9 +15,9 @@ use crate::core_types::placement_ref::PlacementRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementSelection {
-    /// The arm `core/placement-selection.json#/oneOf/1`.
+    /// An object whose `mode` is `"default"`.
     Default(PlacementSelectionDefault),
-    /// The arm `core/placement-selection.json#/oneOf/0`.
+    /// An object whose `mode` is `"selected"`.
     Selected(PlacementSelectionSelected),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -62,6 +64,19 @@ rt::union!(PlacementSelection {
     0 => Default,
     1 => Selected
 } else Other);
+rt::arms!(PlacementSelection {
+    Default: is_default as_default -> &PlacementSelectionDefault,
+    Selected: is_selected as_selected -> &PlacementSelectionSelected,
+    Other: is_other as_other -> &Json
+});
+impl PlacementSelection {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Default(arm) => arm.ext.as_ref(), Self::Selected(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Default(_) => "default", Self::Selected(_) => "selected", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+    /// The arm's `placement_refs`, if this arm declares it and it is present.
+    #[inline] pub fn placement_refs(&self) -> Option<&[PlacementSelectionSelectedPlacementRef]> { match self { Self::Selected(arm) => Some(&arm.placement_refs), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/placement-selection.json`.
 ///
@@ -71,7 +86,7 @@ rt::union!(PlacementSelection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementSelectionDefault {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,6 +112,7 @@ impl Default for PlacementSelectionDefault {
 rt::object!(PlacementSelectionDefault ["mode" = Text("default")] {} {
     ext: "ext"
 } required: 0 conditional: 0);
+impl From<CollectionSelectionDefault> for PlacementSelectionDefault { #[inline] fn from(twin: CollectionSelectionDefault) -> Self { Self { ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/oneOf/0` in `core/placement-selection.json`.
 ///
@@ -106,9 +122,9 @@ rt::object!(PlacementSelectionDefault ["mode" = Text("default")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlacementSelectionSelected {
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The whole set of placements to buy. At least 1 item, no item twice.
     pub placement_refs: Vec<PlacementSelectionSelectedPlacementRef>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -142,9 +158,9 @@ rt::object!(PlacementSelectionSelected ["mode" = Text("selected")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PlacementSelectionSelectedPlacementRef {
-    /// The arm `core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/0`.
+    /// An object with `publisher_domain`.
     PlacementId(PlacementRef),
-    /// The arm `core/placement-selection.json#/oneOf/0/properties/placement_refs/items/anyOf/1`.
+    /// An object whose `kind` is `"publisher_ref"`, with `publisher_domain`; or an object whose `kind` is `"seller_inline"`, with `seller_agent`.
     PlacementIdentity(PlacementIdentity),
 }
 impl From<PlacementRef> for PlacementSelectionSelectedPlacementRef {
@@ -198,3 +214,17 @@ rt::union!(PlacementSelectionSelectedPlacementRef {
     0 => PlacementId,
     1 => PlacementIdentity
 } blank: PlacementId);
+rt::arms!(PlacementSelectionSelectedPlacementRef {
+    PlacementId: is_placement_id as_placement_id -> &PlacementRef,
+    PlacementIdentity: is_placement_identity as_placement_identity -> &PlacementIdentity
+});
+impl PlacementSelectionSelectedPlacementRef {
+    /// The arm's `kind`, if this arm declares it and it is present.
+    #[inline] pub fn kind(&self) -> Option<&str> { match self { Self::PlacementIdentity(PlacementIdentity::PublisherRef(_)) => Some("publisher_ref"), Self::PlacementIdentity(PlacementIdentity::SellerInline(_)) => Some("seller_inline"), Self::PlacementIdentity(PlacementIdentity::Other(arm)) => rt::unknown_text(arm, "kind"), _ => None } }
+    /// The arm's `placement_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn placement_id(&self) -> &str { match self { Self::PlacementId(arm) => arm.placement_id.as_str(), Self::PlacementIdentity(PlacementIdentity::PublisherRef(arm)) => arm.placement_id.as_str(), Self::PlacementIdentity(PlacementIdentity::SellerInline(arm)) => arm.placement_id.as_str(), Self::PlacementIdentity(PlacementIdentity::Other(arm)) => rt::unknown_text(arm, "placement_id").unwrap_or_default() } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::PlacementId(arm) => arm.publisher_domain.as_deref(), Self::PlacementIdentity(PlacementIdentity::PublisherRef(arm)) => Some(arm.publisher_domain.as_str()), Self::PlacementIdentity(PlacementIdentity::Other(arm)) => rt::unknown_text(arm, "publisher_domain"), _ => None } }
+    /// The arm's `seller_agent`, if this arm declares it and it is present.
+    #[inline] pub fn seller_agent(&self) -> Option<&SellerAgentRef> { match self { Self::PlacementIdentity(PlacementIdentity::SellerInline(arm)) => Some(&arm.seller_agent), _ => None } }
+}

@@ -15,43 +15,43 @@ use crate::enums::pacing::Pacing;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlannedDelivery {
-    /// `audience_summary` on the wire.
+    /// Who will be targeted, for people.
     pub audience_summary: Option<String>,
-    /// `audience_targeting` on the wire. `minItems` 1.
+    /// Who will be targeted, as signals or descriptions. At least 1 item.
     pub audience_targeting: Option<Vec<AudienceSelector>>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The bidding policy as the seller reads it, in `currency`. At least 1 member. Added in 3.2. Loss class towards 3.1: binding in some mutations, informative in responses.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// How the budget will be shared between packages. Added in 3.2. Loss class towards 3.1: binding in some mutations, informative in responses.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. Added in 3.2.
+    /// The IANA time zone whose midnight resets daily caps. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub budget_cap_timezone: Option<String>,
-    /// `channels` on the wire.
+    /// The channels that will be used.
     pub channels: Option<Vec<Channels>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the budget. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the whole buy will spend in a day. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub daily_budget_cap: Option<Number>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When delivery will end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `enforced_policies` on the wire.
+    /// The ids of the registry's policies that the seller enforces.
     pub enforced_policies: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire.
+    /// The frequency cap that will apply.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `geo` on the wire.
+    /// Where the seller will deliver.
     pub geo: Option<PlannedDeliveryGeo>,
-    /// `media_buy_id` on the wire. `minLength` 1. Added in 3.2.
+    /// The seller's id for the buy, once it has one. At least 1 character. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub media_buy_id: Option<String>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// How the whole budget will be spread over the flight. Added in 3.2. Loss class towards 3.1: binding in some mutations, informative in responses.
     pub pacing: Option<Pacing>,
-    /// `proposal_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// The proposal that the buy follows. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub proposal_id: Option<String>,
-    /// `proposal_terms_digest` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2.
+    /// The digest of that proposal's commercial terms. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub proposal_terms_digest: Option<String>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When delivery will start. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// The whole budget, in `currency`. At least 0.
     pub total_budget: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -188,16 +188,30 @@ rt::object!(PlannedDelivery [] {} {
     start_time: "start_time",
     total_budget: "total_budget"
 } required: 0 conditional: 0);
+rt::lists!(PlannedDelivery {
+    audience_targeting: audience_targeting -> &[AudienceSelector],
+    channels: channels -> &[Channels],
+    enforced_policies: enforced_policies -> &[String]
+});
+rt::text_lists!(PlannedDelivery {
+    enforced_policies: with_enforced_policies_from
+});
+rt::times!(PlannedDelivery {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/geo` in `core/planned-delivery.json`.
+/// Where the seller will deliver.
+///
+/// Its schema is `/properties/geo` in `core/planned-delivery.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/planned-delivery.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlannedDeliveryGeo {
-    /// `countries` on the wire.
+    /// The countries, in ISO 3166-1 alpha-2.
     pub countries: Option<Vec<String>>,
-    /// `regions` on the wire.
+    /// The regions, in ISO 3166-2.
     pub regions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -229,3 +243,11 @@ rt::object!(PlannedDeliveryGeo [] {} {
     countries: "countries",
     regions: "regions"
 } required: 0 conditional: 0);
+rt::lists!(PlannedDeliveryGeo {
+    countries: countries -> &[String],
+    regions: regions -> &[String]
+});
+rt::text_lists!(PlannedDeliveryGeo {
+    countries: with_countries_from,
+    regions: with_regions_from
+});

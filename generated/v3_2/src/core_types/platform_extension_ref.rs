@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::placement_presentation::PlacementPresentationImageDecorationImageRef;
 
 /// The schema `core/platform-extension-ref.json`.
 ///
@@ -11,9 +12,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PlatformExtensionRef {
-    /// `uri` on the wire. Matches `^https://`. Format `uri`.
+    /// The HTTPS URL of the definition. A URI, matches `^https://`.
     pub uri: String,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the definition, by which a change shows. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -31,3 +32,4 @@ rt::object!(PlatformExtensionRef [] {
     uri: "uri",
     digest: "digest"
 } {} required: 2 conditional: 0);
+impl From<PlacementPresentationImageDecorationImageRef> for PlatformExtensionRef { #[inline] fn from(twin: PlacementPresentationImageDecorationImageRef) -> Self { Self { uri: twin.uri, digest: twin.digest, extra: twin.extra } } }

@@ -12,9 +12,9 @@ use crate::enums::postal_system::PostalSystem;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PostalCountrySystem {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Required: text. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `system` on the wire.
+    /// Required: one of 23 values.
     pub system: PostalSystem,
     /// The members that have no field.
     pub extra: Map<Json>,

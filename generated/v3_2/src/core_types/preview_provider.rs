@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewProvider {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `routes` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `format_option_id` and `capability_id`. At least 1 item.
     pub routes: Vec<PreviewProviderRoute>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -43,11 +43,11 @@ rt::object!(PreviewProvider ["authority" = Text("publisher_designated")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewProviderRoute {
-    /// `format_option_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub format_option_id: String,
-    /// `capability_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// Required: text. Matches `^[a-zA-Z0-9_-]+$`.
     pub capability_id: String,
-    /// `covers_placement_presentation` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub covers_placement_presentation: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

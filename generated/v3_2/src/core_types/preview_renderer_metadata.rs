@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin;
 
 /// The schema `core/preview-renderer-metadata.json`.
 ///
@@ -11,15 +12,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PreviewRendererMetadata {
-    /// `renderer_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub renderer_id: String,
-    /// `version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?$`.
+    /// Required: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?$`.
     pub version: String,
-    /// `export` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub export: String,
-    /// `rendering_origin` on the wire.
+    /// Required: the value `agent_approximation` or `platform_native`.
     pub rendering_origin: PreviewRendererMetadataRenderingOrigin,
-    /// `tracking_suppressed` on the wire.
+    /// Required: true or false.
     pub tracking_suppressed: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,3 +70,5 @@ rt::text_enum!(PreviewRendererMetadataRenderingOrigin {
     AgentApproximation: "agent_approximation",
     PlatformNative: "platform_native"
 });
+rt::ordered!(PreviewRendererMetadataRenderingOrigin);
+impl From<GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin> for PreviewRendererMetadataRenderingOrigin { #[inline] fn from(twin: GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin) -> Self { Self::from(twin.as_str()) } }

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Price {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `period` on the wire.
+    /// Optional: the value `month`, `night`, `one_time` or `year`.
     pub period: Option<PricePeriod>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,3 +62,4 @@ rt::text_enum!(PricePeriod {
     OneTime: "one_time",
     Year: "year"
 });
+rt::ordered!(PricePeriod);

@@ -5,29 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/principal-changed-webhook.json`.
 ///
-/// Its `notification_type` is always `"principal.changed"`. Added in 3.2.
+/// Its `notification_type` is always `"principal.changed"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-changed-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `changed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub changed_at: String,
-    /// `reason` on the wire.
+    /// Required: one of 6 values.
     pub reason: PrincipalChangedWebhookReason,
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Optional: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,6 +76,10 @@ rt::object!(PrincipalChangedWebhook ["notification_type" = Text("principal.chang
     destination_id: "destination_id",
     ext: "ext"
 } required: 7 conditional: 0);
+rt::times!(PrincipalChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    changed_at "changed_at": with_changed_at_from(rt::Timestamp) changed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/reason` in `core/principal-changed-webhook.json`.
 ///
@@ -108,3 +112,4 @@ rt::text_enum!(PrincipalChangedWebhookReason {
     SetupExpired: "setup_expired",
     SetupExpiring: "setup_expiring"
 });
+rt::ordered!(PrincipalChangedWebhookReason);

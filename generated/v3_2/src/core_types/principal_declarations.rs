@@ -2,20 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseWebhookSigningAlgorithm;
 
 /// The schema `core/principal-declarations.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-declarations.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalDeclarations {
-    /// `async_adcp_versions` on the wire. `maxItems` 8. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, at most 8 items, no item twice. Each item: matches `^\d+\.\d+$`.
     pub async_adcp_versions: Option<Vec<String>>,
-    /// `experimental_features` on the wire. `maxItems` 32. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, at most 32 items, no item twice. Each item: at least 1 character, at most 128 characters, matches `^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`.
     pub experimental_features: Option<Vec<String>>,
-    /// `webhook_signing_algorithms` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `ecdsa-p256-sha256` or `ed25519`. At least 1 item, no item twice.
     pub webhook_signing_algorithms: Option<
         Vec<PrincipalDeclarationsWebhookSigningAlgorithm>,
     >,
@@ -58,6 +59,15 @@ rt::object!(PrincipalDeclarations [] {} {
     experimental_features: "experimental_features",
     webhook_signing_algorithms: "webhook_signing_algorithms"
 } required: 0 conditional: 0);
+rt::lists!(PrincipalDeclarations {
+    async_adcp_versions: async_adcp_versions -> &[String],
+    experimental_features: experimental_features -> &[String],
+    webhook_signing_algorithms: webhook_signing_algorithms -> &[PrincipalDeclarationsWebhookSigningAlgorithm]
+});
+rt::text_lists!(PrincipalDeclarations {
+    async_adcp_versions: with_async_adcp_versions_from,
+    experimental_features: with_experimental_features_from
+});
 
 /// The schema `/properties/webhook_signing_algorithms/items` in `core/principal-declarations.json`.
 ///
@@ -78,3 +88,5 @@ rt::text_enum!(PrincipalDeclarationsWebhookSigningAlgorithm {
     EcdsaP256Sha256: "ecdsa-p256-sha256",
     Ed25519: "ed25519"
 });
+rt::ordered!(PrincipalDeclarationsWebhookSigningAlgorithm);
+impl From<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm> for PrincipalDeclarationsWebhookSigningAlgorithm { #[inline] fn from(twin: GetAdcpCapabilitiesResponseWebhookSigningAlgorithm) -> Self { Self::from(twin.as_str()) } }

@@ -6,19 +6,19 @@ use crate::core_types::principal_declarations::PrincipalDeclarations;
 
 /// The schema `core/principal-declarations-state.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-declarations-state.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalDeclarationsState {
-    /// `declared` on the wire.
+    /// Required: an object.
     pub declared: PrincipalDeclarations,
-    /// `accepted` on the wire.
+    /// Required: an object.
     pub accepted: PrincipalDeclarations,
-    /// `exclusions` on the wire. `maxItems` 64.
+    /// Optional: a list, each item an object with `axis`, `value` and `reason`. At most 64 items.
     pub exclusions: Option<Vec<PrincipalDeclarationsStateExclusion>>,
-    /// `selected_async_adcp_version` on the wire. Matches `^\d+\.\d+$`.
+    /// Optional: text. Matches `^\d+\.\d+$`.
     pub selected_async_adcp_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -55,6 +55,9 @@ rt::object!(PrincipalDeclarationsState [] {
     exclusions: "exclusions",
     selected_async_adcp_version: "selected_async_adcp_version"
 } required: 2 conditional: 0);
+rt::lists!(PrincipalDeclarationsState {
+    exclusions: exclusions -> &[PrincipalDeclarationsStateExclusion]
+});
 
 /// The schema `/properties/exclusions/items` in `core/principal-declarations-state.json`.
 ///
@@ -64,11 +67,11 @@ rt::object!(PrincipalDeclarationsState [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalDeclarationsStateExclusion {
-    /// `axis` on the wire.
+    /// Required: the value `async_adcp_versions`, `experimental_features` or `webhook_signing_algorithms`.
     pub axis: PrincipalDeclarationsStateExclusionAxis,
-    /// `value` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub value: String,
-    /// `reason` on the wire. `maxLength` 512. `minLength` 1.
+    /// Required: text. At least 1 character, at most 512 characters.
     pub reason: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,3 +118,4 @@ rt::text_enum!(PrincipalDeclarationsStateExclusionAxis {
     ExperimentalFeatures: "experimental_features",
     WebhookSigningAlgorithms: "webhook_signing_algorithms"
 });
+rt::ordered!(PrincipalDeclarationsStateExclusionAxis);

@@ -8,19 +8,19 @@ use crate::core_types::principal_declarations_state::PrincipalDeclarationsState;
 
 /// The schema `core/principal-state.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/principal-state.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalState {
-    /// `declarations` on the wire.
+    /// Optional: an object with `declared` and `accepted`.
     pub declarations: Option<PrincipalDeclarationsState>,
-    /// `notification_configs` on the wire. `maxItems` 16.
+    /// Optional: a list, each item an object with `subscriber_id`, `url` and `event_types`. At most 16 items.
     pub notification_configs: Option<Vec<AgentNotificationConfigState>>,
-    /// `reporting_destinations` on the wire. `maxItems` 64.
+    /// Optional: a list, each item an object with `destination_id`, `destination_ref`, `state` and `configuration`. At most 64 items.
     pub reporting_destinations: Option<Vec<AgentReportingDestinationState>>,
-    /// `retired_destinations` on the wire. `maxItems` 64.
+    /// Optional: a list, each item an object with `destination_id` and `destination_refs`. At most 64 items.
     pub retired_destinations: Option<Vec<PrincipalStateRetiredDestination>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,6 +76,11 @@ rt::object!(PrincipalState [] {} {
     reporting_destinations: "reporting_destinations",
     retired_destinations: "retired_destinations"
 } required: 0 conditional: 0);
+rt::lists!(PrincipalState {
+    notification_configs: notification_configs -> &[AgentNotificationConfigState],
+    reporting_destinations: reporting_destinations -> &[AgentReportingDestinationState],
+    retired_destinations: retired_destinations -> &[PrincipalStateRetiredDestination]
+});
 
 /// The schema `/properties/retired_destinations/items` in `core/principal-state.json`.
 ///
@@ -85,11 +90,11 @@ rt::object!(PrincipalState [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PrincipalStateRetiredDestination {
-    /// `destination_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub destination_id: String,
-    /// `destination_refs` on the wire. `maxItems` 32. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, at most 32 items, no item twice. Each item: at least 1 character, at most 255 characters.
     pub destination_refs: Vec<String>,
-    /// `revoked_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub revoked_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,3 +122,9 @@ rt::object!(PrincipalStateRetiredDestination [] {
 } {
     revoked_at: "revoked_at"
 } required: 2 conditional: 0);
+rt::text_lists!(PrincipalStateRetiredDestination {
+    destination_refs: with_destination_refs_from
+});
+rt::times!(PrincipalStateRetiredDestination {
+    revoked_at "revoked_at": with_revoked_at_from(rt::Timestamp) revoked_at_as_timestamp -> Option<rt::Timestamp>
+});

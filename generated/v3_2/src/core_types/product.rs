@@ -9,6 +9,7 @@ use crate::core_types::audience_evidence_selection::AudienceEvidenceSelection;
 use crate::enums::audio_distribution_type::AudioDistributionType;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::cancellation_policy::CancellationPolicy;
+use crate::core_types::canonical_product::CanonicalProductCatalogMatch;
 use crate::enums::catalog_type::CatalogType;
 use crate::enums::channels::Channels;
 use crate::core_types::collection_selector::CollectionSelector;
@@ -19,12 +20,16 @@ use crate::enums::delivery_type::DeliveryType;
 use crate::core_types::demographic_targeting_capability::DemographicTargetingCapability;
 use crate::enums::exclusivity::Exclusivity;
 use crate::core_types::format_id::FormatId;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget;
 use crate::core_types::assets_image_asset::ImageAsset;
 use crate::core_types::installment::Installment;
 use crate::core_types::inventory_list_application::InventoryListApplication;
 use crate::core_types::measurement_readiness::MeasurementReadiness;
 use crate::core_types::measurement_terms::MeasurementTerms;
 use crate::core_types::media_buy_support::MediaBuySupport;
+use crate::core_types::optimization_goal::OptimizationGoalMetricMetric;
 use crate::core_types::outcome_measurement::OutcomeMeasurement;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::core_types::placement::Placement;
@@ -47,134 +52,137 @@ use crate::enums::sponsored_placement_type::SponsoredPlacementType;
 use crate::core_types::targeting_overlay_support::TargetingOverlaySupport;
 use crate::enums::uid_type::UidType;
 use crate::core_types::vendor_metric_optimization::VendorMetricOptimization;
+use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetricOptimizationSupportedMetricSupportedTarget;
 use crate::enums::video_placement_type::VideoPlacementType;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `core/product.json`.
+/// Inventory that a seller offers, with its prices and formats.
+///
+/// Its schema is `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Product {
-    /// `product_id` on the wire.
+    /// The id by which the product is bought.
     pub product_id: String,
-    /// `name` on the wire.
+    /// The product's name, for people.
     pub name: String,
-    /// `description` on the wire.
+    /// What the product offers, for people.
     pub description: String,
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// The publishers' sites and apps that the product covers. At least 1 item.
     pub publisher_properties: Vec<PublisherPropertySelector>,
-    /// `delivery_type` on the wire.
+    /// Whether delivery is guaranteed.
     pub delivery_type: DeliveryType,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// The prices on offer, of which a package picks one. At least 1 item.
     pub pricing_options: Vec<PricingOption>,
-    /// `reporting_capabilities` on the wire.
+    /// What the product reports, and how often.
     pub reporting_capabilities: ReportingCapabilities,
-    /// `acceptance_policy_profile_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The acceptance policies that apply beside the seller's usual ones. At least 1 item, no item twice. Each item: at least 1 character. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub acceptance_policy_profile_ids: Option<Vec<String>>,
-    /// `allowed_actions` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The changes that a buy of it will allow; absent leaves it to the buy's `valid_actions`. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub allowed_actions: Option<Vec<ProductAllowedAction>>,
-    /// `audience_activation` on the wire. Added in 3.2.
+    /// How a buyer's audiences can reach it; absent says nothing. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub audience_activation: Option<ProductAudienceActivation>,
-    /// `audience_evidence` on the wire. `minItems` 1. Added in 3.2.
+    /// Evidence of who its audience is, for planning and not for targeting. At least 1 item. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub audience_evidence: Option<Vec<AudienceEvidence>>,
-    /// `audience_evidence_selections` on the wire. `minItems` 1. Added in 3.2.
+    /// The audience evidence that the seller's decision rested on. At least 1 item. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub audience_evidence_selections: Option<Vec<AudienceEvidenceSelection>>,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of audio distribution that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `brief_relevance` on the wire.
+    /// Why it suits the brief.
     pub brief_relevance: Option<String>,
-    /// `cancellation_policy` on the wire.
+    /// The notice and fee for cancelling, which a buyer accepts by buying.
     pub cancellation_policy: Option<CancellationPolicy>,
-    /// `catalog_match` on the wire.
+    /// Which of the buyer's catalogue items can run on it.
     pub catalog_match: Option<ProductCatalogMatch>,
-    /// `catalog_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of catalogue that it can promote. At least 1 item, no item twice.
     pub catalog_types: Option<Vec<CatalogType>>,
-    /// `channels` on the wire. No item repeats.
+    /// The channels that the product is sold as. No item twice.
     pub channels: Option<Vec<Channels>>,
-    /// `collection_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the collections, or takes them all. Defaults to `false`.
     pub collection_targeting_allowed: Option<bool>,
-    /// `collections` on the wire. `minItems` 1.
+    /// The shows or other collections that the product covers. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `conversion_tracking` on the wire.
+    /// How it tracks conversions; present when it takes `event` goals.
     pub conversion_tracking: Option<ProductConversionTracking>,
-    /// `creative_policy` on the wire.
+    /// The rules that creatives must follow.
     pub creative_policy: Option<CreativePolicy>,
-    /// `data_provider_signals` on the wire. **Deprecated.**
+    /// The data providers' signals that go with the product. **Deprecated** since 3.1.
     pub data_provider_signals: Option<Vec<DataProviderSignalSelector>>,
-    /// `delivery_measurement` on the wire.
+    /// Who measures delivery, whose figures the buyer accepts.
     pub delivery_measurement: Option<ProductDeliveryMeasurement>,
-    /// `demographic_targeting` on the wire. Added in 3.2.
+    /// The demographic targeting that this product can carry out. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub demographic_targeting: Option<DemographicTargetingCapability>,
-    /// `enforced_policies` on the wire.
+    /// The ids of the registry's policies that the seller enforces.
     pub enforced_policies: Option<Vec<String>>,
-    /// `exclusivity` on the wire.
+    /// How exclusive the inventory is; absent means not at all.
     pub exclusivity: Option<Exclusivity>,
-    /// `execution_requirements` on the wire. `minItems` 1. Added in 3.2.
+    /// What the account must have before it can buy this; absent says nothing. At least 1 item. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub execution_requirements: Option<Vec<ProductExecutionRequirement>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the offer lapses, and must be looked for again. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What the product is expected to deliver.
     pub forecast: Option<DeliveryForecast>,
-    /// `format_ids` on the wire. **Deprecated.**
+    /// The named formats that the product takes. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_options` on the wire. `minItems` 1. Added in 3.1.
+    /// The creative formats that the product takes. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub format_options: Option<Vec<ProductFormatDeclaration>>,
-    /// `identity` on the wire. Added in 3.2.
+    /// How it identifies people for reach and frequency; absent says nothing. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub identity: Option<ProductIdentity>,
-    /// `included_signals` on the wire. `minItems` 1. Added in 3.1.
+    /// Signals that come with the product and cannot be picked. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub included_signals: Option<Vec<SignalListing>>,
-    /// `installments` on the wire.
+    /// The installments that it covers; absent means its collections at large.
     pub installments: Option<Vec<Installment>>,
-    /// `is_custom` on the wire.
+    /// Whether the product is a custom offer rather than a standing one.
     pub is_custom: Option<bool>,
-    /// `list_applications` on the wire. `minItems` 1. Added in 3.2.
+    /// How each property or collection list was applied to it. At least 1 item. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub list_applications: Option<Vec<InventoryListApplication>>,
-    /// `material_submission` on the wire. `minProperties` 1.
+    /// How to hand in physical materials, such as print. At least 1 member.
     pub material_submission: Option<ProductMaterialSubmission>,
-    /// `max_optimization_goals` on the wire. `minimum` 1.
+    /// The most optimisation goals on one package; absent states no limit. At least 1.
     pub max_optimization_goals: Option<Integer>,
-    /// `measurement_readiness` on the wire.
+    /// Whether the buyer's event sources are enough for it to optimise.
     pub measurement_readiness: Option<MeasurementReadiness>,
-    /// `measurement_terms` on the wire.
+    /// The usual terms for billing counts and makegoods.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `media_buy_support` on the wire. `minProperties` 1. Added in 3.2.
+    /// The buy-wide controls that it can take part in. At least 1 member. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub media_buy_support: Option<MediaBuySupport>,
-    /// `metric_optimization` on the wire.
+    /// The metrics that it can optimise for; present when it takes `metric` goals.
     pub metric_optimization: Option<ProductMetricOptimization>,
-    /// `outcome_measurement` on the wire. **Deprecated.**
+    /// The measurement of business outcomes that comes with it. **Deprecated** since 3.2.
     pub outcome_measurement: Option<OutcomeMeasurement>,
-    /// `overlay_support` on the wire. `minProperties` 1. Added in 3.2.
+    /// The targeting that a buyer may set on its packages. At least 1 member. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub overlay_support: Option<TargetingOverlaySupport>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller usually commits to. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `placements` on the wire. `minItems` 1.
+    /// The placements within the product. At least 1 item.
     pub placements: Option<Vec<Placement>>,
-    /// `product_card` on the wire.
+    /// A small card that shows the product in a user interface. Loss class towards 3.0: informative in responses.
     pub product_card: Option<ProductProductCard>,
-    /// `product_card_detailed` on the wire.
+    /// A fuller card, like a page of a media kit. Loss class towards 3.0: informative in responses.
     pub product_card_detailed: Option<ProductProductCardDetailed>,
-    /// `property_targeting_allowed` on the wire.
+    /// Whether the buyer may pick among the properties, or takes them all. Defaults to `false`.
     pub property_targeting_allowed: Option<bool>,
-    /// `signal_targeting_allowed` on the wire.
+    /// Whether packages have `signal_targeting_groups`; otherwise signals come bundled. Defaults to `false`.
     pub signal_targeting_allowed: Option<bool>,
-    /// `signal_targeting_options` on the wire. `minItems` 1. Added in 3.1.
+    /// Signals that a package may pick. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub signal_targeting_options: Option<Vec<ProductSignalTargetingOption>>,
-    /// `signal_targeting_rules` on the wire. Added in 3.1.
+    /// How signals may be picked and combined. Added in 3.1. Loss class towards 3.0: binding in some mutations, qualifier in some responses.
     pub signal_targeting_rules: Option<SignalTargetingRules>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The social surfaces that it offers, such as feed or stories. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of sponsored retail placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `targeting_resolution` on the wire. Added in 3.2.
+    /// How its targeting differs from what was asked for. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub targeting_resolution: Option<ProductTargetingResolution>,
-    /// `trusted_match` on the wire.
+    /// How the product supports Trusted Match.
     pub trusted_match: Option<ProductTrustedMatch>,
-    /// `vendor_metric_optimization` on the wire. Added in 3.1.
+    /// The vendors' metrics that it can optimise for. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub vendor_metric_optimization: Option<VendorMetricOptimization>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of video placement that it offers. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -619,18 +627,51 @@ rt::object!(Product [] {
     vendor_metric_optimization: "vendor_metric_optimization",
     video_placement_types: "video_placement_types"
 } required: 7 conditional: 0);
+rt::lists!(Product {
+    acceptance_policy_profile_ids: acceptance_policy_profile_ids -> &[String],
+    allowed_actions: allowed_actions -> &[ProductAllowedAction],
+    audience_evidence: audience_evidence -> &[AudienceEvidence],
+    audience_evidence_selections: audience_evidence_selections -> &[AudienceEvidenceSelection],
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    catalog_types: catalog_types -> &[CatalogType],
+    channels: channels -> &[Channels],
+    collections: collections -> &[CollectionSelector],
+    data_provider_signals: data_provider_signals -> &[DataProviderSignalSelector],
+    enforced_policies: enforced_policies -> &[String],
+    execution_requirements: execution_requirements -> &[ProductExecutionRequirement],
+    format_ids: format_ids -> &[FormatId],
+    format_options: format_options -> &[ProductFormatDeclaration],
+    included_signals: included_signals -> &[SignalListing],
+    installments: installments -> &[Installment],
+    list_applications: list_applications -> &[InventoryListApplication],
+    performance_standards: performance_standards -> &[PerformanceStandard],
+    placements: placements -> &[Placement],
+    signal_targeting_options: signal_targeting_options -> &[ProductSignalTargetingOption],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(Product {
+    acceptance_policy_profile_ids: with_acceptance_policy_profile_ids_from,
+    enforced_policies: with_enforced_policies_from
+});
+rt::times!(Product {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/audience_activation` in `core/product.json`.
+/// How a buyer's audiences can reach it; absent says nothing.
+///
+/// Its schema is `/properties/audience_activation` in `core/product.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAudienceActivation {
-    /// `methods` on the wire. `minItems` 1.
+    /// The ways that it takes audiences, in no order. At least 1 item.
     pub methods: Vec<AudienceActivationMethod>,
-    /// `notes` on the wire.
+    /// Caveats, for people.
     pub notes: Option<String>,
-    /// `preferred_method` on the wire.
+    /// The one of `methods` that the seller likes best.
     pub preferred_method: Option<AudienceActivationMethod>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -663,19 +704,21 @@ rt::object!(ProductAudienceActivation [] {
     preferred_method: "preferred_method"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/catalog_match` in `core/product.json`.
+/// Which of the buyer's catalogue items can run on it.
+///
+/// Its schema is `/properties/catalog_match` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductCatalogMatch {
-    /// `submitted_count` on the wire. `minimum` 0.
+    /// How many items were looked at. At least 0.
     pub submitted_count: Integer,
-    /// `matched_count` on the wire. `minimum` 0.
+    /// How many items can run. At least 0.
     pub matched_count: Option<Integer>,
-    /// `matched_gtins` on the wire.
+    /// The GTINs that can run. Each item: matches `^[0-9]{8,14}$`.
     pub matched_gtins: Option<Vec<String>>,
-    /// `matched_ids` on the wire.
+    /// The ids of the items that can run.
     pub matched_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -710,18 +753,29 @@ rt::object!(ProductCatalogMatch [] {
     matched_gtins: "matched_gtins",
     matched_ids: "matched_ids"
 } required: 1 conditional: 0);
+rt::lists!(ProductCatalogMatch {
+    matched_gtins: matched_gtins -> &[String],
+    matched_ids: matched_ids -> &[String]
+});
+rt::text_lists!(ProductCatalogMatch {
+    matched_gtins: with_matched_gtins_from,
+    matched_ids: with_matched_ids_from
+});
+impl From<CanonicalProductCatalogMatch> for ProductCatalogMatch { #[inline] fn from(twin: CanonicalProductCatalogMatch) -> Self { Self { submitted_count: twin.submitted_count, matched_count: twin.matched_count, matched_gtins: twin.matched_gtins, matched_ids: twin.matched_ids, extra: twin.extra } } }
 
-/// The schema `/properties/conversion_tracking` in `core/product.json`.
+/// How it tracks conversions; present when it takes `event` goals.
+///
+/// Its schema is `/properties/conversion_tracking` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductConversionTracking {
-    /// `action_sources` on the wire. `minItems` 1.
+    /// Where the conversions that it tracks happen. At least 1 item.
     pub action_sources: Option<Vec<ActionSource>>,
-    /// `platform_managed` on the wire.
+    /// Whether the seller measures conversions itself.
     pub platform_managed: Option<bool>,
-    /// `supported_targets` on the wire. `minItems` 1.
+    /// The kinds of target that a goal may have; absent still allows a goal with none. At least 1 item.
     pub supported_targets: Option<Vec<ProductConversionTrackingSupportedTarget>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -762,6 +816,10 @@ rt::object!(ProductConversionTracking [] {} {
     platform_managed: "platform_managed",
     supported_targets: "supported_targets"
 } required: 0 conditional: 0);
+rt::lists!(ProductConversionTracking {
+    action_sources: action_sources -> &[ActionSource],
+    supported_targets: supported_targets -> &[ProductConversionTrackingSupportedTarget]
+});
 
 /// The schema `/properties/conversion_tracking/properties/supported_targets/items` in `core/product.json`.
 ///
@@ -783,18 +841,22 @@ rt::text_enum!(ProductConversionTrackingSupportedTarget {
     MaximizeValue: "maximize_value",
     PerAdSpend: "per_ad_spend"
 });
+rt::ordered!(ProductConversionTrackingSupportedTarget);
+impl From<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget> for ProductConversionTrackingSupportedTarget { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/delivery_measurement` in `core/product.json`.
+/// Who measures delivery, whose figures the buyer accepts.
+///
+/// Its schema is `/properties/delivery_measurement` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductDeliveryMeasurement {
-    /// `notes` on the wire.
+    /// More on how it is measured, for people.
     pub notes: Option<String>,
-    /// `provider` on the wire. **Deprecated.**
+    /// Who measures, as free text. **Deprecated** since 3.2.
     pub provider: Option<String>,
-    /// `vendors` on the wire. `minItems` 1. Added in 3.1.
+    /// The vendors that measure. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub vendors: Option<Vec<BrandRef>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -832,20 +894,25 @@ rt::object!(ProductDeliveryMeasurement [] {} {
     provider: "provider",
     vendors: "vendors"
 } required: 0 conditional: 0);
+rt::lists!(ProductDeliveryMeasurement {
+    vendors: vendors -> &[BrandRef]
+});
 
-/// The schema `/properties/material_submission` in `core/product.json`.
+/// How to hand in physical materials, such as print.
+///
+/// Its schema is `/properties/material_submission` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductMaterialSubmission {
-    /// `email` on the wire. Format `email`.
+    /// Where to email the materials. An email address.
     pub email: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `instructions` on the wire. `maxLength` 2000.
+    /// How to hand them in, for people. At most 2000 characters.
     pub instructions: Option<String>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Where to upload the materials. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -890,21 +957,23 @@ rt::object!(ProductMaterialSubmission [] {} {
     url: "url"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/metric_optimization` in `core/product.json`.
+/// The metrics that it can optimise for; present when it takes `metric` goals.
+///
+/// Its schema is `/properties/metric_optimization` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductMetricOptimization {
-    /// `supported_metrics` on the wire. `minItems` 1.
+    /// The metrics that a goal may name. At least 1 item.
     pub supported_metrics: Vec<ProductMetricOptimizationSupportedMetric>,
-    /// `supported_reach_units` on the wire. `minItems` 1.
+    /// The units that a reach goal may use. At least 1 item.
     pub supported_reach_units: Option<Vec<ReachUnit>>,
-    /// `supported_targets` on the wire.
+    /// The kinds of target that a goal may have; absent still allows a goal with none.
     pub supported_targets: Option<Vec<ProductMetricOptimizationSupportedTarget>>,
-    /// `supported_view_durations` on the wire.
+    /// The view lengths that a goal may use, in seconds; absent means the platform's own. Each item: above 0.
     pub supported_view_durations: Option<Vec<Number>>,
-    /// `supported_viewability_standards` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The viewability standards that a goal may use; absent promises none. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supported_viewability_standards: Option<Vec<ViewabilityStandard>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -959,6 +1028,12 @@ rt::object!(ProductMetricOptimization [] {
     supported_view_durations: "supported_view_durations",
     supported_viewability_standards: "supported_viewability_standards"
 } required: 1 conditional: 0);
+rt::lists!(ProductMetricOptimization {
+    supported_reach_units: supported_reach_units -> &[ReachUnit],
+    supported_targets: supported_targets -> &[ProductMetricOptimizationSupportedTarget],
+    supported_view_durations: supported_view_durations -> &[Number],
+    supported_viewability_standards: supported_viewability_standards -> &[ViewabilityStandard]
+});
 
 /// The schema `/properties/metric_optimization/properties/supported_metrics/items` in `core/product.json`.
 ///
@@ -1007,6 +1082,9 @@ rt::text_enum!(ProductMetricOptimizationSupportedMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(ProductMetricOptimizationSupportedMetric);
+impl From<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric> for ProductMetricOptimizationSupportedMetric { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric) -> Self { Self::from(twin.as_str()) } }
+impl From<OptimizationGoalMetricMetric> for ProductMetricOptimizationSupportedMetric { #[inline] fn from(twin: OptimizationGoalMetricMetric) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/metric_optimization/properties/supported_targets/items` in `core/product.json`.
 ///
@@ -1025,22 +1103,27 @@ rt::text_enum!(ProductMetricOptimizationSupportedTarget {
     CostPer: "cost_per",
     ThresholdRate: "threshold_rate"
 });
+rt::ordered!(ProductMetricOptimizationSupportedTarget);
+impl From<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget> for ProductMetricOptimizationSupportedTarget { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorMetricOptimizationSupportedMetricSupportedTarget> for ProductMetricOptimizationSupportedTarget { #[inline] fn from(twin: VendorMetricOptimizationSupportedMetricSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/product_card` in `core/product.json`.
+/// A small card that shows the product in a user interface.
+///
+/// Its schema is `/properties/product_card` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductProductCard {
-    /// `cta_label` on the wire. `maxLength` 25. Added in 3.1.
+    /// The words on the card's button. At most 25 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub cta_label: Option<String>,
-    /// `description` on the wire. `maxLength` 200. Added in 3.1.
+    /// The card's text. At most 200 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub description: Option<String>,
-    /// `image` on the wire. Added in 3.1.
+    /// The card's main image. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub image: Option<ImageAsset>,
-    /// `price_label` on the wire. `maxLength` 30. Added in 3.1.
+    /// The price as free text, for display only. At most 30 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub price_label: Option<String>,
-    /// `title` on the wire. `maxLength` 60. Added in 3.1.
+    /// The card's title. At most 60 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1091,27 +1174,29 @@ rt::object!(ProductProductCard [] {} {
     title: "title"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/product_card_detailed` in `core/product.json`.
+/// A fuller card, like a page of a media kit.
+///
+/// Its schema is `/properties/product_card_detailed` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductProductCardDetailed {
-    /// `carousel_images` on the wire. Added in 3.1.
+    /// More images to swipe through. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub carousel_images: Option<Vec<ImageAsset>>,
-    /// `cta_label` on the wire. Added in 3.1.
+    /// The words on the card's button. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub cta_label: Option<String>,
-    /// `description` on the wire. Added in 3.1.
+    /// The card's text. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub description: Option<String>,
-    /// `hero_image` on the wire. Added in 3.1.
+    /// The card's main image. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub hero_image: Option<ImageAsset>,
-    /// `price_label` on the wire. Added in 3.1.
+    /// The price as free text, for display only. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub price_label: Option<String>,
-    /// `reference_assets` on the wire. Added in 3.2.
+    /// The seller's material for planning, such as coverage maps. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub reference_assets: Option<Vec<ProductCardReferenceAsset>>,
-    /// `specifications` on the wire. Added in 3.1.
+    /// Facts about the product, each with a label. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub specifications: Option<Vec<ProductProductCardDetailedSpecification>>,
-    /// `title` on the wire. Added in 3.1.
+    /// The card's title. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1185,6 +1270,11 @@ rt::object!(ProductProductCardDetailed [] {} {
     specifications: "specifications",
     title: "title"
 } required: 0 conditional: 0);
+rt::lists!(ProductProductCardDetailed {
+    carousel_images: carousel_images -> &[ImageAsset],
+    reference_assets: reference_assets -> &[ProductCardReferenceAsset],
+    specifications: specifications -> &[ProductProductCardDetailedSpecification]
+});
 
 /// The schema `/properties/product_card_detailed/properties/specifications/items` in `core/product.json`.
 ///
@@ -1192,9 +1282,9 @@ rt::object!(ProductProductCardDetailed [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductProductCardDetailedSpecification {
-    /// `label` on the wire. `maxLength` 60.
+    /// What the fact is about. At most 60 characters.
     pub label: String,
-    /// `value` on the wire. `maxLength` 200.
+    /// The fact itself. At most 200 characters.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1213,21 +1303,23 @@ rt::object!(ProductProductCardDetailedSpecification [] {
     value: "value"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/trusted_match` in `core/product.json`.
+/// How the product supports Trusted Match.
+///
+/// Its schema is `/properties/trusted_match` in `core/product.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductTrustedMatch {
-    /// `context_match` on the wire.
+    /// Whether it matches on context. Defaults to `true`.
     pub context_match: bool,
-    /// `dynamic_brands` on the wire.
+    /// Whether the brand may be picked at match time, and not in the buy. Defaults to `false`.
     pub dynamic_brands: Option<bool>,
-    /// `identity_match` on the wire.
+    /// Whether it matches on identity. Defaults to `false`.
     pub identity_match: Option<bool>,
-    /// `providers` on the wire. `minItems` 1.
+    /// The Trusted Match providers on this inventory. At least 1 item.
     pub providers: Option<Vec<ProductTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// What the publisher takes back from a context match. At least 1 item. Defaults to `["activation"]`.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1271,6 +1363,10 @@ rt::object!(ProductTrustedMatch [] {
     providers: "providers",
     response_types: "response_types"
 } required: 1 conditional: 0);
+rt::lists!(ProductTrustedMatch {
+    providers: providers -> &[ProductTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product.json`.
 ///
@@ -1278,15 +1374,15 @@ rt::object!(ProductTrustedMatch [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// Whether it matches on context. Defaults to `false`.
     pub context_match: Option<bool>,
-    /// `countries` on the wire. `minItems` 1.
+    /// The ISO 3166-1 alpha-2 countries in which it matches identities. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `identity_match` on the wire.
+    /// Whether it matches on identity. Defaults to `false`.
     pub identity_match: Option<bool>,
-    /// `uid_types` on the wire. `minItems` 1.
+    /// The kinds of user id that it can resolve. At least 1 item.
     pub uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1327,3 +1423,10 @@ rt::object!(ProductTrustedMatchProvider [] {
     identity_match: "identity_match",
     uid_types: "uid_types"
 } required: 1 conditional: 0);
+rt::lists!(ProductTrustedMatchProvider {
+    countries: countries -> &[String],
+    uid_types: uid_types -> &[UidType]
+});
+rt::text_lists!(ProductTrustedMatchProvider {
+    countries: with_countries_from
+});

@@ -12,33 +12,33 @@ use crate::enums::pacing::Pacing;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAllocation {
-    /// `product_id` on the wire.
+    /// The product that gets this share.
     pub product_id: String,
-    /// `allocation_percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Its share of the whole budget, in percent. At least 0, at most 100.
     pub allocation_percentage: Option<Number>,
-    /// `daypart_targets` on the wire. `minItems` 1.
+    /// The hours in which it should run. At least 1 item.
     pub daypart_targets: Option<Vec<DaypartTarget>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When it should end; absent means with the campaign. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `forecast` on the wire.
+    /// What this share is expected to deliver.
     pub forecast: Option<DeliveryForecast>,
-    /// `max_spend_percentage` on the wire. `maximum` 100. `minimum` 0. Added in 3.2.
+    /// The share that it may get at most, in percent. At least 0, at most 100. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub max_spend_percentage: Option<Number>,
-    /// `min_spend_target_percentage` on the wire. `maximum` 100. `minimum` 0. Added in 3.2.
+    /// The share that it should get at least, in percent and with no guarantee. At least 0, at most 100. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub min_spend_target_percentage: Option<Number>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// The pacing that its package would have. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub pacing: Option<Pacing>,
-    /// `pricing_option_id` on the wire.
+    /// Which of the product's pricing options is bought.
     pub pricing_option_id: Option<String>,
-    /// `rationale` on the wire.
+    /// Why the seller suggests it.
     pub rationale: Option<String>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// Its place in the plan, from 1. At least 1.
     pub sequence: Option<Integer>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When it should start; absent means with the campaign. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `tags` on the wire.
+    /// Labels that group allocations.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,3 +133,14 @@ rt::object!(ProductAllocation [] {
     start_time: "start_time",
     tags: "tags"
 } required: 1 conditional: 0);
+rt::lists!(ProductAllocation {
+    daypart_targets: daypart_targets -> &[DaypartTarget],
+    tags: tags -> &[String]
+});
+rt::text_lists!(ProductAllocation {
+    tags: with_tags_from
+});
+rt::times!(ProductAllocation {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});

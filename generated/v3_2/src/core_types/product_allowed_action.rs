@@ -16,17 +16,17 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAllowedAction {
-    /// `action` on the wire.
+    /// The change that the buyer may make. Loss class towards 3.1: binding in mutations, informative in responses.
     pub action: MediaBuyAvailableActionId,
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which the seller may handle the action. At least 1 item, no item twice.
     pub modes: Vec<MediaBuyActionMode>,
-    /// `allowed_statuses` on the wire. `minItems` 1. No item repeats.
+    /// The states of a buy in which it is allowed; absent means any before the buy is over. At least 1 item, no item twice.
     pub allowed_statuses: Option<Vec<MediaBuyStatus>>,
-    /// `constraints` on the wire. Added in 3.2.
+    /// Limits on the action, which bind only once a proposal repeats them. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub constraints: Option<ChangeTermConstraints>,
-    /// `sla` on the wire.
+    /// How soon the seller acts; absent promises nothing.
     pub sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire.
+    /// A pointer to published terms, for information.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -75,3 +75,6 @@ rt::object!(ProductAllowedAction [] {
     sla: "sla",
     terms_ref: "terms_ref"
 } required: 2 conditional: 0);
+rt::lists!(ProductAllowedAction {
+    allowed_statuses: allowed_statuses -> &[MediaBuyStatus]
+});

@@ -2,11 +2,21 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::attestation_issuer::AttestationIssuerAgent;
+use crate::core_types::attestation_issuer::AttestationIssuerOrigin;
+use crate::core_types::attestation_subject::AttestationSubjectAgent;
+use crate::core_types::audience_evidence::AudienceEvidenceEvidenceType;
 use crate::enums::audience_evidence_methodology::AudienceEvidenceMethodology;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsAcceptedEvidenceType;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsEvidencePresence;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsRequirementMode;
 use crate::enums::audience_resolution_method::AudienceResolutionMethod;
 use crate::enums::audience_subject_type::AudienceSubjectType;
 use crate::core_types::brand_key::BrandKey;
+use crate::core_types::canonical_audience_evidence::CanonicalAudienceEvidenceEvidenceType;
 use crate::core_types::duration::Duration;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode;
 
 /// The schema `core/product-audience-evidence-requirements.json`.
 ///
@@ -16,41 +26,41 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAudienceEvidenceRequirements {
-    /// `requirement_mode` on the wire.
+    /// Whether products that fail these tests are left out, or only ranked lower.
     pub requirement_mode: ProductAudienceEvidenceRequirementsRequirementMode,
-    /// `evidence_presence` on the wire.
+    /// Whether having no evidence at all counts as failing.
     pub evidence_presence: ProductAudienceEvidenceRequirementsEvidencePresence,
-    /// `accepted_attestation_claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of claim that count, within those that the seller takes. At least 1 item, no item twice. Each item: a URI.
     pub accepted_attestation_claim_types: Option<Vec<String>>,
-    /// `accepted_attestation_issuers` on the wire. `minItems` 1. No item repeats.
+    /// The only issuers whose attestations count. At least 1 item, no item twice.
     pub accepted_attestation_issuers: Option<
         Vec<ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer>,
     >,
-    /// `accepted_evidence_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of evidence that are allowed. At least 1 item, no item twice.
     pub accepted_evidence_types: Option<
         Vec<ProductAudienceEvidenceRequirementsAcceptedEvidenceType>,
     >,
-    /// `accepted_methodologies` on the wire. `minItems` 1. No item repeats.
+    /// The methods that are allowed, unless also excluded. At least 1 item, no item twice.
     pub accepted_methodologies: Option<Vec<AudienceEvidenceMethodology>>,
-    /// `accepted_providers` on the wire. `minItems` 1.
+    /// The providers that are allowed, unless also excluded. At least 1 item.
     pub accepted_providers: Option<Vec<BrandKey>>,
-    /// `accepted_resolution_methods` on the wire. `minItems` 1. No item repeats.
+    /// The ways of resolving subjects that are allowed. At least 1 item, no item twice.
     pub accepted_resolution_methods: Option<Vec<AudienceResolutionMethod>>,
-    /// `accepted_subject_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of subject that evidence may count. At least 1 item, no item twice.
     pub accepted_subject_types: Option<Vec<AudienceSubjectType>>,
-    /// `excluded_methodologies` on the wire. `minItems` 1. No item repeats.
+    /// The methods that are refused, even if also accepted. At least 1 item, no item twice.
     pub excluded_methodologies: Option<Vec<AudienceEvidenceMethodology>>,
-    /// `excluded_providers` on the wire. `minItems` 1.
+    /// The providers that are refused, even if also accepted. At least 1 item.
     pub excluded_providers: Option<Vec<BrandKey>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `independent_attestation_required` on the wire.
+    /// Whether evidence must have a verified attestation from an accepted issuer. Defaults to `false`.
     pub independent_attestation_required: Option<bool>,
-    /// `maximum_age` on the wire.
+    /// How old evidence may be, counted from its `last_updated`.
     pub maximum_age: Option<Duration>,
-    /// `methodology_documentation_required` on the wire.
+    /// Whether evidence must have a `methodology_url`. Defaults to `false`.
     pub methodology_documentation_required: Option<bool>,
-    /// `minimum_confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// The lowest `confidence` that is allowed. At least 0, at most 1.
     pub minimum_confidence: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -185,6 +195,20 @@ rt::object!(ProductAudienceEvidenceRequirements [] {
     methodology_documentation_required: "methodology_documentation_required",
     minimum_confidence: "minimum_confidence"
 } required: 2 conditional: 0);
+rt::lists!(ProductAudienceEvidenceRequirements {
+    accepted_attestation_claim_types: accepted_attestation_claim_types -> &[String],
+    accepted_attestation_issuers: accepted_attestation_issuers -> &[ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer],
+    accepted_evidence_types: accepted_evidence_types -> &[ProductAudienceEvidenceRequirementsAcceptedEvidenceType],
+    accepted_methodologies: accepted_methodologies -> &[AudienceEvidenceMethodology],
+    accepted_providers: accepted_providers -> &[BrandKey],
+    accepted_resolution_methods: accepted_resolution_methods -> &[AudienceResolutionMethod],
+    accepted_subject_types: accepted_subject_types -> &[AudienceSubjectType],
+    excluded_methodologies: excluded_methodologies -> &[AudienceEvidenceMethodology],
+    excluded_providers: excluded_providers -> &[BrandKey]
+});
+rt::text_lists!(ProductAudienceEvidenceRequirements {
+    accepted_attestation_claim_types: with_accepted_attestation_claim_types_from
+});
 
 /// The schema `/properties/accepted_attestation_issuers/items` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -194,11 +218,11 @@ rt::object!(ProductAudienceEvidenceRequirements [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
-    /// The arm `core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/1`.
+    /// An object whose `type` is `"agent"`.
     Agent(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent),
-    /// The arm `core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/0`.
+    /// An object whose `type` is `"brand"`.
     Brand(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand),
-    /// The arm `core/product-audience-evidence-requirements.json#/properties/accepted_attestation_issuers/items/oneOf/2`.
+    /// An object whose `type` is `"origin"`.
     Origin(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -272,6 +296,24 @@ rt::union!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
     1 => Brand,
     2 => Origin
 } else Other);
+rt::arms!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
+    Agent: is_agent as_agent -> &ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent,
+    Brand: is_brand as_brand -> &ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand,
+    Origin: is_origin as_origin -> &ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin,
+    Other: is_other as_other -> &Json
+});
+impl ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::Agent(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `brand`, if this arm declares it and it is present.
+    #[inline] pub fn brand(&self) -> Option<&BrandKey> { match self { Self::Brand(arm) => Some(&arm.brand), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Agent(arm) => arm.ext.as_ref(), Self::Brand(arm) => arm.ext.as_ref(), Self::Origin(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `origin`, if this arm declares it and it is present.
+    #[inline] pub fn origin(&self) -> Option<&str> { match self { Self::Origin(arm) => Some(arm.origin.as_str()), Self::Other(arm) => rt::unknown_text(arm, "origin"), _ => None } }
+    /// The arm's `type_`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn type_(&self) -> &str { match self { Self::Agent(_) => "agent", Self::Brand(_) => "brand", Self::Origin(_) => "origin", Self::Other(arm) => rt::unknown_text(arm, "type").unwrap_or_default() } }
+}
 
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/1` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -281,9 +323,9 @@ rt::union!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuer {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent {
-    /// `agent_url` on the wire. Matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`. Format `uri`.
+    /// The HTTPS endpoint of the agent that issues. A URI, matches `^https://[^/?#@]+(?:/[^?#]*)?(?:\?[^#]*)?$`.
     pub agent_url: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -306,6 +348,8 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent ["
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationIssuerAgent> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent { #[inline] fn from(twin: AttestationIssuerAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
+impl From<AttestationSubjectAgent> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent { #[inline] fn from(twin: AttestationSubjectAgent) -> Self { Self { agent_url: twin.agent_url, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/properties/accepted_attestation_issuers/items/oneOf/0` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -315,9 +359,9 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerAgent ["
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand {
-    /// `brand` on the wire.
+    /// The brand that issues.
     pub brand: BrandKey,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -349,9 +393,9 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerBrand ["
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin {
-    /// `origin` on the wire. Matches `^https://[^/?#@]+$`. Format `uri`.
+    /// The issuer's HTTPS origin, which is a name and no leave to fetch. A URI, matches `^https://[^/?#@]+$`.
     pub origin: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -374,6 +418,7 @@ rt::object!(ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin [
 } {
     ext: "ext"
 } required: 1 conditional: 0);
+impl From<AttestationIssuerOrigin> for ProductAudienceEvidenceRequirementsAcceptedAttestationIssuerOrigin { #[inline] fn from(twin: AttestationIssuerOrigin) -> Self { Self { origin: twin.origin, ext: twin.ext, extra: twin.extra } } }
 
 /// The schema `/properties/accepted_evidence_types/items` in `core/product-audience-evidence-requirements.json`.
 ///
@@ -397,10 +442,14 @@ rt::text_enum!(ProductAudienceEvidenceRequirementsAcceptedEvidenceType {
     Measured: "measured",
     SellerDeclared: "seller_declared"
 });
+rt::ordered!(ProductAudienceEvidenceRequirementsAcceptedEvidenceType);
+impl From<AudienceEvidenceEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<AudienceEvidenceRequirementsAcceptedEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: AudienceEvidenceRequirementsAcceptedEvidenceType) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalAudienceEvidenceEvidenceType> for ProductAudienceEvidenceRequirementsAcceptedEvidenceType { #[inline] fn from(twin: CanonicalAudienceEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/evidence_presence` in `core/product-audience-evidence-requirements.json`.
+/// Whether having no evidence at all counts as failing.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/evidence_presence` in `core/product-audience-evidence-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
 #[derive(Clone)]
@@ -417,10 +466,13 @@ rt::text_enum!(ProductAudienceEvidenceRequirementsEvidencePresence {
     Required: "required",
     WhenAvailable: "when_available"
 });
+rt::ordered!(ProductAudienceEvidenceRequirementsEvidencePresence);
+impl From<AudienceEvidenceRequirementsEvidencePresence> for ProductAudienceEvidenceRequirementsEvidencePresence { #[inline] fn from(twin: AudienceEvidenceRequirementsEvidencePresence) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode> for ProductAudienceEvidenceRequirementsEvidencePresence { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/requirement_mode` in `core/product-audience-evidence-requirements.json`.
+/// Whether products that fail these tests are left out, or only ranked lower.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/requirement_mode` in `core/product-audience-evidence-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-audience-evidence-requirements.json>
 #[derive(Clone)]
@@ -437,3 +489,6 @@ rt::text_enum!(ProductAudienceEvidenceRequirementsRequirementMode {
     Preferred: "preferred",
     Required: "required"
 });
+rt::ordered!(ProductAudienceEvidenceRequirementsRequirementMode);
+impl From<AudienceEvidenceRequirementsRequirementMode> for ProductAudienceEvidenceRequirementsRequirementMode { #[inline] fn from(twin: AudienceEvidenceRequirementsRequirementMode) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode> for ProductAudienceEvidenceRequirementsRequirementMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode) -> Self { Self::from(twin.as_str()) } }

@@ -2,10 +2,22 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::audio_channel_layout::AudioChannelLayout;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
 use crate::core_types::assets_image_asset::ImageAsset;
+use crate::core_types::macro_declaration::MacroDeclaration;
 use crate::core_types::assets_markdown_asset::MarkdownAsset;
+use crate::enums::markdown_flavor::MarkdownFlavor;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::core_types::provenance::Provenance;
+use crate::enums::scan_type::ScanType;
 use crate::core_types::assets_url_asset::UrlAsset;
+use crate::enums::url_asset_type::UrlAssetType;
 use crate::core_types::assets_video_asset::VideoAsset;
+use crate::core_types::assets_video_asset::VideoAssetChromaSubsampling;
+use crate::core_types::assets_video_asset::VideoAssetColorSpace;
+use crate::core_types::assets_video_asset::VideoAssetHdrFormat;
 
 /// The schema `core/product-card-reference-asset.json`.
 ///
@@ -15,13 +27,13 @@ use crate::core_types::assets_video_asset::VideoAsset;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductCardReferenceAsset {
-    /// `role` on the wire.
+    /// The part that the asset plays.
     pub role: ProductCardReferenceAssetRole,
-    /// `asset` on the wire.
+    /// The asset itself.
     pub asset: ProductCardReferenceAssetAsset,
-    /// `description` on the wire.
+    /// More about the asset, for people.
     pub description: Option<String>,
-    /// `role_label` on the wire.
+    /// The role in words, needed when it is `other`.
     pub role_label: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,21 +68,21 @@ rt::object!(ProductCardReferenceAsset [] {
     role_label: "role_label"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/asset` in `core/product-card-reference-asset.json`.
+/// The asset itself.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/asset` in `core/product-card-reference-asset.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-card-reference-asset.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductCardReferenceAssetAsset {
-    /// The arm `core/product-card-reference-asset.json#/properties/asset/oneOf/0`.
+    /// An object whose `asset_type` is `"image"`.
     Image(ImageAsset),
-    /// The arm `core/product-card-reference-asset.json#/properties/asset/oneOf/2`.
+    /// An object whose `asset_type` is `"markdown"`.
     Markdown(MarkdownAsset),
-    /// The arm `core/product-card-reference-asset.json#/properties/asset/oneOf/3`.
+    /// An object whose `asset_type` is `"url"`.
     Url(UrlAsset),
-    /// The arm `core/product-card-reference-asset.json#/properties/asset/oneOf/1`.
+    /// An object whose `asset_type` is `"video"`.
     Video(VideoAsset),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -153,10 +165,107 @@ rt::union!(ProductCardReferenceAssetAsset {
     2 => Url,
     3 => Video
 } else Other);
+rt::arms!(ProductCardReferenceAssetAsset {
+    Image: is_image as_image -> &ImageAsset,
+    Markdown: is_markdown as_markdown -> &MarkdownAsset,
+    Url: is_url as_url -> &UrlAsset,
+    Video: is_video as_video -> &VideoAsset,
+    Other: is_other as_other -> &Json
+});
+impl ProductCardReferenceAssetAsset {
+    /// The arm's `allow_raw_html`, if this arm declares it and it is present.
+    #[inline] pub fn allow_raw_html(&self) -> Option<bool> { match self { Self::Markdown(arm) => arm.allow_raw_html, _ => None } }
+    /// The arm's `alt_text`, if this arm declares it and it is present.
+    #[inline] pub fn alt_text(&self) -> Option<&str> { match self { Self::Image(arm) => arm.alt_text.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "alt_text"), _ => None } }
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::Image(_) => "image", Self::Markdown(_) => "markdown", Self::Url(_) => "url", Self::Video(_) => "video", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `audio_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bit_depth.as_ref(), _ => None } }
+    /// The arm's `audio_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn audio_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&AudioChannelLayout> { match self { Self::Video(arm) => arm.audio_channels.as_ref(), _ => None } }
+    /// The arm's `audio_codec`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codec(&self) -> Option<&str> { match self { Self::Video(arm) => arm.audio_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_codec"), _ => None } }
+    /// The arm's `audio_description_url`, if this arm declares it and it is present.
+    #[inline] pub fn audio_description_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.audio_description_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "audio_description_url"), _ => None } }
+    /// The arm's `audio_loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_loudness_lufs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `audio_sampling_rate_hz`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sampling_rate_hz(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.audio_sampling_rate_hz.as_ref(), _ => None } }
+    /// The arm's `audio_true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_true_peak_dbfs(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.audio_true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `breakpoint_id`, if this arm declares it and it is present.
+    #[inline] pub fn breakpoint_id(&self) -> Option<&str> { match self { Self::Image(arm) => arm.breakpoint_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "breakpoint_id"), _ => None } }
+    /// The arm's `captions_url`, if this arm declares it and it is present.
+    #[inline] pub fn captions_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.captions_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "captions_url"), _ => None } }
+    /// The arm's `chroma_subsampling`, if this arm declares it and it is present.
+    #[inline] pub fn chroma_subsampling(&self) -> Option<&VideoAssetChromaSubsampling> { match self { Self::Video(arm) => arm.chroma_subsampling.as_ref(), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&VideoAssetColorSpace> { match self { Self::Video(arm) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `container_format`, if this arm declares it and it is present.
+    #[inline] pub fn container_format(&self) -> Option<&str> { match self { Self::Video(arm) => arm.container_format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "container_format"), _ => None } }
+    /// The arm's `content`, if this arm declares it and it is present.
+    #[inline] pub fn content(&self) -> Option<&str> { match self { Self::Markdown(arm) => Some(arm.content.as_str()), Self::Other(arm) => rt::unknown_text(arm, "content"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Url(arm) => arm.description.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn duration_ms(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.duration_ms.as_ref(), _ => None } }
+    /// The arm's `file_size_bytes`, if this arm declares it and it is present.
+    #[inline] pub fn file_size_bytes(&self) -> Option<&Integer> { match self { Self::Image(arm) => arm.file_size_bytes.as_ref(), Self::Video(arm) => arm.file_size_bytes.as_ref(), _ => None } }
+    /// The arm's `focal_point`, if this arm declares it and it is present.
+    #[inline] pub fn focal_point(&self) -> Option<&[Number]> { match self { Self::Image(arm) => arm.focal_point.as_deref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::Image(arm) => arm.format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `frame_rate`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate(&self) -> Option<&str> { match self { Self::Video(arm) => arm.frame_rate.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "frame_rate"), _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::Video(arm) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn gop_interval_seconds(&self) -> Option<&Number> { match self { Self::Video(arm) => arm.gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::Video(arm) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `has_audio`, if this arm declares it and it is present.
+    #[inline] pub fn has_audio(&self) -> Option<bool> { match self { Self::Video(arm) => arm.has_audio, _ => None } }
+    /// The arm's `hdr_format`, if this arm declares it and it is present.
+    #[inline] pub fn hdr_format(&self) -> Option<&VideoAssetHdrFormat> { match self { Self::Video(arm) => arm.hdr_format.as_ref(), _ => None } }
+    /// The arm's `height`, if this arm declares it and it is present.
+    #[inline] pub fn height(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.height), Self::Video(arm) => Some(&arm.height), _ => None } }
+    /// The arm's `language`, if this arm declares it and it is present.
+    #[inline] pub fn language(&self) -> Option<&str> { match self { Self::Markdown(arm) => arm.language.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "language"), _ => None } }
+    /// The arm's `macro_declarations`, if this arm declares it and it is present.
+    #[inline] pub fn macro_declarations(&self) -> Option<&[MacroDeclaration]> { match self { Self::Url(arm) => arm.macro_declarations.as_deref(), _ => None } }
+    /// The arm's `markdown_flavor`, if this arm declares it and it is present.
+    #[inline] pub fn markdown_flavor(&self) -> Option<&MarkdownFlavor> { match self { Self::Markdown(arm) => arm.markdown_flavor.as_ref(), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::Video(arm) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `pixel_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratio(&self) -> Option<&Number> { match self { Self::Image(arm) => arm.pixel_ratio.as_ref(), _ => None } }
+    /// The arm's `provenance`, if this arm declares it and it is present.
+    #[inline] pub fn provenance(&self) -> Option<&Provenance> { match self { Self::Image(arm) => arm.provenance.as_ref(), Self::Url(arm) => arm.provenance.as_ref(), Self::Video(arm) => arm.provenance.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::Video(arm) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `state_id`, if this arm declares it and it is present.
+    #[inline] pub fn state_id(&self) -> Option<&str> { match self { Self::Image(arm) => arm.state_id.as_deref(), Self::Url(arm) => arm.state_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "state_id"), _ => None } }
+    /// The arm's `transcript_url`, if this arm declares it and it is present.
+    #[inline] pub fn transcript_url(&self) -> Option<&str> { match self { Self::Video(arm) => arm.transcript_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "transcript_url"), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Image(arm) => Some(arm.url.as_str()), Self::Url(arm) => Some(arm.url.as_str()), Self::Video(arm) => Some(arm.url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "url"), _ => None } }
+    /// The arm's `url_type`, if this arm declares it and it is present.
+    #[inline] pub fn url_type(&self) -> Option<&UrlAssetType> { match self { Self::Url(arm) => arm.url_type.as_ref(), _ => None } }
+    /// The arm's `video_bit_depth`, if this arm declares it and it is present.
+    #[inline] pub fn video_bit_depth(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bit_depth.as_ref(), _ => None } }
+    /// The arm's `video_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn video_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::Video(arm) => arm.video_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `video_codec`, if this arm declares it and it is present.
+    #[inline] pub fn video_codec(&self) -> Option<&str> { match self { Self::Video(arm) => arm.video_codec.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "video_codec"), _ => None } }
+    /// The arm's `width`, if this arm declares it and it is present.
+    #[inline] pub fn width(&self) -> Option<&Integer> { match self { Self::Image(arm) => Some(&arm.width), Self::Video(arm) => Some(&arm.width), _ => None } }
+}
 
-/// The schema `/properties/role` in `core/product-card-reference-asset.json`.
+/// The part that the asset plays.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/role` in `core/product-card-reference-asset.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-card-reference-asset.json>
 #[derive(Clone)]
@@ -185,3 +294,4 @@ rt::text_enum!(ProductCardReferenceAssetRole {
     OtherValue: "other",
     SampleRender: "sample_render"
 });
+rt::ordered!(ProductCardReferenceAssetRole);

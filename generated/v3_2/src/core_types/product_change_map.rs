@@ -29,3 +29,4 @@ rt::text_enum!(ProductChangeMapEntry {
     Include: "include",
     Omit: "omit"
 });
+rt::ordered!(ProductChangeMapEntry);

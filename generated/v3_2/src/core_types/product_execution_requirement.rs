@@ -15,11 +15,11 @@ use crate::enums::event_type::EventType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductExecutionRequirement {
-    /// The arm `core/product-execution-requirement.json#/oneOf/1`.
+    /// An object whose `kind` is `"catalog"`.
     Catalog(ProductExecutionRequirementCatalog),
-    /// The arm `core/product-execution-requirement.json#/oneOf/2`.
+    /// An object whose `kind` is `"downstream_connection"`.
     DownstreamConnection(ProductExecutionRequirementDownstreamConnection),
-    /// The arm `core/product-execution-requirement.json#/oneOf/0`.
+    /// An object whose `kind` is `"event_source"`.
     EventSource(ProductExecutionRequirementEventSource),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -85,6 +85,24 @@ rt::union!(ProductExecutionRequirement {
     1 => DownstreamConnection,
     2 => EventSource
 } else Other);
+rt::arms!(ProductExecutionRequirement {
+    Catalog: is_catalog as_catalog -> &ProductExecutionRequirementCatalog,
+    DownstreamConnection: is_downstream_connection as_downstream_connection -> &ProductExecutionRequirementDownstreamConnection,
+    EventSource: is_event_source as_event_source -> &ProductExecutionRequirementEventSource,
+    Other: is_other as_other -> &Json
+});
+impl ProductExecutionRequirement {
+    /// The arm's `catalog_types`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_types(&self) -> Option<&[CatalogType]> { match self { Self::Catalog(arm) => Some(&arm.catalog_types), _ => None } }
+    /// The arm's `connection`, if this arm declares it and it is present.
+    #[inline] pub fn connection(&self) -> Option<&DownstreamConnectionRequirement> { match self { Self::DownstreamConnection(arm) => Some(&arm.connection), _ => None } }
+    /// The arm's `event_types`, if this arm declares it and it is present.
+    #[inline] pub fn event_types(&self) -> Option<&[EventType]> { match self { Self::EventSource(arm) => arm.event_types.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Catalog(arm) => arm.ext.as_ref(), Self::DownstreamConnection(arm) => arm.ext.as_ref(), Self::EventSource(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Catalog(_) => "catalog", Self::DownstreamConnection(_) => "downstream_connection", Self::EventSource(_) => "event_source", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/product-execution-requirement.json`.
 ///
@@ -94,9 +112,9 @@ rt::union!(ProductExecutionRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductExecutionRequirementCatalog {
-    /// `catalog_types` on the wire. `minItems` 1. No item repeats.
+    /// A catalogue of any one of these types meets the need. At least 1 item, no item twice.
     pub catalog_types: Vec<CatalogType>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,9 +146,9 @@ rt::object!(ProductExecutionRequirementCatalog ["kind" = Text("catalog")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductExecutionRequirementDownstreamConnection {
-    /// `connection` on the wire.
+    /// The connection to another platform that is needed.
     pub connection: DownstreamConnectionRequirement,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,9 +180,9 @@ rt::object!(ProductExecutionRequirementDownstreamConnection ["kind" = Text("down
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductExecutionRequirementEventSource {
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// Any one of these events meets the need; absent means any event. At least 1 item, no item twice.
     pub event_types: Option<Vec<EventType>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -196,3 +214,6 @@ rt::object!(ProductExecutionRequirementEventSource ["kind" = Text("event_source"
     event_types: "event_types",
     ext: "ext"
 } required: 0 conditional: 0);
+rt::lists!(ProductExecutionRequirementEventSource {
+    event_types: event_types -> &[EventType]
+});

@@ -2,16 +2,25 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::attestation_reference::AttestationReferenceVerifyAgent;
+use crate::core_types::audience_activation_method::AudienceActivationMethodFileTransferDirection;
+use crate::core_types::audience_activation_method::AudienceActivationMethodTmpIdentityMatchBuyerAgent;
 use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirements;
 use crate::enums::audio_distribution_type::AudioDistributionType;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::budget_range::BudgetRange;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::catchment::CatchmentGeometry;
+use crate::core_types::catchment::CatchmentGeometryType;
+use crate::core_types::catchment::CatchmentRadius;
+use crate::core_types::catchment::CatchmentTravelTime;
 use crate::enums::channels::Channels;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 use crate::enums::delivery_type::DeliveryType;
 use crate::enums::distance_unit::DistanceUnit;
 use crate::enums::exclusivity::Exclusivity;
+use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::enums::geo_level::GeoLevel;
@@ -24,9 +33,19 @@ use crate::enums::pricing_structure::PricingStructure;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemBinary;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemCategorical;
 use crate::core_types::signal_targeting::ProductFiltersSignalTargetingItemNumeric;
+use crate::core_types::product_offer_filters::ProductOfferFiltersMetro;
+use crate::core_types::product_offer_filters::ProductOfferFiltersTrustedMatch;
+use crate::core_types::product_offer_filters::ProductOfferFiltersTrustedMatchProvider;
+use crate::media_buy::proposal_budget_constraint::ProposalBudgetConstraint;
 use crate::enums::response_type::ResponseType;
+use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_ref::SignalRef;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
 use crate::enums::sponsored_placement_type::SponsoredPlacementType;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometry;
+use crate::core_types::targeting::TargetingGeoProximityItemGeometryType;
+use crate::core_types::targeting::TargetingGeoProximityItemRadius;
+use crate::core_types::targeting::TargetingGeoProximityItemTravelTime;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::travel_time_unit::TravelTimeUnit;
 use crate::enums::video_placement_type::VideoPlacementType;
@@ -37,75 +56,75 @@ use crate::enums::video_placement_type::VideoPlacementType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFilters {
-    /// `audience_activation_methods` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Only products that take audiences in any of these ways; an absent member matches anything. At least 1 item, no item twice. Added in 3.2. Experimental. Loss class towards 3.1: advisory in reads.
     pub audience_activation_methods: Option<Vec<ProductFiltersAudienceActivationMethod>>,
-    /// `audience_evidence_requirements` on the wire. Added in 3.2.
+    /// What audience evidence a product must or should have. Added in 3.2. Loss class towards 3.1: binding in some reads.
     pub audience_evidence_requirements: Option<AudienceEvidenceRequirements>,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of audio distribution. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `budget_range` on the wire.
+    /// Only products that suit a budget in this range.
     pub budget_range: Option<ProductFiltersBudgetRange>,
-    /// `channels` on the wire. `minItems` 1.
+    /// Only products in these channels. At least 1 item.
     pub channels: Option<Vec<Channels>>,
-    /// `countries` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that cover these ISO 3166-1 alpha-2 countries; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}$`. **Deprecated** since 3.2.
     pub countries: Option<Vec<String>>,
-    /// `delivery_type` on the wire.
+    /// Only guaranteed, or only non-guaranteed, products.
     pub delivery_type: Option<DeliveryType>,
-    /// `end_date` on the wire. Format `date`.
+    /// The flight's last day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `exclusivity` on the wire.
+    /// Only products that are this exclusive.
     pub exclusivity: Option<Exclusivity>,
-    /// `ext` on the wire. Added in 3.1.
+    /// Vendors' own filters, each under its vendor's key. Added in 3.1.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that take these named formats. At least 1 item. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kinds` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Only products that take any of these canonical formats. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `format_option_refs` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Only products that take any of these format options. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `geo_proximity` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products with inventory near these points; it targets nothing. At least 1 item. **Deprecated** since 3.2.
     pub geo_proximity: Option<Vec<ProductFiltersGeoProximityItem>>,
-    /// `is_fixed_price` on the wire.
+    /// True keeps fixed prices and false keeps auctions; revenue share matches neither.
     pub is_fixed_price: Option<bool>,
-    /// `keywords` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that can target these keywords. At least 1 item. **Deprecated** since 3.2.
     pub keywords: Option<Vec<ProductFiltersKeyword>>,
-    /// `metros` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that cover these metro areas; it targets nothing. At least 1 item. **Deprecated** since 3.2.
     pub metros: Option<Vec<ProductFiltersMetro>>,
-    /// `min_exposures` on the wire. `minimum` 1.
+    /// The fewest exposures that make a measurement valid. At least 1.
     pub min_exposures: Option<Integer>,
-    /// `postal_areas` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that cover these postal areas; it targets nothing. At least 1 item. **Deprecated** since 3.2.
     pub postal_areas: Option<Vec<PostalArea>>,
-    /// `pricing_currencies` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only prices in these ISO 4217 currencies. At least 1 item, no item twice. Each item: matches `^[A-Z]{3}$`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub pricing_currencies: Option<Vec<String>>,
-    /// `pricing_structures` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Only prices that are set in these ways. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub pricing_structures: Option<Vec<PricingStructure>>,
-    /// `regions` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products that cover these ISO 3166-2 regions; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]+$`. **Deprecated** since 3.2.
     pub regions: Option<Vec<String>>,
-    /// `required_axe_integrations` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products on these agentic exchanges; use `trusted_match` instead. At least 1 item. Each item: a URI. **Deprecated.**
     pub required_axe_integrations: Option<Vec<String>>,
-    /// `required_features` on the wire.
+    /// The features that the seller must have.
     pub required_features: Option<MediaBuyFeatures>,
-    /// `required_geo_targeting` on the wire. `minItems` 1. **Deprecated.**
+    /// Only sellers that can target these levels of geography. At least 1 item. **Deprecated** since 3.2.
     pub required_geo_targeting: Option<Vec<ProductFiltersRequiredGeoTargetingItem>>,
-    /// `required_metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products that report all of these metrics. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub required_metrics: Option<Vec<AvailableMetric>>,
-    /// `required_performance_standards` on the wire. `minItems` 1.
+    /// Only products that can meet these thresholds. At least 1 item.
     pub required_performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `required_vendor_metrics` on the wire. `minItems` 1. Added in 3.1.
+    /// Only products that report these vendors' metrics. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub required_vendor_metrics: Option<Vec<ProductFiltersRequiredVendorMetric>>,
-    /// `signal_targeting` on the wire. `minItems` 1. **Deprecated.**
+    /// Only products on which these signals can be targeted. At least 1 item. **Deprecated** since 3.2.
     pub signal_targeting: Option<Vec<ProductFiltersSignalTargetingItem>>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products on these social surfaces. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of sponsored placement. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `standard_formats_only` on the wire.
+    /// True keeps only products that take IAB standard formats.
     pub standard_formats_only: Option<bool>,
-    /// `start_date` on the wire. Format `date`.
+    /// The flight's first day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
-    /// `trusted_match` on the wire.
+    /// Only products with this support for Trusted Match.
     pub trusted_match: Option<ProductFiltersTrustedMatch>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Only products with these kinds of video placement. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -392,6 +411,41 @@ rt::object!(ProductFilters [] {} {
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductFilters {
+    audience_activation_methods: audience_activation_methods -> &[ProductFiltersAudienceActivationMethod],
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    channels: channels -> &[Channels],
+    countries: countries -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    format_kinds: format_kinds -> &[CanonicalFormatKind],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    geo_proximity: geo_proximity -> &[ProductFiltersGeoProximityItem],
+    keywords: keywords -> &[ProductFiltersKeyword],
+    metros: metros -> &[ProductFiltersMetro],
+    postal_areas: postal_areas -> &[PostalArea],
+    pricing_currencies: pricing_currencies -> &[String],
+    pricing_structures: pricing_structures -> &[PricingStructure],
+    regions: regions -> &[String],
+    required_axe_integrations: required_axe_integrations -> &[String],
+    required_geo_targeting: required_geo_targeting -> &[ProductFiltersRequiredGeoTargetingItem],
+    required_metrics: required_metrics -> &[AvailableMetric],
+    required_performance_standards: required_performance_standards -> &[PerformanceStandard],
+    required_vendor_metrics: required_vendor_metrics -> &[ProductFiltersRequiredVendorMetric],
+    signal_targeting: signal_targeting -> &[ProductFiltersSignalTargetingItem],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(ProductFilters {
+    countries: with_countries_from,
+    pricing_currencies: with_pricing_currencies_from,
+    regions: with_regions_from,
+    required_axe_integrations: with_required_axe_integrations_from
+});
+rt::times!(ProductFilters {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
 /// The schema `/properties/audience_activation_methods/items` in `core/product-filters.json`.
 ///
@@ -399,17 +453,17 @@ rt::object!(ProductFilters [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersAudienceActivationMethod {
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/4`.
+    /// An object whose `pattern` is `"clean_room"`.
     CleanRoom(ProductFiltersAudienceActivationMethodCleanRoom),
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/3`.
+    /// An object whose `pattern` is `"dataset_query"`.
     DatasetQuery(ProductFiltersAudienceActivationMethodDatasetQuery),
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/2`.
+    /// An object whose `pattern` is `"file_transfer"`.
     FileTransfer(ProductFiltersAudienceActivationMethodFileTransfer),
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/5`.
+    /// An object whose `pattern` is `"platform_distribution"`.
     PlatformDistribution(ProductFiltersAudienceActivationMethodPlatformDistribution),
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/0`.
+    /// An object whose `pattern` is `"sync_audiences"`.
     SyncAudiences(ProductFiltersAudienceActivationMethodSyncAudiences),
-    /// The arm `core/product-filters.json#/properties/audience_activation_methods/items/oneOf/1`.
+    /// An object whose `pattern` is `"tmp_identity_match"`.
     TmpIdentityMatch(ProductFiltersAudienceActivationMethodTmpIdentityMatch),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -534,6 +588,27 @@ rt::union!(ProductFiltersAudienceActivationMethod {
     4 => SyncAudiences,
     5 => TmpIdentityMatch
 } else Other);
+rt::arms!(ProductFiltersAudienceActivationMethod {
+    CleanRoom: is_clean_room as_clean_room -> &ProductFiltersAudienceActivationMethodCleanRoom,
+    DatasetQuery: is_dataset_query as_dataset_query -> &ProductFiltersAudienceActivationMethodDatasetQuery,
+    FileTransfer: is_file_transfer as_file_transfer -> &ProductFiltersAudienceActivationMethodFileTransfer,
+    PlatformDistribution: is_platform_distribution as_platform_distribution -> &ProductFiltersAudienceActivationMethodPlatformDistribution,
+    SyncAudiences: is_sync_audiences as_sync_audiences -> &ProductFiltersAudienceActivationMethodSyncAudiences,
+    TmpIdentityMatch: is_tmp_identity_match as_tmp_identity_match -> &ProductFiltersAudienceActivationMethodTmpIdentityMatch,
+    Other: is_other as_other -> &Json
+});
+impl ProductFiltersAudienceActivationMethod {
+    /// The arm's `buyer_agent`, if this arm declares it and it is present.
+    #[inline] pub fn buyer_agent(&self) -> Option<&ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent> { match self { Self::TmpIdentityMatch(arm) => arm.buyer_agent.as_ref(), _ => None } }
+    /// The arm's `directions`, if this arm declares it and it is present.
+    #[inline] pub fn directions(&self) -> Option<&[ProductFiltersAudienceActivationMethodFileTransferDirection]> { match self { Self::FileTransfer(arm) => arm.directions.as_deref(), _ => None } }
+    /// The arm's `pattern`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pattern(&self) -> &str { match self { Self::CleanRoom(_) => "clean_room", Self::DatasetQuery(_) => "dataset_query", Self::FileTransfer(_) => "file_transfer", Self::PlatformDistribution(_) => "platform_distribution", Self::SyncAudiences(_) => "sync_audiences", Self::TmpIdentityMatch(_) => "tmp_identity_match", Self::Other(arm) => rt::unknown_text(arm, "pattern").unwrap_or_default() } }
+    /// The arm's `transport`, if this arm declares it and it is present.
+    #[inline] pub fn transport(&self) -> Option<&CloudStorageProtocol> { match self { Self::FileTransfer(arm) => arm.transport.as_ref(), _ => None } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::CleanRoom(arm) => arm.vendor.as_ref(), Self::DatasetQuery(arm) => arm.vendor.as_ref(), Self::FileTransfer(arm) => arm.vendor.as_ref(), Self::PlatformDistribution(arm) => arm.vendor.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/4` in `core/product-filters.json`.
 ///
@@ -543,7 +618,7 @@ rt::union!(ProductFiltersAudienceActivationMethod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodCleanRoom {
-    /// `vendor` on the wire.
+    /// The vendor that the method must name.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -578,7 +653,7 @@ rt::object!(ProductFiltersAudienceActivationMethodCleanRoom ["pattern" = Text("c
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodDatasetQuery {
-    /// `vendor` on the wire.
+    /// The vendor that the method must name.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -613,13 +688,13 @@ rt::object!(ProductFiltersAudienceActivationMethodDatasetQuery ["pattern" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodFileTransfer {
-    /// `directions` on the wire. `minItems` 1. No item repeats.
+    /// A file transfer must run in one of these directions. At least 1 item, no item twice.
     pub directions: Option<
         Vec<ProductFiltersAudienceActivationMethodFileTransferDirection>,
     >,
-    /// `transport` on the wire.
+    /// The storage protocol that a file transfer must use.
     pub transport: Option<CloudStorageProtocol>,
-    /// `vendor` on the wire.
+    /// The vendor that the method must name.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -662,6 +737,9 @@ rt::object!(ProductFiltersAudienceActivationMethodFileTransfer ["pattern" = Text
     transport: "transport",
     vendor: "vendor"
 } required: 0 conditional: 0);
+rt::lists!(ProductFiltersAudienceActivationMethodFileTransfer {
+    directions: directions -> &[ProductFiltersAudienceActivationMethodFileTransferDirection]
+});
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/2/properties/directions/items` in `core/product-filters.json`.
 ///
@@ -680,6 +758,8 @@ rt::text_enum!(ProductFiltersAudienceActivationMethodFileTransferDirection {
     BuyerToSeller: "buyer_to_seller",
     SellerToBuyer: "seller_to_buyer"
 });
+rt::ordered!(ProductFiltersAudienceActivationMethodFileTransferDirection);
+impl From<AudienceActivationMethodFileTransferDirection> for ProductFiltersAudienceActivationMethodFileTransferDirection { #[inline] fn from(twin: AudienceActivationMethodFileTransferDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audience_activation_methods/items/oneOf/5` in `core/product-filters.json`.
 ///
@@ -689,7 +769,7 @@ rt::text_enum!(ProductFiltersAudienceActivationMethodFileTransferDirection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodPlatformDistribution {
-    /// `vendor` on the wire.
+    /// The vendor that the method must name.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -750,7 +830,7 @@ rt::object!(ProductFiltersAudienceActivationMethodSyncAudiences ["pattern" = Tex
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodTmpIdentityMatch {
-    /// `buyer_agent` on the wire.
+    /// The buyer's agent that the method must name.
     pub buyer_agent: Option<
         ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent,
     >,
@@ -784,13 +864,15 @@ rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatch ["pattern" = 
     buyer_agent: "buyer_agent"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/audience_activation_methods/items/oneOf/1/properties/buyer_agent` in `core/product-filters.json`.
+/// The buyer's agent that the method must name.
+///
+/// Its schema is `/properties/audience_activation_methods/items/oneOf/1/properties/buyer_agent` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The URL under which the buyer's agent is registered. A URI.
     pub agent_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -806,18 +888,22 @@ impl ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent {
 rt::object!(ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent [] {
     agent_url: "agent_url"
 } {} required: 1 conditional: 0);
+impl From<AttestationReferenceVerifyAgent> for ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: AttestationReferenceVerifyAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
+impl From<AudienceActivationMethodTmpIdentityMatchBuyerAgent> for ProductFiltersAudienceActivationMethodTmpIdentityMatchBuyerAgent { #[inline] fn from(twin: AudienceActivationMethodTmpIdentityMatchBuyerAgent) -> Self { Self { agent_url: twin.agent_url, extra: twin.extra } } }
 
-/// The schema `/properties/budget_range` in `core/product-filters.json`.
+/// Only products that suit a budget in this range.
+///
+/// Its schema is `/properties/budget_range` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersBudgetRange {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `max` on the wire. `minimum` 0.
+    /// The largest budget, in `currency`. At least 0.
     pub max: Option<Number>,
-    /// `min` on the wire. `minimum` 0.
+    /// The smallest budget, in `currency`. At least 0.
     pub min: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -846,6 +932,8 @@ rt::object!(ProductFiltersBudgetRange [] {
     max: "max",
     min: "min"
 } required: 1 conditional: 0);
+impl From<BudgetRange> for ProductFiltersBudgetRange { #[inline] fn from(twin: BudgetRange) -> Self { Self { currency: twin.currency, max: twin.max, min: twin.min, extra: twin.extra } } }
+impl From<ProposalBudgetConstraint> for ProductFiltersBudgetRange { #[inline] fn from(twin: ProposalBudgetConstraint) -> Self { Self { currency: twin.currency, max: twin.max, min: twin.min, extra: twin.extra } } }
 
 /// The schema `/properties/geo_proximity/items` in `core/product-filters.json`.
 ///
@@ -853,19 +941,19 @@ rt::object!(ProductFiltersBudgetRange [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItem {
-    /// `geometry` on the wire.
+    /// The area as a GeoJSON shape.
     pub geometry: Option<ProductFiltersGeoProximityItemGeometry>,
-    /// `label` on the wire.
+    /// The area's name, for people.
     pub label: Option<String>,
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// The latitude, in WGS 84 degrees. At least -90, at most 90.
     pub lat: Option<Number>,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// The longitude, in WGS 84 degrees. At least -180, at most 180.
     pub lng: Option<Number>,
-    /// `radius` on the wire.
+    /// The area within this distance of the point.
     pub radius: Option<ProductFiltersGeoProximityItemRadius>,
-    /// `transport_mode` on the wire.
+    /// How people travel; needed with `travel_time`.
     pub transport_mode: Option<TransportMode>,
-    /// `travel_time` on the wire.
+    /// The area within this travel time of the point.
     pub travel_time: Option<ProductFiltersGeoProximityItemTravelTime>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -937,15 +1025,17 @@ rt::object!(ProductFiltersGeoProximityItem [] {} {
     travel_time: "travel_time"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
+/// The area as a GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemGeometry {
-    /// `type` on the wire.
+    /// The kind of GeoJSON shape. `type` on the wire.
     pub type_: ProductFiltersGeoProximityItemGeometryType,
-    /// `coordinates` on the wire.
+    /// The shape's GeoJSON coordinates.
     pub coordinates: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -966,8 +1056,12 @@ rt::object!(ProductFiltersGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
 } {} required: 2 conditional: 0);
+impl From<CatchmentGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: CatchmentGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemGeometry> for ProductFiltersGeoProximityItemGeometry { #[inline] fn from(twin: TargetingGeoProximityItemGeometry) -> Self { Self { type_: ProductFiltersGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
+/// The kind of GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
@@ -984,16 +1078,21 @@ rt::text_enum!(ProductFiltersGeoProximityItemGeometryType {
     MultiPolygon: "MultiPolygon",
     Polygon: "Polygon"
 });
+rt::ordered!(ProductFiltersGeoProximityItemGeometryType);
+impl From<CatchmentGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: CatchmentGeometryType) -> Self { Self::from(twin.as_str()) } }
+impl From<TargetingGeoProximityItemGeometryType> for ProductFiltersGeoProximityItemGeometryType { #[inline] fn from(twin: TargetingGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
+/// The area within this distance of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/radius` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemRadius {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The distance, in `unit`. Above 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the distance.
     pub unit: DistanceUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1011,16 +1110,20 @@ rt::object!(ProductFiltersGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: CatchmentRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemRadius> for ProductFiltersGeoProximityItemRadius { #[inline] fn from(twin: TargetingGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
+/// The area within this travel time of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/travel_time` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersGeoProximityItemTravelTime {
-    /// `value` on the wire. `minimum` 1.
+    /// The longest journey, in `unit`. At least 1.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the travel time.
     pub unit: TravelTimeUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1038,6 +1141,8 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: CatchmentTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<TargetingGeoProximityItemTravelTime> for ProductFiltersGeoProximityItemTravelTime { #[inline] fn from(twin: TargetingGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/keywords/items` in `core/product-filters.json`.
 ///
@@ -1045,9 +1150,9 @@ rt::object!(ProductFiltersGeoProximityItemTravelTime [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersKeyword {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword. Defaults to `"broad"`.
     pub match_type: Option<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1077,9 +1182,9 @@ rt::object!(ProductFiltersKeyword [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersMetro {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `code` on the wire.
+    /// The metro area's code in that scheme.
     pub code: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1097,6 +1202,7 @@ rt::object!(ProductFiltersMetro [] {
     system: "system",
     code: "code"
 } {} required: 2 conditional: 0);
+impl From<ProductOfferFiltersMetro> for ProductFiltersMetro { #[inline] fn from(twin: ProductOfferFiltersMetro) -> Self { Self { system: twin.system, code: twin.code, extra: twin.extra } } }
 
 /// The schema `/properties/required_geo_targeting/items` in `core/product-filters.json`.
 ///
@@ -1104,11 +1210,11 @@ rt::object!(ProductFiltersMetro [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersRequiredGeoTargetingItem {
-    /// `level` on the wire.
+    /// The level of geography.
     pub level: GeoLevel,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`. Added in 3.1.
+    /// The ISO 3166-1 alpha-2 country of a postal code in a country's own scheme. Matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub country: Option<String>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions.
     pub system: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1144,9 +1250,9 @@ rt::object!(ProductFiltersRequiredGeoTargetingItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersRequiredVendorMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric; absent means any. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: Option<String>,
-    /// `vendor` on the wire.
+    /// The metric's vendor; absent means any.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1185,11 +1291,11 @@ rt::object!(ProductFiltersRequiredVendorMetric [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFiltersSignalTargetingItem {
-    /// The arm `core/signal-targeting.json#/oneOf/0`.
+    /// An object whose `value_type` is `"binary"`.
     Binary(ProductFiltersSignalTargetingItemBinary),
-    /// The arm `core/signal-targeting.json#/oneOf/1`.
+    /// An object whose `value_type` is `"categorical"`.
     Categorical(ProductFiltersSignalTargetingItemCategorical),
-    /// The arm `core/signal-targeting.json#/oneOf/2`.
+    /// An object whose `value_type` is `"numeric"`.
     Numeric(ProductFiltersSignalTargetingItemNumeric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1257,8 +1363,34 @@ rt::union!(ProductFiltersSignalTargetingItem {
     1 => Categorical,
     2 => Numeric
 } else Other);
+rt::arms!(ProductFiltersSignalTargetingItem {
+    Binary: is_binary as_binary -> &ProductFiltersSignalTargetingItemBinary,
+    Categorical: is_categorical as_categorical -> &ProductFiltersSignalTargetingItemCategorical,
+    Numeric: is_numeric as_numeric -> &ProductFiltersSignalTargetingItemNumeric,
+    Other: is_other as_other -> &Json
+});
+impl ProductFiltersSignalTargetingItem {
+    /// The arm's `max_value`, if this arm declares it and it is present.
+    #[inline] pub fn max_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.max_value.as_ref(), _ => None } }
+    /// The arm's `min_value`, if this arm declares it and it is present.
+    #[inline] pub fn min_value(&self) -> Option<&Number> { match self { Self::Numeric(arm) => arm.min_value.as_ref(), _ => None } }
+    /// The arm's `signal_id`, if this arm declares it and it is present.
+    #[inline] pub fn signal_id(&self) -> Option<&SignalId> { match self { Self::Binary(arm) => arm.signal_id.as_ref(), Self::Categorical(arm) => arm.signal_id.as_ref(), Self::Numeric(arm) => arm.signal_id.as_ref(), _ => None } }
+    /// The arm's `signal_ref`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ref(&self) -> Option<&SignalRef> { match self { Self::Binary(arm) => arm.signal_ref.as_ref(), Self::Categorical(arm) => arm.signal_ref.as_ref(), Self::Numeric(arm) => arm.signal_ref.as_ref(), _ => None } }
+    /// The arm's `targeting_mode`, if this arm declares it and it is present.
+    #[inline] pub fn targeting_mode(&self) -> Option<&ProductFiltersSignalTargetingItemTargetingMode> { match self { Self::Binary(arm) => arm.targeting_mode.as_ref(), Self::Categorical(arm) => arm.targeting_mode.as_ref(), Self::Numeric(arm) => arm.targeting_mode.as_ref(), _ => None } }
+    /// The arm's `value`, if this arm declares it and it is present.
+    #[inline] pub fn value(&self) -> Option<bool> { match self { Self::Binary(arm) => Some(arm.value), _ => None } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Binary(_) => "binary", Self::Categorical(_) => "categorical", Self::Numeric(_) => "numeric", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::Categorical(arm) => Some(&arm.values), _ => None } }
+}
 
-/// The schema `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
+/// Whether the signal must be usable to include or to exclude.
+///
+/// Its schema is `/properties/signal_targeting/items/properties/targeting_mode` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
@@ -1275,16 +1407,20 @@ rt::text_enum!(ProductFiltersSignalTargetingItemTargetingMode {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(ProductFiltersSignalTargetingItemTargetingMode);
+impl From<FeatureRequirementIfNotCovered> for ProductFiltersSignalTargetingItemTargetingMode { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/trusted_match` in `core/product-filters.json`.
+/// Only products with this support for Trusted Match.
+///
+/// Its schema is `/properties/trusted_match` in `core/product-filters.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatch {
-    /// `providers` on the wire. `minItems` 1.
+    /// Only products with any of these providers. At least 1 item.
     pub providers: Option<Vec<ProductFiltersTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// Only products that take any of these kinds of response. At least 1 item.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1319,6 +1455,11 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductFiltersTrustedMatch {
+    providers: providers -> &[ProductFiltersTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
+impl From<ProductOfferFiltersTrustedMatch> for ProductFiltersTrustedMatch { #[inline] fn from(twin: ProductOfferFiltersTrustedMatch) -> Self { Self { providers: twin.providers.map(|value| value.into_iter().map(|value| ProductFiltersTrustedMatchProvider::from(value)).collect()), response_types: twin.response_types, extra: twin.extra } } }
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-filters.json`.
 ///
@@ -1326,11 +1467,11 @@ rt::object!(ProductFiltersTrustedMatch [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFiltersTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// True demands that the provider matches on context.
     pub context_match: Option<bool>,
-    /// `identity_match` on the wire.
+    /// True demands that the provider matches on identity.
     pub identity_match: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1359,3 +1500,4 @@ rt::object!(ProductFiltersTrustedMatchProvider [] {
     context_match: "context_match",
     identity_match: "identity_match"
 } required: 1 conditional: 0);
+impl From<ProductOfferFiltersTrustedMatchProvider> for ProductFiltersTrustedMatchProvider { #[inline] fn from(twin: ProductOfferFiltersTrustedMatchProvider) -> Self { Self { agent_url: twin.agent_url, context_match: twin.context_match, identity_match: twin.identity_match, extra: twin.extra } } }

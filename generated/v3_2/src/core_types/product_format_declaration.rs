@@ -12,6 +12,7 @@ use crate::formats::canonical_html5::CanonicalFormatHtml5;
 use crate::formats::canonical_image::CanonicalFormatImage;
 use crate::formats::canonical_image_carousel::CanonicalFormatImageCarousel;
 use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeed;
+use crate::core_types::canonical_format_option::CanonicalFormatOptionSellerPreference;
 use crate::formats::canonical_responsive_creative::CanonicalFormatResponsiveCreative;
 use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplay;
 use crate::formats::canonical_sponsored_placement::CanonicalFormatSponsoredPlacement;
@@ -19,6 +20,7 @@ use crate::formats::canonical_video_hosted::CanonicalFormatVideoHosted;
 use crate::formats::canonical_video_vast::CanonicalFormatVideoVast;
 use crate::enums::channels::Channels;
 use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclarationSellerPreference;
 use crate::enums::daast_version::DaastVersion;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
@@ -36,45 +38,45 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -226,6 +228,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement ["format_kin
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -235,45 +248,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement ["format_kin
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -425,6 +438,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioDaast ["format_kind" =
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatAudioDaast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatAudioDaast {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -434,45 +458,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioDaast ["format_kind" =
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -624,6 +648,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioHosted ["format_kind" 
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatAudioHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatAudioHosted {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -633,45 +668,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioHosted ["format_kind" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatAudioVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -823,6 +858,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioVast ["format_kind" = 
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatAudioVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatAudioVast {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -832,45 +878,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatAudioVast ["format_kind" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatCoordinatedPlacements,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1022,6 +1068,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements ["for
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -1031,45 +1088,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements ["for
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatCustom {
-    /// `params` on the wire.
+    /// The custom format's parameters, which follow its `format_schema`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1221,6 +1278,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCustom ["format_kind" = Tex
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatCustom {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatCustom {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -1230,45 +1298,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatCustom ["format_kind" = Tex
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1420,6 +1488,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatDisplayTag ["format_kind" =
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatDisplayTag {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatDisplayTag {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -1429,45 +1508,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatDisplayTag ["format_kind" =
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1619,6 +1698,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatHtml5 ["format_kind" = Text
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatHtml5 {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatHtml5 {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -1628,45 +1718,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatHtml5 ["format_kind" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1818,6 +1908,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImage ["format_kind" = Text
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatImage {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatImage {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -1827,45 +1928,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImage ["format_kind" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2017,6 +2118,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImageCarousel ["format_kind
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatImageCarousel {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatImageCarousel {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -2026,45 +2138,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatImageCarousel ["format_kind
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2216,6 +2328,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed ["format_kind"
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -2225,45 +2348,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed ["format_kind"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2415,6 +2538,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative ["format
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/13` in `core/product-format-declaration.json`.
 ///
@@ -2424,45 +2558,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative ["format
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSellerRenderedStatefulDisplay,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2614,6 +2748,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDispl
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -2623,45 +2768,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDispl
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2813,6 +2958,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement ["format
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -2822,45 +2978,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement ["format
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3012,6 +3168,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoHosted ["format_kind" 
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatVideoHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatVideoHosted {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -3021,45 +3188,45 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoHosted ["format_kind" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryFormatVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `applies_to_property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_ids: Option<Vec<String>>,
-    /// `applies_to_property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub applies_to_property_tags: Option<Vec<String>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. Loss class towards 3.1: informative in responses.
     pub format_revision: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reference_renderer` on the wire.
+    /// Optional: an object with `package`, `version`, `export`, `integrity` and `provenance`. Loss class towards 3.1: informative in responses.
     pub reference_renderer: Option<ReferenceRenderer>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3211,6 +3378,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoVast ["format_kind" = 
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryFormatVideoVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    applies_to_property_ids: applies_to_property_ids -> &[String],
+    applies_to_property_tags: applies_to_property_tags -> &[String],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryFormatVideoVast {
+    applies_to_property_ids: with_applies_to_property_ids_from,
+    applies_to_property_tags: with_applies_to_property_tags_from
+});
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -3220,49 +3398,49 @@ rt::object!(AdagentsJsonCommunityFormatRegistryFormatVideoVast ["format_kind" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3423,6 +3601,12 @@ rt::object!(PackageFormatSnapshotAgentPlacement ["format_kind" = Text("agent_pla
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotAgentPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -3432,49 +3616,49 @@ rt::object!(PackageFormatSnapshotAgentPlacement ["format_kind" = Text("agent_pla
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3635,6 +3819,12 @@ rt::object!(PackageFormatSnapshotAudioDaast ["format_kind" = Text("audio_daast")
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotAudioDaast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -3644,49 +3834,49 @@ rt::object!(PackageFormatSnapshotAudioDaast ["format_kind" = Text("audio_daast")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3847,6 +4037,12 @@ rt::object!(PackageFormatSnapshotAudioHosted ["format_kind" = Text("audio_hosted
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotAudioHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -3856,49 +4052,49 @@ rt::object!(PackageFormatSnapshotAudioHosted ["format_kind" = Text("audio_hosted
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotAudioVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4059,6 +4255,12 @@ rt::object!(PackageFormatSnapshotAudioVast ["format_kind" = Text("audio_vast")] 
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotAudioVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -4068,49 +4270,49 @@ rt::object!(PackageFormatSnapshotAudioVast ["format_kind" = Text("audio_vast")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotCoordinatedPlacements {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatCoordinatedPlacements,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4271,6 +4473,12 @@ rt::object!(PackageFormatSnapshotCoordinatedPlacements ["format_kind" = Text("co
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotCoordinatedPlacements {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -4280,49 +4488,49 @@ rt::object!(PackageFormatSnapshotCoordinatedPlacements ["format_kind" = Text("co
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotCustom {
-    /// `params` on the wire.
+    /// The custom format's parameters, which follow its `format_schema`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4483,6 +4691,12 @@ rt::object!(PackageFormatSnapshotCustom ["format_kind" = Text("custom")] {
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotCustom {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -4492,49 +4706,49 @@ rt::object!(PackageFormatSnapshotCustom ["format_kind" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4695,6 +4909,12 @@ rt::object!(PackageFormatSnapshotDisplayTag ["format_kind" = Text("display_tag")
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotDisplayTag {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -4704,49 +4924,49 @@ rt::object!(PackageFormatSnapshotDisplayTag ["format_kind" = Text("display_tag")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4907,6 +5127,12 @@ rt::object!(PackageFormatSnapshotHtml5 ["format_kind" = Text("html5")] {
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotHtml5 {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -4916,49 +5142,49 @@ rt::object!(PackageFormatSnapshotHtml5 ["format_kind" = Text("html5")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5119,6 +5345,12 @@ rt::object!(PackageFormatSnapshotImage ["format_kind" = Text("image")] {
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotImage {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -5128,49 +5360,49 @@ rt::object!(PackageFormatSnapshotImage ["format_kind" = Text("image")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5331,6 +5563,12 @@ rt::object!(PackageFormatSnapshotImageCarousel ["format_kind" = Text("image_caro
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotImageCarousel {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -5340,49 +5578,49 @@ rt::object!(PackageFormatSnapshotImageCarousel ["format_kind" = Text("image_caro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5543,6 +5781,12 @@ rt::object!(PackageFormatSnapshotNativeInFeed ["format_kind" = Text("native_in_f
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotNativeInFeed {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -5552,49 +5796,49 @@ rt::object!(PackageFormatSnapshotNativeInFeed ["format_kind" = Text("native_in_f
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5755,6 +5999,12 @@ rt::object!(PackageFormatSnapshotResponsiveCreative ["format_kind" = Text("respo
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotResponsiveCreative {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/13` in `core/product-format-declaration.json`.
 ///
@@ -5764,49 +6014,49 @@ rt::object!(PackageFormatSnapshotResponsiveCreative ["format_kind" = Text("respo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotSellerRenderedStatefulDisplay {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSellerRenderedStatefulDisplay,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5967,6 +6217,12 @@ rt::object!(PackageFormatSnapshotSellerRenderedStatefulDisplay ["format_kind" = 
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotSellerRenderedStatefulDisplay {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -5976,49 +6232,49 @@ rt::object!(PackageFormatSnapshotSellerRenderedStatefulDisplay ["format_kind" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6179,6 +6435,12 @@ rt::object!(PackageFormatSnapshotSponsoredPlacement ["format_kind" = Text("spons
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotSponsoredPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -6188,49 +6450,49 @@ rt::object!(PackageFormatSnapshotSponsoredPlacement ["format_kind" = Text("spons
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6391,6 +6653,12 @@ rt::object!(PackageFormatSnapshotVideoHosted ["format_kind" = Text("video_hosted
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotVideoHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -6400,49 +6668,49 @@ rt::object!(PackageFormatSnapshotVideoHosted ["format_kind" = Text("video_hosted
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageFormatSnapshotVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// The placements that it holds for, sorted. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the format was taken from. At least 1 character.
     pub product_id: Option<String>,
-    /// `product_snapshot_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 that ties the snapshot to its product. Matches `^sha256:[a-f0-9]{64}$`.
     pub product_snapshot_digest: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `tracker_execution_contract_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of the tracker contract, as canonical JSON. Matches `^sha256:[a-f0-9]{64}$`.
     pub tracker_execution_contract_digest: Option<String>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6603,6 +6871,12 @@ rt::object!(PackageFormatSnapshotVideoVast ["format_kind" = Text("video_vast")] 
     tracker_execution_contract_digest: "tracker_execution_contract_digest",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(PackageFormatSnapshotVideoVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    placement_refs: placement_refs -> &[PlacementRef],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `core/product-format-declaration.json`.
 ///
@@ -6612,37 +6886,37 @@ rt::object!(PackageFormatSnapshotVideoVast ["format_kind" = Text("video_vast")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductFormatDeclaration {
-    /// The arm `core/product-format-declaration.json#/oneOf/12`.
+    /// An object whose `format_kind` is `"agent_placement"`.
     AgentPlacement(ProductFormatDeclarationAgentPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/8`.
+    /// An object whose `format_kind` is `"audio_daast"`.
     AudioDaast(ProductFormatDeclarationAudioDaast),
-    /// The arm `core/product-format-declaration.json#/oneOf/6`.
+    /// An object whose `format_kind` is `"audio_hosted"`.
     AudioHosted(ProductFormatDeclarationAudioHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/7`.
+    /// An object whose `format_kind` is `"audio_vast"`. Added in 3.2.
     AudioVast(ProductFormatDeclarationAudioVast),
-    /// The arm `core/product-format-declaration.json#/oneOf/14`.
+    /// An object whose `format_kind` is `"coordinated_placements"`. Added in 3.2.
     CoordinatedPlacements(ProductFormatDeclarationCoordinatedPlacements),
-    /// The arm `core/product-format-declaration.json#/oneOf/15`.
+    /// An object whose `format_kind` is `"custom"`.
     Custom(ProductFormatDeclarationCustom),
-    /// The arm `core/product-format-declaration.json#/oneOf/2`.
+    /// An object whose `format_kind` is `"display_tag"`.
     DisplayTag(ProductFormatDeclarationDisplayTag),
-    /// The arm `core/product-format-declaration.json#/oneOf/1`.
+    /// An object whose `format_kind` is `"html5"`.
     Html5(ProductFormatDeclarationHtml5),
-    /// The arm `core/product-format-declaration.json#/oneOf/0`.
+    /// An object whose `format_kind` is `"image"`.
     Image(ProductFormatDeclarationImage),
-    /// The arm `core/product-format-declaration.json#/oneOf/3`.
+    /// An object whose `format_kind` is `"image_carousel"`.
     ImageCarousel(ProductFormatDeclarationImageCarousel),
-    /// The arm `core/product-format-declaration.json#/oneOf/10`.
+    /// An object whose `format_kind` is `"native_in_feed"`.
     NativeInFeed(ProductFormatDeclarationNativeInFeed),
-    /// The arm `core/product-format-declaration.json#/oneOf/11`.
+    /// An object whose `format_kind` is `"responsive_creative"`.
     ResponsiveCreative(ProductFormatDeclarationResponsiveCreative),
-    /// The arm `core/product-format-declaration.json#/oneOf/13`.
+    /// An object whose `format_kind` is `"seller_rendered_stateful_display"`. Added in 3.2.
     SellerRenderedStatefulDisplay(ProductFormatDeclarationSellerRenderedStatefulDisplay),
-    /// The arm `core/product-format-declaration.json#/oneOf/9`.
+    /// An object whose `format_kind` is `"sponsored_placement"`.
     SponsoredPlacement(ProductFormatDeclarationSponsoredPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/4`.
+    /// An object whose `format_kind` is `"video_hosted"`.
     VideoHosted(ProductFormatDeclarationVideoHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/5`.
+    /// An object whose `format_kind` is `"video_vast"`.
     VideoVast(ProductFormatDeclarationVideoVast),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -6942,6 +7216,59 @@ rt::union!(ProductFormatDeclaration {
     14 => VideoHosted,
     15 => VideoVast
 } else Other);
+rt::arms!(ProductFormatDeclaration {
+    AgentPlacement: is_agent_placement as_agent_placement -> &ProductFormatDeclarationAgentPlacement,
+    AudioDaast: is_audio_daast as_audio_daast -> &ProductFormatDeclarationAudioDaast,
+    AudioHosted: is_audio_hosted as_audio_hosted -> &ProductFormatDeclarationAudioHosted,
+    AudioVast: is_audio_vast as_audio_vast -> &ProductFormatDeclarationAudioVast,
+    CoordinatedPlacements: is_coordinated_placements as_coordinated_placements -> &ProductFormatDeclarationCoordinatedPlacements,
+    Custom: is_custom as_custom -> &ProductFormatDeclarationCustom,
+    DisplayTag: is_display_tag as_display_tag -> &ProductFormatDeclarationDisplayTag,
+    Html5: is_html5 as_html5 -> &ProductFormatDeclarationHtml5,
+    Image: is_image as_image -> &ProductFormatDeclarationImage,
+    ImageCarousel: is_image_carousel as_image_carousel -> &ProductFormatDeclarationImageCarousel,
+    NativeInFeed: is_native_in_feed as_native_in_feed -> &ProductFormatDeclarationNativeInFeed,
+    ResponsiveCreative: is_responsive_creative as_responsive_creative -> &ProductFormatDeclarationResponsiveCreative,
+    SellerRenderedStatefulDisplay: is_seller_rendered_stateful_display as_seller_rendered_stateful_display -> &ProductFormatDeclarationSellerRenderedStatefulDisplay,
+    SponsoredPlacement: is_sponsored_placement as_sponsored_placement -> &ProductFormatDeclarationSponsoredPlacement,
+    VideoHosted: is_video_hosted as_video_hosted -> &ProductFormatDeclarationVideoHosted,
+    VideoVast: is_video_vast as_video_vast -> &ProductFormatDeclarationVideoVast,
+    Other: is_other as_other -> &Json
+});
+impl ProductFormatDeclaration {
+    /// The arm's `applies_to_channels`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_channels(&self) -> Option<&[Channels]> { match self { Self::AgentPlacement(arm) => arm.applies_to_channels.as_deref(), Self::AudioDaast(arm) => arm.applies_to_channels.as_deref(), Self::AudioHosted(arm) => arm.applies_to_channels.as_deref(), Self::AudioVast(arm) => arm.applies_to_channels.as_deref(), Self::CoordinatedPlacements(arm) => arm.applies_to_channels.as_deref(), Self::Custom(arm) => arm.applies_to_channels.as_deref(), Self::DisplayTag(arm) => arm.applies_to_channels.as_deref(), Self::Html5(arm) => arm.applies_to_channels.as_deref(), Self::Image(arm) => arm.applies_to_channels.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_channels.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_channels.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_channels.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.applies_to_channels.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_channels.as_deref(), Self::VideoHosted(arm) => arm.applies_to_channels.as_deref(), Self::VideoVast(arm) => arm.applies_to_channels.as_deref(), _ => None } }
+    /// The arm's `canonical_formats_only`, if this arm declares it and it is present.
+    #[inline] pub fn canonical_formats_only(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.canonical_formats_only, Self::AudioDaast(arm) => arm.canonical_formats_only, Self::AudioHosted(arm) => arm.canonical_formats_only, Self::AudioVast(arm) => arm.canonical_formats_only, Self::CoordinatedPlacements(arm) => arm.canonical_formats_only, Self::Custom(arm) => arm.canonical_formats_only, Self::DisplayTag(arm) => arm.canonical_formats_only, Self::Html5(arm) => arm.canonical_formats_only, Self::Image(arm) => arm.canonical_formats_only, Self::ImageCarousel(arm) => arm.canonical_formats_only, Self::NativeInFeed(arm) => arm.canonical_formats_only, Self::ResponsiveCreative(arm) => arm.canonical_formats_only, Self::SellerRenderedStatefulDisplay(arm) => arm.canonical_formats_only, Self::SponsoredPlacement(arm) => arm.canonical_formats_only, Self::VideoHosted(arm) => arm.canonical_formats_only, Self::VideoVast(arm) => arm.canonical_formats_only, _ => None } }
+    /// The arm's `display_name`, if this arm declares it and it is present.
+    #[inline] pub fn display_name(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.display_name.as_deref(), Self::AudioDaast(arm) => arm.display_name.as_deref(), Self::AudioHosted(arm) => arm.display_name.as_deref(), Self::AudioVast(arm) => arm.display_name.as_deref(), Self::CoordinatedPlacements(arm) => arm.display_name.as_deref(), Self::Custom(arm) => arm.display_name.as_deref(), Self::DisplayTag(arm) => arm.display_name.as_deref(), Self::Html5(arm) => arm.display_name.as_deref(), Self::Image(arm) => arm.display_name.as_deref(), Self::ImageCarousel(arm) => arm.display_name.as_deref(), Self::NativeInFeed(arm) => arm.display_name.as_deref(), Self::ResponsiveCreative(arm) => arm.display_name.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.display_name.as_deref(), Self::SponsoredPlacement(arm) => arm.display_name.as_deref(), Self::VideoHosted(arm) => arm.display_name.as_deref(), Self::VideoVast(arm) => arm.display_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "display_name") } }
+    /// The arm's `experimental`, if this arm declares it and it is present.
+    #[inline] pub fn experimental(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.experimental, Self::AudioDaast(arm) => arm.experimental, Self::AudioHosted(arm) => arm.experimental, Self::AudioVast(arm) => arm.experimental, Self::CoordinatedPlacements(arm) => arm.experimental, Self::Custom(arm) => arm.experimental, Self::DisplayTag(arm) => arm.experimental, Self::Html5(arm) => arm.experimental, Self::Image(arm) => arm.experimental, Self::ImageCarousel(arm) => arm.experimental, Self::NativeInFeed(arm) => arm.experimental, Self::ResponsiveCreative(arm) => arm.experimental, Self::SellerRenderedStatefulDisplay(arm) => arm.experimental, Self::SponsoredPlacement(arm) => arm.experimental, Self::VideoHosted(arm) => arm.experimental, Self::VideoVast(arm) => arm.experimental, _ => None } }
+    /// The arm's `format_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_kind(&self) -> &str { match self { Self::AgentPlacement(_) => "agent_placement", Self::AudioDaast(_) => "audio_daast", Self::AudioHosted(_) => "audio_hosted", Self::AudioVast(_) => "audio_vast", Self::CoordinatedPlacements(_) => "coordinated_placements", Self::Custom(_) => "custom", Self::DisplayTag(_) => "display_tag", Self::Html5(_) => "html5", Self::Image(_) => "image", Self::ImageCarousel(_) => "image_carousel", Self::NativeInFeed(_) => "native_in_feed", Self::ResponsiveCreative(_) => "responsive_creative", Self::SellerRenderedStatefulDisplay(_) => "seller_rendered_stateful_display", Self::SponsoredPlacement(_) => "sponsored_placement", Self::VideoHosted(_) => "video_hosted", Self::VideoVast(_) => "video_vast", Self::Other(arm) => rt::unknown_text(arm, "format_kind").unwrap_or_default() } }
+    /// The arm's `format_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_id(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_option_id.as_deref(), Self::AudioDaast(arm) => arm.format_option_id.as_deref(), Self::AudioHosted(arm) => arm.format_option_id.as_deref(), Self::AudioVast(arm) => arm.format_option_id.as_deref(), Self::CoordinatedPlacements(arm) => arm.format_option_id.as_deref(), Self::Custom(arm) => arm.format_option_id.as_deref(), Self::DisplayTag(arm) => arm.format_option_id.as_deref(), Self::Html5(arm) => arm.format_option_id.as_deref(), Self::Image(arm) => arm.format_option_id.as_deref(), Self::ImageCarousel(arm) => arm.format_option_id.as_deref(), Self::NativeInFeed(arm) => arm.format_option_id.as_deref(), Self::ResponsiveCreative(arm) => arm.format_option_id.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_option_id.as_deref(), Self::SponsoredPlacement(arm) => arm.format_option_id.as_deref(), Self::VideoHosted(arm) => arm.format_option_id.as_deref(), Self::VideoVast(arm) => arm.format_option_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_option_id") } }
+    /// The arm's `format_schema`, if this arm declares it and it is present.
+    #[inline] pub fn format_schema(&self) -> Option<&PlatformExtensionRef> { match self { Self::AgentPlacement(arm) => arm.format_schema.as_ref(), Self::AudioDaast(arm) => arm.format_schema.as_ref(), Self::AudioHosted(arm) => arm.format_schema.as_ref(), Self::AudioVast(arm) => arm.format_schema.as_ref(), Self::CoordinatedPlacements(arm) => arm.format_schema.as_ref(), Self::Custom(arm) => arm.format_schema.as_ref(), Self::DisplayTag(arm) => arm.format_schema.as_ref(), Self::Html5(arm) => arm.format_schema.as_ref(), Self::Image(arm) => arm.format_schema.as_ref(), Self::ImageCarousel(arm) => arm.format_schema.as_ref(), Self::NativeInFeed(arm) => arm.format_schema.as_ref(), Self::ResponsiveCreative(arm) => arm.format_schema.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_schema.as_ref(), Self::SponsoredPlacement(arm) => arm.format_schema.as_ref(), Self::VideoHosted(arm) => arm.format_schema.as_ref(), Self::VideoVast(arm) => arm.format_schema.as_ref(), _ => None } }
+    /// The arm's `format_shape`, if this arm declares it and it is present.
+    #[inline] pub fn format_shape(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_shape.as_deref(), Self::AudioDaast(arm) => arm.format_shape.as_deref(), Self::AudioHosted(arm) => arm.format_shape.as_deref(), Self::AudioVast(arm) => arm.format_shape.as_deref(), Self::CoordinatedPlacements(arm) => arm.format_shape.as_deref(), Self::Custom(arm) => arm.format_shape.as_deref(), Self::DisplayTag(arm) => arm.format_shape.as_deref(), Self::Html5(arm) => arm.format_shape.as_deref(), Self::Image(arm) => arm.format_shape.as_deref(), Self::ImageCarousel(arm) => arm.format_shape.as_deref(), Self::NativeInFeed(arm) => arm.format_shape.as_deref(), Self::ResponsiveCreative(arm) => arm.format_shape.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_shape.as_deref(), Self::SponsoredPlacement(arm) => arm.format_shape.as_deref(), Self::VideoHosted(arm) => arm.format_shape.as_deref(), Self::VideoVast(arm) => arm.format_shape.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_shape") } }
+    /// The arm's `locale_policy`, if this arm declares it and it is present.
+    #[inline] pub fn locale_policy(&self) -> Option<&CreativeLocalePolicy> { match self { Self::AgentPlacement(arm) => arm.locale_policy.as_ref(), Self::AudioDaast(arm) => arm.locale_policy.as_ref(), Self::AudioHosted(arm) => arm.locale_policy.as_ref(), Self::AudioVast(arm) => arm.locale_policy.as_ref(), Self::CoordinatedPlacements(arm) => arm.locale_policy.as_ref(), Self::Custom(arm) => arm.locale_policy.as_ref(), Self::DisplayTag(arm) => arm.locale_policy.as_ref(), Self::Html5(arm) => arm.locale_policy.as_ref(), Self::Image(arm) => arm.locale_policy.as_ref(), Self::ImageCarousel(arm) => arm.locale_policy.as_ref(), Self::NativeInFeed(arm) => arm.locale_policy.as_ref(), Self::ResponsiveCreative(arm) => arm.locale_policy.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.locale_policy.as_ref(), Self::SponsoredPlacement(arm) => arm.locale_policy.as_ref(), Self::VideoHosted(arm) => arm.locale_policy.as_ref(), Self::VideoVast(arm) => arm.locale_policy.as_ref(), _ => None } }
+    /// The arm's `macro_resolution_capabilities`, if this arm declares it and it is present.
+    #[inline] pub fn macro_resolution_capabilities(&self) -> Option<&[MacroResolutionCapability]> { match self { Self::AgentPlacement(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioDaast(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioHosted(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioVast(arm) => arm.macro_resolution_capabilities.as_deref(), Self::CoordinatedPlacements(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Custom(arm) => arm.macro_resolution_capabilities.as_deref(), Self::DisplayTag(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Html5(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Image(arm) => arm.macro_resolution_capabilities.as_deref(), Self::ImageCarousel(arm) => arm.macro_resolution_capabilities.as_deref(), Self::NativeInFeed(arm) => arm.macro_resolution_capabilities.as_deref(), Self::ResponsiveCreative(arm) => arm.macro_resolution_capabilities.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.macro_resolution_capabilities.as_deref(), Self::SponsoredPlacement(arm) => arm.macro_resolution_capabilities.as_deref(), Self::VideoHosted(arm) => arm.macro_resolution_capabilities.as_deref(), Self::VideoVast(arm) => arm.macro_resolution_capabilities.as_deref(), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.publisher_domain.as_deref(), Self::AudioDaast(arm) => arm.publisher_domain.as_deref(), Self::AudioHosted(arm) => arm.publisher_domain.as_deref(), Self::AudioVast(arm) => arm.publisher_domain.as_deref(), Self::CoordinatedPlacements(arm) => arm.publisher_domain.as_deref(), Self::Custom(arm) => arm.publisher_domain.as_deref(), Self::DisplayTag(arm) => arm.publisher_domain.as_deref(), Self::Html5(arm) => arm.publisher_domain.as_deref(), Self::Image(arm) => arm.publisher_domain.as_deref(), Self::ImageCarousel(arm) => arm.publisher_domain.as_deref(), Self::NativeInFeed(arm) => arm.publisher_domain.as_deref(), Self::ResponsiveCreative(arm) => arm.publisher_domain.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.publisher_domain.as_deref(), Self::SponsoredPlacement(arm) => arm.publisher_domain.as_deref(), Self::VideoHosted(arm) => arm.publisher_domain.as_deref(), Self::VideoVast(arm) => arm.publisher_domain.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain") } }
+    /// The arm's `sample_render_url`, if this arm declares it and it is present.
+    #[inline] pub fn sample_render_url(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.sample_render_url.as_deref(), Self::AudioDaast(arm) => arm.sample_render_url.as_deref(), Self::AudioHosted(arm) => arm.sample_render_url.as_deref(), Self::AudioVast(arm) => arm.sample_render_url.as_deref(), Self::CoordinatedPlacements(arm) => arm.sample_render_url.as_deref(), Self::Custom(arm) => arm.sample_render_url.as_deref(), Self::DisplayTag(arm) => arm.sample_render_url.as_deref(), Self::Html5(arm) => arm.sample_render_url.as_deref(), Self::Image(arm) => arm.sample_render_url.as_deref(), Self::ImageCarousel(arm) => arm.sample_render_url.as_deref(), Self::NativeInFeed(arm) => arm.sample_render_url.as_deref(), Self::ResponsiveCreative(arm) => arm.sample_render_url.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.sample_render_url.as_deref(), Self::SponsoredPlacement(arm) => arm.sample_render_url.as_deref(), Self::VideoHosted(arm) => arm.sample_render_url.as_deref(), Self::VideoVast(arm) => arm.sample_render_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "sample_render_url") } }
+    /// The arm's `seller_preference`, if this arm declares it and it is present.
+    #[inline] pub fn seller_preference(&self) -> Option<&ProductFormatDeclarationSellerPreference> { match self { Self::AgentPlacement(arm) => arm.seller_preference.as_ref(), Self::AudioDaast(arm) => arm.seller_preference.as_ref(), Self::AudioHosted(arm) => arm.seller_preference.as_ref(), Self::AudioVast(arm) => arm.seller_preference.as_ref(), Self::CoordinatedPlacements(arm) => arm.seller_preference.as_ref(), Self::Custom(arm) => arm.seller_preference.as_ref(), Self::DisplayTag(arm) => arm.seller_preference.as_ref(), Self::Html5(arm) => arm.seller_preference.as_ref(), Self::Image(arm) => arm.seller_preference.as_ref(), Self::ImageCarousel(arm) => arm.seller_preference.as_ref(), Self::NativeInFeed(arm) => arm.seller_preference.as_ref(), Self::ResponsiveCreative(arm) => arm.seller_preference.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.seller_preference.as_ref(), Self::SponsoredPlacement(arm) => arm.seller_preference.as_ref(), Self::VideoHosted(arm) => arm.seller_preference.as_ref(), Self::VideoVast(arm) => arm.seller_preference.as_ref(), _ => None } }
+    /// The arm's `technical_requirements_complete`, if this arm declares it and it is present.
+    #[inline] pub fn technical_requirements_complete(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.technical_requirements_complete, Self::AudioDaast(arm) => arm.technical_requirements_complete, Self::AudioHosted(arm) => arm.technical_requirements_complete, Self::AudioVast(arm) => arm.technical_requirements_complete, Self::CoordinatedPlacements(arm) => arm.technical_requirements_complete, Self::Custom(arm) => arm.technical_requirements_complete, Self::DisplayTag(arm) => arm.technical_requirements_complete, Self::Html5(arm) => arm.technical_requirements_complete, Self::Image(arm) => arm.technical_requirements_complete, Self::ImageCarousel(arm) => arm.technical_requirements_complete, Self::NativeInFeed(arm) => arm.technical_requirements_complete, Self::ResponsiveCreative(arm) => arm.technical_requirements_complete, Self::SellerRenderedStatefulDisplay(arm) => arm.technical_requirements_complete, Self::SponsoredPlacement(arm) => arm.technical_requirements_complete, Self::VideoHosted(arm) => arm.technical_requirements_complete, Self::VideoVast(arm) => arm.technical_requirements_complete, _ => None } }
+    /// The arm's `tracker_execution_contract`, if this arm declares it and it is present.
+    #[inline] pub fn tracker_execution_contract(&self) -> Option<&TrackerExecutionContract> { match self { Self::AgentPlacement(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioDaast(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioHosted(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioVast(arm) => arm.tracker_execution_contract.as_ref(), Self::CoordinatedPlacements(arm) => arm.tracker_execution_contract.as_ref(), Self::Custom(arm) => arm.tracker_execution_contract.as_ref(), Self::DisplayTag(arm) => arm.tracker_execution_contract.as_ref(), Self::Html5(arm) => arm.tracker_execution_contract.as_ref(), Self::Image(arm) => arm.tracker_execution_contract.as_ref(), Self::ImageCarousel(arm) => arm.tracker_execution_contract.as_ref(), Self::NativeInFeed(arm) => arm.tracker_execution_contract.as_ref(), Self::ResponsiveCreative(arm) => arm.tracker_execution_contract.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.tracker_execution_contract.as_ref(), Self::SponsoredPlacement(arm) => arm.tracker_execution_contract.as_ref(), Self::VideoHosted(arm) => arm.tracker_execution_contract.as_ref(), Self::VideoVast(arm) => arm.tracker_execution_contract.as_ref(), _ => None } }
+    /// The arm's `v1_format_ref`, if this arm declares it and it is present.
+    #[inline] pub fn v1_format_ref(&self) -> Option<&[FormatId]> { match self { Self::AgentPlacement(arm) => arm.v1_format_ref.as_deref(), Self::AudioDaast(arm) => arm.v1_format_ref.as_deref(), Self::AudioHosted(arm) => arm.v1_format_ref.as_deref(), Self::AudioVast(arm) => arm.v1_format_ref.as_deref(), Self::CoordinatedPlacements(arm) => arm.v1_format_ref.as_deref(), Self::Custom(arm) => arm.v1_format_ref.as_deref(), Self::DisplayTag(arm) => arm.v1_format_ref.as_deref(), Self::Html5(arm) => arm.v1_format_ref.as_deref(), Self::Image(arm) => arm.v1_format_ref.as_deref(), Self::ImageCarousel(arm) => arm.v1_format_ref.as_deref(), Self::NativeInFeed(arm) => arm.v1_format_ref.as_deref(), Self::ResponsiveCreative(arm) => arm.v1_format_ref.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.v1_format_ref.as_deref(), Self::SponsoredPlacement(arm) => arm.v1_format_ref.as_deref(), Self::VideoHosted(arm) => arm.v1_format_ref.as_deref(), Self::VideoVast(arm) => arm.v1_format_ref.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/12` in `core/product-format-declaration.json`.
 ///
@@ -6951,37 +7278,37 @@ rt::union!(ProductFormatDeclaration {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7100,6 +7427,11 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAgentPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/8` in `core/product-format-declaration.json`.
 ///
@@ -7109,37 +7441,37 @@ rt::object!(ProductFormatDeclarationAgentPlacement ["format_kind" = Text("agent_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7258,6 +7590,11 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAudioDaast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/6` in `core/product-format-declaration.json`.
 ///
@@ -7267,37 +7604,37 @@ rt::object!(ProductFormatDeclarationAudioDaast ["format_kind" = Text("audio_daas
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7416,6 +7753,11 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAudioHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/7` in `core/product-format-declaration.json`.
 ///
@@ -7425,37 +7767,37 @@ rt::object!(ProductFormatDeclarationAudioHosted ["format_kind" = Text("audio_hos
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationAudioVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7574,6 +7916,11 @@ rt::object!(ProductFormatDeclarationAudioVast ["format_kind" = Text("audio_vast"
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationAudioVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/14` in `core/product-format-declaration.json`.
 ///
@@ -7583,37 +7930,37 @@ rt::object!(ProductFormatDeclarationAudioVast ["format_kind" = Text("audio_vast"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationCoordinatedPlacements {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatCoordinatedPlacements,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7732,6 +8079,11 @@ rt::object!(ProductFormatDeclarationCoordinatedPlacements ["format_kind" = Text(
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationCoordinatedPlacements {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/15` in `core/product-format-declaration.json`.
 ///
@@ -7741,37 +8093,37 @@ rt::object!(ProductFormatDeclarationCoordinatedPlacements ["format_kind" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationCustom {
-    /// `params` on the wire.
+    /// The custom format's parameters, which follow its `format_schema`.
     pub params: Map<Json>,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -7890,6 +8242,11 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationCustom {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/2` in `core/product-format-declaration.json`.
 ///
@@ -7899,37 +8256,37 @@ rt::object!(ProductFormatDeclarationCustom ["format_kind" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8048,6 +8405,11 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationDisplayTag {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/1` in `core/product-format-declaration.json`.
 ///
@@ -8057,37 +8419,37 @@ rt::object!(ProductFormatDeclarationDisplayTag ["format_kind" = Text("display_ta
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8206,6 +8568,11 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationHtml5 {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/0` in `core/product-format-declaration.json`.
 ///
@@ -8215,37 +8582,37 @@ rt::object!(ProductFormatDeclarationHtml5 ["format_kind" = Text("html5")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8364,6 +8731,11 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationImage {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/3` in `core/product-format-declaration.json`.
 ///
@@ -8373,37 +8745,37 @@ rt::object!(ProductFormatDeclarationImage ["format_kind" = Text("image")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8522,6 +8894,11 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationImageCarousel {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/10` in `core/product-format-declaration.json`.
 ///
@@ -8531,37 +8908,37 @@ rt::object!(ProductFormatDeclarationImageCarousel ["format_kind" = Text("image_c
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8680,6 +9057,11 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationNativeInFeed {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/11` in `core/product-format-declaration.json`.
 ///
@@ -8689,37 +9071,37 @@ rt::object!(ProductFormatDeclarationNativeInFeed ["format_kind" = Text("native_i
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -8838,10 +9220,15 @@ rt::object!(ProductFormatDeclarationResponsiveCreative ["format_kind" = Text("re
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationResponsiveCreative {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
-/// The schema `/properties/seller_preference` in `core/product-format-declaration.json`.
+/// How much the seller favours this option, as a hint; absent means accepted.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/seller_preference` in `core/product-format-declaration.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-format-declaration.json>
 #[derive(Clone)]
@@ -8861,6 +9248,9 @@ rt::text_enum!(ProductFormatDeclarationSellerPreference {
     Discouraged: "discouraged",
     Preferred: "preferred"
 });
+rt::ordered!(ProductFormatDeclarationSellerPreference);
+impl From<CanonicalFormatOptionSellerPreference> for ProductFormatDeclarationSellerPreference { #[inline] fn from(twin: CanonicalFormatOptionSellerPreference) -> Self { Self::from(twin.as_str()) } }
+impl From<CreativeOperationFormatDeclarationSellerPreference> for ProductFormatDeclarationSellerPreference { #[inline] fn from(twin: CreativeOperationFormatDeclarationSellerPreference) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/13` in `core/product-format-declaration.json`.
 ///
@@ -8870,37 +9260,37 @@ rt::text_enum!(ProductFormatDeclarationSellerPreference {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationSellerRenderedStatefulDisplay {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSellerRenderedStatefulDisplay,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire.
+    /// The creative languages that the seller takes for this option. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire.
+    /// The trackers that the seller commits to fire. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -9019,6 +9409,11 @@ rt::object!(ProductFormatDeclarationSellerRenderedStatefulDisplay ["format_kind"
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationSellerRenderedStatefulDisplay {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/9` in `core/product-format-declaration.json`.
 ///
@@ -9028,37 +9423,37 @@ rt::object!(ProductFormatDeclarationSellerRenderedStatefulDisplay ["format_kind"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -9177,6 +9572,11 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationSponsoredPlacement {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/4` in `core/product-format-declaration.json`.
 ///
@@ -9186,37 +9586,37 @@ rt::object!(ProductFormatDeclarationSponsoredPlacement ["format_kind" = Text("sp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -9335,6 +9735,11 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationVideoHosted {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});
 
 /// The schema `/oneOf/5` in `core/product-format-declaration.json`.
 ///
@@ -9344,37 +9749,37 @@ rt::object!(ProductFormatDeclarationVideoHosted ["format_kind" = Text("video_hos
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductFormatDeclarationVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `applies_to_channels` on the wire. No item repeats.
+    /// The channels that the option is for; absent means all of the product's. No item twice.
     pub applies_to_channels: Option<Vec<Channels>>,
-    /// `canonical_formats_only` on the wire.
+    /// True if no named format can stand for this option. Defaults to `false`.
     pub canonical_formats_only: Option<bool>,
-    /// `display_name` on the wire.
+    /// The option's name, for people.
     pub display_name: Option<String>,
-    /// `experimental` on the wire.
+    /// Whether the option may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `format_option_id` on the wire.
+    /// The option's lasting id, needed when two options have one `format_kind`.
     pub format_option_id: Option<String>,
-    /// `format_schema` on the wire.
+    /// Where the schema of a `custom` format is, with its digest.
     pub format_schema: Option<PlatformExtensionRef>,
-    /// `format_shape` on the wire.
+    /// The general shape of a `custom` format.
     pub format_shape: Option<String>,
-    /// `locale_policy` on the wire. Added in 3.2.
+    /// The creative languages that the seller takes for this option. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub locale_policy: Option<CreativeLocalePolicy>,
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that the seller resolves, and how; absent promises none. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The publisher whose catalogue has the option; absent for one of the product's own. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `sample_render_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.2.
+    /// A page that shows a sample of the format. A URI, matches `^https://`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub sample_render_url: Option<String>,
-    /// `seller_preference` on the wire.
+    /// How much the seller favours this option, as a hint; absent means accepted.
     pub seller_preference: Option<ProductFormatDeclarationSellerPreference>,
-    /// `technical_requirements_complete` on the wire. Added in 3.2.
+    /// True means that an unstated technical limit does not exist; otherwise it is unknown. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub technical_requirements_complete: Option<bool>,
-    /// `tracker_execution_contract` on the wire. Added in 3.2.
+    /// The trackers that the seller commits to fire. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub tracker_execution_contract: Option<TrackerExecutionContract>,
-    /// `v1_format_ref` on the wire. `minItems` 1.
+    /// The named formats that this option corresponds to. At least 1 item.
     pub v1_format_ref: Option<Vec<FormatId>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -9493,3 +9898,8 @@ rt::object!(ProductFormatDeclarationVideoVast ["format_kind" = Text("video_vast"
     tracker_execution_contract: "tracker_execution_contract",
     v1_format_ref: "v1_format_ref"
 } required: 1 conditional: 0);
+rt::lists!(ProductFormatDeclarationVideoVast {
+    applies_to_channels: applies_to_channels -> &[Channels],
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    v1_format_ref: v1_format_ref -> &[FormatId]
+});

@@ -5,15 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/product-identity.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-identity.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductIdentity {
-    /// `persistent_identifier` on the wire.
+    /// Whether delivery has a lasting id by which to count reach and cap frequency.
     pub persistent_identifier: bool,
-    /// `reach_methodology` on the wire. `minLength` 1.
+    /// How a `custom` reach unit is counted, for people. At least 1 character.
     pub reach_methodology: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -8,6 +8,7 @@ use crate::core_types::brand_key::BrandKey;
 use crate::core_types::budget_range::BudgetRange;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
 use crate::core_types::canonical_media_buy_features::CanonicalMediaBuyFeatures;
+use crate::core_types::canonical_performance_standard::CanonicalPerformanceStandard;
 use crate::enums::channels::Channels;
 use crate::enums::delivery_type::DeliveryType;
 use crate::enums::exclusivity::Exclusivity;
@@ -17,6 +18,9 @@ use crate::enums::performance_standard_metric::PerformanceStandardMetric;
 use crate::core_types::postal_area::PostalArea;
 use crate::enums::pricing_structure::PricingStructure;
 use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirements;
+use crate::core_types::product_filters::ProductFiltersMetro;
+use crate::core_types::product_filters::ProductFiltersTrustedMatch;
+use crate::core_types::product_filters::ProductFiltersTrustedMatchProvider;
 use crate::core_types::property_list_ref::PropertyListRef;
 use crate::enums::response_type::ResponseType;
 use crate::enums::social_placement_surface::SocialPlacementSurface;
@@ -33,69 +37,69 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFilters {
-    /// `audience_evidence_requirements` on the wire.
+    /// What audience evidence a product must or should have.
     pub audience_evidence_requirements: Option<ProductAudienceEvidenceRequirements>,
-    /// `audio_distribution_types` on the wire. `minItems` 1. No item repeats.
+    /// Only products with these kinds of audio distribution. At least 1 item, no item twice.
     pub audio_distribution_types: Option<Vec<AudioDistributionType>>,
-    /// `availability_horizon` on the wire.
+    /// Asks when within this span products could run, in place of fixed dates.
     pub availability_horizon: Option<ProductOfferFiltersAvailabilityHorizon>,
-    /// `budget_range` on the wire.
+    /// Only products that suit a budget in this range.
     pub budget_range: Option<BudgetRange>,
-    /// `channels` on the wire. `minItems` 1.
+    /// Only products in these channels. At least 1 item.
     pub channels: Option<Vec<Channels>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-1 alpha-2 countries; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delivery_type` on the wire.
+    /// Only guaranteed, or only non-guaranteed, products.
     pub delivery_type: Option<DeliveryType>,
-    /// `end_date` on the wire. Format `date`.
+    /// The flight's last day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub end_date: Option<String>,
-    /// `exclusivity` on the wire.
+    /// Only products that are this exclusive.
     pub exclusivity: Option<Exclusivity>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_kinds` on the wire. `minItems` 1. No item repeats.
+    /// Only products that take any of these canonical formats. At least 1 item, no item twice.
     pub format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `format_option_refs` on the wire. `minItems` 1. No item repeats.
+    /// Only products that take any of these format options. At least 1 item, no item twice.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `geo_proximity` on the wire. `minItems` 1.
+    /// Only products with inventory near these points; it targets nothing. At least 1 item.
     pub geo_proximity: Option<Vec<TargetingGeoProximityItem>>,
-    /// `is_fixed_price` on the wire.
+    /// True keeps fixed prices and false keeps auctions; revenue share matches neither.
     pub is_fixed_price: Option<bool>,
-    /// `metros` on the wire. `minItems` 1.
+    /// Only products that cover these metro areas; it targets nothing. At least 1 item.
     pub metros: Option<Vec<ProductOfferFiltersMetro>>,
-    /// `min_exposures` on the wire. `minimum` 1.
+    /// The fewest exposures that make a measurement valid. At least 1.
     pub min_exposures: Option<Integer>,
-    /// `postal_areas` on the wire. `minItems` 1.
+    /// Only products that cover these postal areas; it targets nothing. At least 1 item.
     pub postal_areas: Option<Vec<PostalArea>>,
-    /// `pricing_currencies` on the wire. `minItems` 1. No item repeats.
+    /// Only prices in these ISO 4217 currencies. At least 1 item, no item twice. Each item: matches `^[A-Z]{3}$`.
     pub pricing_currencies: Option<Vec<String>>,
-    /// `pricing_structures` on the wire. `minItems` 1. No item repeats.
+    /// Only prices that are set in these ways. At least 1 item, no item twice.
     pub pricing_structures: Option<Vec<PricingStructure>>,
-    /// `property_list` on the wire.
+    /// Only products on the properties in this list.
     pub property_list: Option<PropertyListRef>,
-    /// `regions` on the wire. `minItems` 1.
+    /// Only products that cover these ISO 3166-2 regions; it targets nothing. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub regions: Option<Vec<String>>,
-    /// `required_features` on the wire.
+    /// The features that the seller must have.
     pub required_features: Option<CanonicalMediaBuyFeatures>,
-    /// `required_metrics` on the wire. `minItems` 1. No item repeats.
+    /// Only products that report all of these metrics. At least 1 item, no item twice.
     pub required_metrics: Option<Vec<AvailableMetric>>,
-    /// `required_performance_standards` on the wire. `minItems` 1.
+    /// Only products that can meet these thresholds. At least 1 item.
     pub required_performance_standards: Option<
         Vec<ProductOfferFiltersRequiredPerformanceStandard>,
     >,
-    /// `required_vendor_metrics` on the wire. `minItems` 1.
+    /// Only products that report these vendors' metrics. At least 1 item.
     pub required_vendor_metrics: Option<Vec<ProductOfferFiltersRequiredVendorMetric>>,
-    /// `social_placement_surfaces` on the wire. `minItems` 1. No item repeats.
+    /// Only products on these social surfaces. At least 1 item, no item twice.
     pub social_placement_surfaces: Option<Vec<SocialPlacementSurface>>,
-    /// `sponsored_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// Only products with these kinds of sponsored placement. At least 1 item, no item twice.
     pub sponsored_placement_types: Option<Vec<SponsoredPlacementType>>,
-    /// `standard_formats_only` on the wire.
+    /// True keeps only products that take IAB standard formats.
     pub standard_formats_only: Option<bool>,
-    /// `start_date` on the wire. Format `date`.
+    /// The flight's first day, for which products must be available. A date, as `YYYY-MM-DD`.
     pub start_date: Option<String>,
-    /// `trusted_match` on the wire.
+    /// Only products with this support for Trusted Match.
     pub trusted_match: Option<ProductOfferFiltersTrustedMatch>,
-    /// `video_placement_types` on the wire. `minItems` 1. No item repeats.
+    /// Only products with these kinds of video placement. At least 1 item, no item twice.
     pub video_placement_types: Option<Vec<VideoPlacementType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -349,18 +353,46 @@ rt::object!(ProductOfferFilters [] {} {
     trusted_match: "trusted_match",
     video_placement_types: "video_placement_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductOfferFilters {
+    audio_distribution_types: audio_distribution_types -> &[AudioDistributionType],
+    channels: channels -> &[Channels],
+    countries: countries -> &[String],
+    format_kinds: format_kinds -> &[CanonicalFormatKind],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    geo_proximity: geo_proximity -> &[TargetingGeoProximityItem],
+    metros: metros -> &[ProductOfferFiltersMetro],
+    postal_areas: postal_areas -> &[PostalArea],
+    pricing_currencies: pricing_currencies -> &[String],
+    pricing_structures: pricing_structures -> &[PricingStructure],
+    regions: regions -> &[String],
+    required_metrics: required_metrics -> &[AvailableMetric],
+    required_performance_standards: required_performance_standards -> &[ProductOfferFiltersRequiredPerformanceStandard],
+    required_vendor_metrics: required_vendor_metrics -> &[ProductOfferFiltersRequiredVendorMetric],
+    social_placement_surfaces: social_placement_surfaces -> &[SocialPlacementSurface],
+    sponsored_placement_types: sponsored_placement_types -> &[SponsoredPlacementType],
+    video_placement_types: video_placement_types -> &[VideoPlacementType]
+});
+rt::text_lists!(ProductOfferFilters {
+    countries: with_countries_from,
+    pricing_currencies: with_pricing_currencies_from,
+    regions: with_regions_from
+});
+rt::times!(ProductOfferFilters {
+    end_date "end_date": with_end_date_from(rt::Date) end_date_as_date -> Option<rt::Date>,
+    start_date "start_date": with_start_date_from(rt::Date) start_date_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/availability_horizon` in `core/product-offer-filters.json`.
+/// Asks when within this span products could run, in place of fixed dates.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/availability_horizon` in `core/product-offer-filters.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-offer-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersAvailabilityHorizon {
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the window starts, included. An RFC 3339 timestamp.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the window ends, excluded. An RFC 3339 timestamp.
     pub end_time: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -378,6 +410,10 @@ rt::object!(ProductOfferFiltersAvailabilityHorizon [] {
     start_time: "start_time",
     end_time: "end_time"
 } {} required: 2 conditional: 0);
+rt::times!(ProductOfferFiltersAvailabilityHorizon {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/metros/items` in `core/product-offer-filters.json`.
 ///
@@ -387,9 +423,9 @@ rt::object!(ProductOfferFiltersAvailabilityHorizon [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersMetro {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `code` on the wire.
+    /// The metro area's code in that scheme.
     pub code: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -407,6 +443,7 @@ rt::object!(ProductOfferFiltersMetro [] {
     system: "system",
     code: "code"
 } {} required: 2 conditional: 0);
+impl From<ProductFiltersMetro> for ProductOfferFiltersMetro { #[inline] fn from(twin: ProductFiltersMetro) -> Self { Self { system: twin.system, code: twin.code, extra: twin.extra } } }
 
 /// The schema `/properties/required_performance_standards/items` in `core/product-offer-filters.json`.
 ///
@@ -416,13 +453,13 @@ rt::object!(ProductOfferFiltersMetro [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersRequiredPerformanceStandard {
-    /// `metric` on the wire.
+    /// The metric that is held to a threshold.
     pub metric: PerformanceStandardMetric,
-    /// `threshold` on the wire. `maximum` 1. `minimum` 0.
+    /// The threshold, as a fraction and not in percent. At least 0, at most 1.
     pub threshold: Number,
-    /// `vendor` on the wire.
+    /// Who measures the metric.
     pub vendor: BrandKey,
-    /// `standard` on the wire.
+    /// The standard that decides what is viewable.
     pub standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -453,6 +490,7 @@ rt::object!(ProductOfferFiltersRequiredPerformanceStandard [] {
 } {
     standard: "standard"
 } required: 3 conditional: 0);
+impl From<CanonicalPerformanceStandard> for ProductOfferFiltersRequiredPerformanceStandard { #[inline] fn from(twin: CanonicalPerformanceStandard) -> Self { Self { metric: twin.metric, threshold: twin.threshold, vendor: twin.vendor, standard: twin.standard, extra: twin.extra } } }
 
 /// The schema `/properties/required_vendor_metrics/items` in `core/product-offer-filters.json`.
 ///
@@ -462,9 +500,9 @@ rt::object!(ProductOfferFiltersRequiredPerformanceStandard [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersRequiredVendorMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: Option<String>,
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: Option<BrandKey>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -497,17 +535,17 @@ rt::object!(ProductOfferFiltersRequiredVendorMetric [] {} {
     vendor: "vendor"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/trusted_match` in `core/product-offer-filters.json`.
+/// Only products with this support for Trusted Match.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/trusted_match` in `core/product-offer-filters.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-offer-filters.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersTrustedMatch {
-    /// `providers` on the wire. `minItems` 1.
+    /// Only products with any of these providers. At least 1 item.
     pub providers: Option<Vec<ProductOfferFiltersTrustedMatchProvider>>,
-    /// `response_types` on the wire. `minItems` 1.
+    /// Only products that take any of these kinds of response. At least 1 item.
     pub response_types: Option<Vec<ResponseType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -542,6 +580,11 @@ rt::object!(ProductOfferFiltersTrustedMatch [] {} {
     providers: "providers",
     response_types: "response_types"
 } required: 0 conditional: 0);
+rt::lists!(ProductOfferFiltersTrustedMatch {
+    providers: providers -> &[ProductOfferFiltersTrustedMatchProvider],
+    response_types: response_types -> &[ResponseType]
+});
+impl From<ProductFiltersTrustedMatch> for ProductOfferFiltersTrustedMatch { #[inline] fn from(twin: ProductFiltersTrustedMatch) -> Self { Self { providers: twin.providers.map(|value| value.into_iter().map(|value| ProductOfferFiltersTrustedMatchProvider::from(value)).collect()), response_types: twin.response_types, extra: twin.extra } } }
 
 /// The schema `/properties/trusted_match/properties/providers/items` in `core/product-offer-filters.json`.
 ///
@@ -551,11 +594,11 @@ rt::object!(ProductOfferFiltersTrustedMatch [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductOfferFiltersTrustedMatchProvider {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The provider's URL in the registry. A URI.
     pub agent_url: String,
-    /// `context_match` on the wire.
+    /// True demands that the provider matches on context.
     pub context_match: Option<bool>,
-    /// `identity_match` on the wire.
+    /// True demands that the provider matches on identity.
     pub identity_match: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -584,3 +627,4 @@ rt::object!(ProductOfferFiltersTrustedMatchProvider [] {
     context_match: "context_match",
     identity_match: "identity_match"
 } required: 1 conditional: 0);
+impl From<ProductFiltersTrustedMatchProvider> for ProductOfferFiltersTrustedMatchProvider { #[inline] fn from(twin: ProductFiltersTrustedMatchProvider) -> Self { Self { agent_url: twin.agent_url, context_match: twin.context_match, identity_match: twin.identity_match, extra: twin.extra } } }

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::demographic_predicate::DemographicPredicate;
+use crate::core_types::feature_requirement::FeatureRequirementIfNotCovered;
 use crate::enums::restricted_attribute::RestrictedAttribute;
 use crate::core_types::signal_id::SignalId;
 use crate::core_types::signal_listing::SignalListingRange;
@@ -18,41 +19,41 @@ use crate::core_types::vendor_pricing_option::VendorPricingOption;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductSignalTargetingOption {
-    /// `signal_ref` on the wire.
+    /// The signal that is listed.
     pub signal_ref: SignalRef,
-    /// `activation_status` on the wire.
+    /// Whether the signal can be picked now, or must be activated first. Defaults to `"ready"`.
     pub activation_status: Option<ProductSignalTargetingOptionActivationStatus>,
-    /// `allowed_targeting_modes` on the wire. `minItems` 1. No item repeats.
+    /// Whether the signal may include, exclude, or both; absent means include only. At least 1 item, no item twice. Defaults to `["include"]`.
     pub allowed_targeting_modes: Option<
         Vec<ProductSignalTargetingOptionAllowedTargetingMode>,
     >,
-    /// `categories` on the wire. `minItems` 1.
+    /// The values of a categorical signal. At least 1 item.
     pub categories: Option<Vec<String>>,
-    /// `default_selected` on the wire.
+    /// Whether the signal is picked in advance; under `fixed` selection it always applies. Defaults to `false`.
     pub default_selected: Option<bool>,
-    /// `demographic_predicate` on the wire. Added in 3.2.
+    /// The demographic that it stands for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub demographic_predicate: Option<DemographicPredicate>,
-    /// `description` on the wire.
+    /// What the signal means, for people.
     pub description: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When this listing last changed, which says nothing of the data's age. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI. Loss class towards 3.0: informative in responses.
     pub methodology_url: Option<String>,
-    /// `name` on the wire.
+    /// The signal's name, for people.
     pub name: Option<String>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// What the signal costs on this product; absent means nothing extra. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `range` on the wire.
+    /// The range of a numeric signal.
     pub range: Option<SignalListingRange>,
-    /// `restricted_attributes` on the wire. `minItems` 1. Added in 3.2.
+    /// The restricted attributes that it touches, such as age. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `selection_group` on the wire.
+    /// The group of options that it is counted in.
     pub selection_group: Option<String>,
-    /// `signal_agent_segment_id` on the wire.
+    /// The seller's handle for the segment, where `signal_ref` is not enough.
     pub signal_agent_segment_id: Option<String>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.**
     pub signal_id: Option<SignalId>,
-    /// `value_type` on the wire.
+    /// Whether the signal is binary, categorical or numeric.
     pub value_type: Option<SignalValueType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -180,10 +181,22 @@ rt::object!(ProductSignalTargetingOption [] {
     signal_id: "signal_id",
     value_type: "value_type"
 } required: 1 conditional: 0);
+rt::lists!(ProductSignalTargetingOption {
+    allowed_targeting_modes: allowed_targeting_modes -> &[ProductSignalTargetingOptionAllowedTargetingMode],
+    categories: categories -> &[String],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(ProductSignalTargetingOption {
+    categories: with_categories_from
+});
+rt::times!(ProductSignalTargetingOption {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/activation_status` in `core/product-signal-targeting-option.json`.
+/// Whether the signal can be picked now, or must be activated first.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/activation_status` in `core/product-signal-targeting-option.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/product-signal-targeting-option.json>
 #[derive(Clone)]
@@ -200,6 +213,7 @@ rt::text_enum!(ProductSignalTargetingOptionActivationStatus {
     Ready: "ready",
     RequiresActivation: "requires_activation"
 });
+rt::ordered!(ProductSignalTargetingOptionActivationStatus);
 
 /// The schema `/properties/allowed_targeting_modes/items` in `core/product-signal-targeting-option.json`.
 ///
@@ -220,3 +234,5 @@ rt::text_enum!(ProductSignalTargetingOptionAllowedTargetingMode {
     Exclude: "exclude",
     Include: "include"
 });
+rt::ordered!(ProductSignalTargetingOptionAllowedTargetingMode);
+impl From<FeatureRequirementIfNotCovered> for ProductSignalTargetingOptionAllowedTargetingMode { #[inline] fn from(twin: FeatureRequirementIfNotCovered) -> Self { Self::from(twin.as_str()) } }

@@ -12,11 +12,11 @@ use crate::core_types::targeting_modification::TargetingModification;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductTargetingResolution {
-    /// `modifications` on the wire. `minItems` 1. No item repeats.
+    /// The seller's changes to the requested targeting, in order. At least 1 item, no item twice.
     pub modifications: Vec<TargetingModification>,
-    /// `effective_targeting_digest` on the wire. Matches `^sha256:[0-9a-f]{64}$`.
+    /// A digest of the targeting that results. Matches `^sha256:[0-9a-f]{64}$`.
     pub effective_targeting_digest: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

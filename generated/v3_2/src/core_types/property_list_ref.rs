@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::collection_list_ref::CollectionListRef;
 
 /// The schema `core/property-list-ref.json`.
 ///
@@ -9,11 +10,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyListRef {
-    /// `agent_url` on the wire. Format `uri`.
+    /// The agent that keeps the list. A URI.
     pub agent_url: String,
-    /// `list_id` on the wire. `minLength` 1.
+    /// That agent's id for the list. At least 1 character.
     pub list_id: String,
-    /// `auth_token` on the wire.
+    /// A token for reading the list, unless it needs none.
     pub auth_token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -38,3 +39,4 @@ rt::object!(PropertyListRef [] {
 } {
     auth_token: "auth_token"
 } required: 2 conditional: 0);
+impl From<CollectionListRef> for PropertyListRef { #[inline] fn from(twin: CollectionListRef) -> Self { Self { agent_url: twin.agent_url, list_id: twin.list_id, auth_token: twin.auth_token, extra: twin.extra } } }

@@ -7,6 +7,7 @@ use crate::enums::digital_source_type::DigitalSourceType;
 use crate::enums::disclosure_persistence::DisclosurePersistence;
 use crate::enums::disclosure_position::DisclosurePosition;
 use crate::enums::embedded_provenance_method::EmbeddedProvenanceMethod;
+use crate::core_types::evaluator_spec::EvaluatorSpecFeatureAgent;
 use crate::enums::watermark_media_type::WatermarkMediaType;
 
 /// The schema `core/provenance.json`.
@@ -15,31 +16,31 @@ use crate::enums::watermark_media_type::WatermarkMediaType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Provenance {
-    /// `ai_tool` on the wire.
+    /// The AI system that made or changed it.
     pub ai_tool: Option<ProvenanceAiTool>,
-    /// `c2pa` on the wire.
+    /// The content's C2PA manifest.
     pub c2pa: Option<ProvenanceC2pa>,
-    /// `created_time` on the wire. Format `date-time`.
+    /// When the content was made. An RFC 3339 timestamp.
     pub created_time: Option<String>,
-    /// `declared_at` on the wire. Format `date-time`.
+    /// When the claims were made. An RFC 3339 timestamp.
     pub declared_at: Option<String>,
-    /// `declared_by` on the wire.
+    /// Who makes these claims.
     pub declared_by: Option<ProvenanceDeclaredBy>,
-    /// `digital_source_type` on the wire.
+    /// How far AI made the content, in IPTC's terms.
     pub digital_source_type: Option<DigitalSourceType>,
-    /// `disclosure` on the wire.
+    /// Whether and where the use of AI must be disclosed.
     pub disclosure: Option<ProvenanceDisclosure>,
-    /// `embedded_provenance` on the wire. `minItems` 1. Added in 3.1.
+    /// Provenance that is carried inside the content. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub embedded_provenance: Option<Vec<ProvenanceEmbeddedProvenanceItem>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `human_oversight` on the wire.
+    /// How far people took part.
     pub human_oversight: Option<ProvenanceHumanOversight>,
-    /// `synthetic_depiction` on the wire. Added in 3.2.
+    /// Whether it shows a person in a made-up performance; absent means not assessed. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in some reads but binding in `validate_content_delivery`, informative in responses.
     pub synthetic_depiction: Option<bool>,
-    /// `verification` on the wire. `minItems` 1.
+    /// What outside checks of the content found. At least 1 item.
     pub verification: Option<Vec<ProvenanceVerificationItem>>,
-    /// `watermarks` on the wire. `minItems` 1. Added in 3.1.
+    /// The watermarks in the content. At least 1 item. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub watermarks: Option<Vec<ProvenanceWatermark>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,18 +153,29 @@ rt::object!(Provenance [] {} {
     verification: "verification",
     watermarks: "watermarks"
 } required: 0 conditional: 0);
+rt::lists!(Provenance {
+    embedded_provenance: embedded_provenance -> &[ProvenanceEmbeddedProvenanceItem],
+    verification: verification -> &[ProvenanceVerificationItem],
+    watermarks: watermarks -> &[ProvenanceWatermark]
+});
+rt::times!(Provenance {
+    created_time "created_time": with_created_time_from(rt::Timestamp) created_time_as_timestamp -> Option<rt::Timestamp>,
+    declared_at "declared_at": with_declared_at_from(rt::Timestamp) declared_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/ai_tool` in `core/provenance.json`.
+/// The AI system that made or changed it.
+///
+/// Its schema is `/properties/ai_tool` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceAiTool {
-    /// `name` on the wire.
+    /// The tool's name.
     pub name: String,
-    /// `provider` on the wire.
+    /// Who supplies the tool.
     pub provider: Option<String>,
-    /// `version` on the wire.
+    /// The version of the tool or model.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -193,13 +205,15 @@ rt::object!(ProvenanceAiTool [] {
     version: "version"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/c2pa` in `core/provenance.json`.
+/// The content's C2PA manifest.
+///
+/// Its schema is `/properties/c2pa` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceC2pa {
-    /// `manifest_url` on the wire. Format `uri`.
+    /// Where the manifest is. A URI.
     pub manifest_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,15 +230,17 @@ rt::object!(ProvenanceC2pa [] {
     manifest_url: "manifest_url"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/declared_by` in `core/provenance.json`.
+/// Who makes these claims.
+///
+/// Its schema is `/properties/declared_by` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDeclaredBy {
-    /// `role` on the wire.
+    /// Its place in the supply chain.
     pub role: ProvenanceDeclaredByRole,
-    /// `agent_url` on the wire. Format `uri`.
+    /// The URL of the agent that makes them. A URI.
     pub agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -248,7 +264,9 @@ rt::object!(ProvenanceDeclaredBy [] {
     agent_url: "agent_url"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/declared_by/properties/role` in `core/provenance.json`.
+/// Its place in the supply chain.
+///
+/// Its schema is `/properties/declared_by/properties/role` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
@@ -274,16 +292,19 @@ rt::text_enum!(ProvenanceDeclaredByRole {
     Platform: "platform",
     Tool: "tool"
 });
+rt::ordered!(ProvenanceDeclaredByRole);
 
-/// The schema `/properties/disclosure` in `core/provenance.json`.
+/// Whether and where the use of AI must be disclosed.
+///
+/// Its schema is `/properties/disclosure` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosure {
-    /// `required` on the wire.
+    /// Whether the law is held to demand a disclosure.
     pub required: bool,
-    /// `jurisdictions` on the wire. `minItems` 1.
+    /// Where a disclosure is due. At least 1 item.
     pub jurisdictions: Option<Vec<ProvenanceDisclosureJurisdiction>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -309,6 +330,9 @@ rt::object!(ProvenanceDisclosure [] {
 } {
     jurisdictions: "jurisdictions"
 } required: 1 conditional: 0);
+rt::lists!(ProvenanceDisclosure {
+    jurisdictions: jurisdictions -> &[ProvenanceDisclosureJurisdiction]
+});
 
 /// The schema `/properties/disclosure/properties/jurisdictions/items` in `core/provenance.json`.
 ///
@@ -316,15 +340,15 @@ rt::object!(ProvenanceDisclosure [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosureJurisdiction {
-    /// `country` on the wire.
+    /// The country, in ISO 3166-1 alpha-2.
     pub country: String,
-    /// `regulation` on the wire.
+    /// The rule that demands it.
     pub regulation: String,
-    /// `label_text` on the wire.
+    /// The label's words, in the local language.
     pub label_text: Option<String>,
-    /// `region` on the wire.
+    /// The region within the country.
     pub region: Option<String>,
-    /// `render_guidance` on the wire. `minProperties` 1.
+    /// How the label should be shown. At least 1 member.
     pub render_guidance: Option<ProvenanceDisclosureJurisdictionRenderGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -365,19 +389,21 @@ rt::object!(ProvenanceDisclosureJurisdiction [] {
     render_guidance: "render_guidance"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
+/// How the label should be shown.
+///
+/// Its schema is `/properties/disclosure/properties/jurisdictions/items/properties/render_guidance` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceDisclosureJurisdictionRenderGuidance {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// Milliseconds for which an opening label must stay. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `persistence` on the wire.
+    /// How long the label must stay.
     pub persistence: Option<DisclosurePersistence>,
-    /// `positions` on the wire. `minItems` 1. No item repeats.
+    /// Where to put the label, best first. At least 1 item, no item twice.
     pub positions: Option<Vec<DisclosurePosition>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -421,6 +447,9 @@ rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
     persistence: "persistence",
     positions: "positions"
 } required: 0 conditional: 0);
+rt::lists!(ProvenanceDisclosureJurisdictionRenderGuidance {
+    positions: positions -> &[DisclosurePosition]
+});
 
 /// The schema `/properties/embedded_provenance/items` in `core/provenance.json`.
 ///
@@ -428,15 +457,15 @@ rt::object!(ProvenanceDisclosureJurisdictionRenderGuidance [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceEmbeddedProvenanceItem {
-    /// `method` on the wire.
+    /// How it is carried.
     pub method: EmbeddedProvenanceMethod,
-    /// `provider` on the wire.
+    /// Who embedded it, for display.
     pub provider: String,
-    /// `embedded_at` on the wire. Format `date-time`.
+    /// When it was embedded. An RFC 3339 timestamp.
     pub embedded_at: Option<String>,
-    /// `standard` on the wire.
+    /// The standard that it follows.
     pub standard: Option<String>,
-    /// `verify_agent` on the wire.
+    /// Which of the seller's accepted verifiers can check it.
     pub verify_agent: Option<ProvenanceEmbeddedProvenanceItemVerifyAgent>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -479,16 +508,21 @@ rt::object!(ProvenanceEmbeddedProvenanceItem [] {
     standard: "standard",
     verify_agent: "verify_agent"
 } required: 2 conditional: 0);
+rt::times!(ProvenanceEmbeddedProvenanceItem {
+    embedded_at "embedded_at": with_embedded_at_from(rt::Timestamp) embedded_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/embedded_provenance/items/properties/verify_agent` in `core/provenance.json`.
+/// Which of the seller's accepted verifiers can check it.
+///
+/// Its schema is `/properties/embedded_provenance/items/properties/verify_agent` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceEmbeddedProvenanceItemVerifyAgent {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// The verifier's URL, from the seller's `accepted_verifiers`. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `feature_id` on the wire.
+    /// The feature to ask the verifier for; absent lets the seller choose.
     pub feature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -511,8 +545,12 @@ rt::object!(ProvenanceEmbeddedProvenanceItemVerifyAgent [] {
 } {
     feature_id: "feature_id"
 } required: 1 conditional: 0);
+impl From<EvaluatorSpecFeatureAgent> for ProvenanceEmbeddedProvenanceItemVerifyAgent { #[inline] fn from(twin: EvaluatorSpecFeatureAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
+impl From<ProvenanceWatermarkVerifyAgent> for ProvenanceEmbeddedProvenanceItemVerifyAgent { #[inline] fn from(twin: ProvenanceWatermarkVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
 
-/// The schema `/properties/human_oversight` in `core/provenance.json`.
+/// How far people took part.
+///
+/// Its schema is `/properties/human_oversight` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
@@ -538,6 +576,7 @@ rt::text_enum!(ProvenanceHumanOversight {
     PromptOnly: "prompt_only",
     Selected: "selected"
 });
+rt::ordered!(ProvenanceHumanOversight);
 
 /// The schema `/properties/verification/items` in `core/provenance.json`.
 ///
@@ -545,15 +584,15 @@ rt::text_enum!(ProvenanceHumanOversight {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceVerificationItem {
-    /// `verified_by` on the wire.
+    /// Who checked.
     pub verified_by: String,
-    /// `result` on the wire.
+    /// What the check found.
     pub result: ProvenanceVerificationItemResult,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// How sure the check is, from 0 to 1. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details_url` on the wire. Format `uri`.
+    /// Where the full report is. A URI.
     pub details_url: Option<String>,
-    /// `verified_time` on the wire. Format `date-time`.
+    /// When it was checked. An RFC 3339 timestamp.
     pub verified_time: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -593,8 +632,13 @@ rt::object!(ProvenanceVerificationItem [] {
     details_url: "details_url",
     verified_time: "verified_time"
 } required: 2 conditional: 0);
+rt::times!(ProvenanceVerificationItem {
+    verified_time "verified_time": with_verified_time_from(rt::Timestamp) verified_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/verification/items/properties/result` in `core/provenance.json`.
+/// What the check found.
+///
+/// Its schema is `/properties/verification/items/properties/result` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
@@ -617,6 +661,7 @@ rt::text_enum!(ProvenanceVerificationItemResult {
     Authentic: "authentic",
     Inconclusive: "inconclusive"
 });
+rt::ordered!(ProvenanceVerificationItemResult);
 
 /// The schema `/properties/watermarks/items` in `core/provenance.json`.
 ///
@@ -624,15 +669,15 @@ rt::text_enum!(ProvenanceVerificationItemResult {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceWatermark {
-    /// `media_type` on the wire.
+    /// The kind of media that is marked.
     pub media_type: WatermarkMediaType,
-    /// `provider` on the wire.
+    /// Who marked it, for display.
     pub provider: String,
-    /// `c2pa_action` on the wire.
+    /// How C2PA classes the mark.
     pub c2pa_action: Option<C2paWatermarkAction>,
-    /// `embedded_at` on the wire. Format `date-time`.
+    /// When it was marked. An RFC 3339 timestamp.
     pub embedded_at: Option<String>,
-    /// `verify_agent` on the wire.
+    /// Which of the seller's accepted verifiers can check it.
     pub verify_agent: Option<ProvenanceWatermarkVerifyAgent>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -675,16 +720,21 @@ rt::object!(ProvenanceWatermark [] {
     embedded_at: "embedded_at",
     verify_agent: "verify_agent"
 } required: 2 conditional: 0);
+rt::times!(ProvenanceWatermark {
+    embedded_at "embedded_at": with_embedded_at_from(rt::Timestamp) embedded_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/watermarks/items/properties/verify_agent` in `core/provenance.json`.
+/// Which of the seller's accepted verifiers can check it.
+///
+/// Its schema is `/properties/watermarks/items/properties/verify_agent` in `core/provenance.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/provenance.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvenanceWatermarkVerifyAgent {
-    /// `agent_url` on the wire. Matches `^https://`. Format `uri`.
+    /// The verifier's URL, from the seller's `accepted_verifiers`. A URI, matches `^https://`.
     pub agent_url: String,
-    /// `feature_id` on the wire.
+    /// The feature to ask the verifier for; absent lets the seller choose.
     pub feature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -707,3 +757,5 @@ rt::object!(ProvenanceWatermarkVerifyAgent [] {
 } {
     feature_id: "feature_id"
 } required: 1 conditional: 0);
+impl From<EvaluatorSpecFeatureAgent> for ProvenanceWatermarkVerifyAgent { #[inline] fn from(twin: EvaluatorSpecFeatureAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }
+impl From<ProvenanceEmbeddedProvenanceItemVerifyAgent> for ProvenanceWatermarkVerifyAgent { #[inline] fn from(twin: ProvenanceEmbeddedProvenanceItemVerifyAgent) -> Self { Self { agent_url: twin.agent_url, feature_id: twin.feature_id, extra: twin.extra } } }

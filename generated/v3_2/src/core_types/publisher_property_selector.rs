@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PublisherPropertySelector {
-    /// The arm `core/publisher-property-selector.json#/oneOf/0`.
+    /// An object whose `selection_type` is `"all"`.
     All(PublisherPropertySelectorAll),
-    /// The arm `core/publisher-property-selector.json#/oneOf/1`.
+    /// An object whose `selection_type` is `"by_id"`.
     ById(PublisherPropertySelectorById),
-    /// The arm `core/publisher-property-selector.json#/oneOf/2`.
+    /// An object whose `selection_type` is `"by_tag"`.
     ByTag(PublisherPropertySelectorByTag),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -78,6 +78,24 @@ rt::union!(PublisherPropertySelector {
     1 => ById,
     2 => ByTag
 } else Other);
+rt::arms!(PublisherPropertySelector {
+    All: is_all as_all -> &PublisherPropertySelectorAll,
+    ById: is_by_id as_by_id -> &PublisherPropertySelectorById,
+    ByTag: is_by_tag as_by_tag -> &PublisherPropertySelectorByTag,
+    Other: is_other as_other -> &Json
+});
+impl PublisherPropertySelector {
+    /// The arm's `property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn property_ids(&self) -> Option<&[String]> { match self { Self::ById(arm) => Some(&arm.property_ids), _ => None } }
+    /// The arm's `property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn property_tags(&self) -> Option<&[String]> { match self { Self::ByTag(arm) => Some(&arm.property_tags), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::All(arm) => arm.publisher_domain.as_deref(), Self::ById(arm) => Some(arm.publisher_domain.as_str()), Self::ByTag(arm) => arm.publisher_domain.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain") } }
+    /// The arm's `publisher_domains`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domains(&self) -> Option<&[String]> { match self { Self::All(arm) => arm.publisher_domains.as_deref(), Self::ByTag(arm) => arm.publisher_domains.as_deref(), _ => None } }
+    /// The arm's `selection_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn selection_type(&self) -> &str { match self { Self::All(_) => "all", Self::ById(_) => "by_id", Self::ByTag(_) => "by_tag", Self::Other(arm) => rt::unknown_text(arm, "selection_type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/0` in `core/publisher-property-selector.json`.
 ///
@@ -87,9 +105,9 @@ rt::union!(PublisherPropertySelector {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherPropertySelectorAll {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the publisher's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `publisher_domains` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Several publishers' domains, to select from each alike. At least 1 item, no item twice. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub publisher_domains: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,6 +139,12 @@ rt::object!(PublisherPropertySelectorAll ["selection_type" = Text("all")] {} {
     publisher_domain: "publisher_domain",
     publisher_domains: "publisher_domains"
 } required: 0 conditional: 0);
+rt::lists!(PublisherPropertySelectorAll {
+    publisher_domains: publisher_domains -> &[String]
+});
+rt::text_lists!(PublisherPropertySelectorAll {
+    publisher_domains: with_publisher_domains_from
+});
 
 /// The schema `/oneOf/1` in `core/publisher-property-selector.json`.
 ///
@@ -130,9 +154,9 @@ rt::object!(PublisherPropertySelectorAll ["selection_type" = Text("all")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherPropertySelectorById {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the publisher's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// The properties' ids in the publisher's file. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -153,6 +177,9 @@ rt::object!(PublisherPropertySelectorById ["selection_type" = Text("by_id")] {
     publisher_domain: "publisher_domain",
     property_ids: "property_ids"
 } {} required: 2 conditional: 0);
+rt::text_lists!(PublisherPropertySelectorById {
+    property_ids: with_property_ids_from
+});
 
 /// The schema `/oneOf/2` in `core/publisher-property-selector.json`.
 ///
@@ -162,11 +189,11 @@ rt::object!(PublisherPropertySelectorById ["selection_type" = Text("by_id")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherPropertySelectorByTag {
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Selects the publisher's properties by these tags. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Vec<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The domain of the publisher's `adagents.json`. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `publisher_domains` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Several publishers' domains, to select from each alike. At least 1 item, no item twice. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub publisher_domains: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -195,3 +222,10 @@ rt::object!(PublisherPropertySelectorByTag ["selection_type" = Text("by_tag")] {
     publisher_domain: "publisher_domain",
     publisher_domains: "publisher_domains"
 } required: 1 conditional: 0);
+rt::lists!(PublisherPropertySelectorByTag {
+    publisher_domains: publisher_domains -> &[String]
+});
+rt::text_lists!(PublisherPropertySelectorByTag {
+    property_tags: with_property_tags_from,
+    publisher_domains: with_publisher_domains_from
+});

@@ -11,17 +11,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReferenceRenderer {
-    /// `package` on the wire. Matches `^(?:@[a-z0-9][a-z0-9._~-]*/)?[a-z0-9][a-z0-9._~-]*$`.
+    /// Required: text. Matches `^(?:@[a-z0-9][a-z0-9._~-]*/)?[a-z0-9][a-z0-9._~-]*$`.
     pub package: String,
-    /// `version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?$`.
+    /// Required: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?(?:\+[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*)?$`.
     pub version: String,
-    /// `export` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub export: String,
-    /// `integrity` on the wire. Matches `^(?:sha256-[A-Za-z0-9+/]{43}=|sha384-[A-Za-z0-9+/]{64}|sha512-[A-Za-z0-9+/]{86}==)$`.
+    /// Required: text. Matches `^(?:sha256-[A-Za-z0-9+/]{43}=|sha384-[A-Za-z0-9+/]{64}|sha512-[A-Za-z0-9+/]{86}==)$`.
     pub integrity: String,
-    /// `provenance` on the wire.
+    /// Required: an object with `source_repository` and `workflow_path`.
     pub provenance: ReferenceRendererProvenance,
-    /// `format_revision` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. **Deprecated.**
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`. **Deprecated.**
     pub format_revision: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -67,9 +67,9 @@ rt::object!(ReferenceRenderer ["runtime" = Text("browser-esm")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReferenceRendererProvenance {
-    /// `source_repository` on the wire. Matches `^https://github\.com/`. Format `uri`.
+    /// Required: text. A URI, matches `^https://github\.com/`.
     pub source_repository: String,
-    /// `workflow_path` on the wire. Matches `^\.github/workflows/[A-Za-z0-9._/-]+\.ya?ml$`.
+    /// Required: text. Matches `^\.github/workflows/[A-Za-z0-9._/-]+\.ya?ml$`.
     pub workflow_path: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,6 +3,10 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::documents::adagents::AdagentsJson;
+use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType;
+use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType;
+use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType;
+use crate::documents::adagents::AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType;
 use crate::enums::adcp_protocol::AdcpProtocol;
 use crate::core_types::agent_signing_key::AgentSigningKey;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
@@ -14,6 +18,7 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::identifier::Identifier;
 use crate::core_types::property::Property;
 use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::verification_token_claims::VerificationTokenGradingProfile;
 use crate::core_types::warning::Warning;
 
 /// The schema `core/registry-event.json`.
@@ -24,45 +29,45 @@ use crate::core_types::warning::Warning;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum RegistryEvent {
-    /// The arm `core/registry-event.json#/oneOf/12`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.compliance_changed"`.
     AgentComplianceChanged(RegistryEventAgentComplianceChanged),
-    /// The arm `core/registry-event.json#/oneOf/9`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.discovered"`.
     AgentDiscovered(RegistryEventAgentDiscovered),
-    /// The arm `core/registry-event.json#/oneOf/11`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.profile_updated"`.
     AgentProfileUpdated(RegistryEventAgentProfileUpdated),
-    /// The arm `core/registry-event.json#/oneOf/10`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.removed"`.
     AgentRemoved(RegistryEventAgentRemoved),
-    /// The arm `core/registry-event.json#/oneOf/13`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.verification_earned"`.
     AgentVerificationEarned(RegistryEventAgentVerificationEarned),
-    /// The arm `core/registry-event.json#/oneOf/14`.
+    /// An object whose `entity_type`, if present, is `"agent"` and whose `event_type` is `"agent.verification_lost"`.
     AgentVerificationLost(RegistryEventAgentVerificationLost),
-    /// The arm `core/registry-event.json#/oneOf/17`.
+    /// An object whose `entity_type`, if present, is `"authorization"` and whose `event_type` is `"authorization.granted"`.
     AuthorizationGranted(RegistryEventAuthorizationGranted),
-    /// The arm `core/registry-event.json#/oneOf/19`.
+    /// An object whose `entity_type`, if present, is `"authorization"` and whose `event_type` is `"authorization.modified"`.
     AuthorizationModified(RegistryEventAuthorizationModified),
-    /// The arm `core/registry-event.json#/oneOf/18`.
+    /// An object whose `entity_type`, if present, is `"authorization"` and whose `event_type` is `"authorization.revoked"`.
     AuthorizationRevoked(RegistryEventAuthorizationRevoked),
-    /// The arm `core/registry-event.json#/oneOf/5`.
+    /// An object whose `entity_type`, if present, is `"collection"` and whose `event_type` is `"collection.created"`.
     CollectionCreated(RegistryEventCollectionCreated),
-    /// The arm `core/registry-event.json#/oneOf/7`.
+    /// An object whose `entity_type`, if present, is `"collection"` and whose `event_type` is `"collection.merged"`.
     CollectionMerged(RegistryEventCollectionMerged),
-    /// The arm `core/registry-event.json#/oneOf/8`.
+    /// An object whose `entity_type`, if present, is `"collection"` and whose `event_type` is `"collection.removed"`.
     CollectionRemoved(RegistryEventCollectionRemoved),
-    /// The arm `core/registry-event.json#/oneOf/6`.
+    /// An object whose `entity_type`, if present, is `"collection"` and whose `event_type` is `"collection.updated"`.
     CollectionUpdated(RegistryEventCollectionUpdated),
-    /// The arm `core/registry-event.json#/oneOf/0`.
+    /// An object whose `entity_type`, if present, is `"property"` and whose `event_type` is `"property.created"`.
     PropertyCreated(RegistryEventPropertyCreated),
-    /// The arm `core/registry-event.json#/oneOf/2`.
+    /// An object whose `entity_type`, if present, is `"property"` and whose `event_type` is `"property.merged"`.
     PropertyMerged(RegistryEventPropertyMerged),
-    /// The arm `core/registry-event.json#/oneOf/4`.
+    /// An object whose `entity_type`, if present, is `"property"` and whose `event_type` is `"property.reactivated"`.
     PropertyReactivated(RegistryEventPropertyReactivated),
-    /// The arm `core/registry-event.json#/oneOf/3`.
+    /// An object whose `entity_type`, if present, is `"property"` and whose `event_type` is `"property.stale"`.
     PropertyStale(RegistryEventPropertyStale),
-    /// The arm `core/registry-event.json#/oneOf/1`.
+    /// An object whose `entity_type`, if present, is `"property"` and whose `event_type` is `"property.updated"`.
     PropertyUpdated(RegistryEventPropertyUpdated),
-    /// The arm `core/registry-event.json#/oneOf/16`.
+    /// An object whose `entity_type`, if present, is `"publisher"` and whose `event_type` is `"publisher.adagents_changed"`.
     PublisherAdagentsChanged(RegistryEventPublisherAdagentsChanged),
-    /// The arm `core/registry-event.json#/oneOf/15`.
+    /// An object whose `entity_type`, if present, is `"publisher"` and whose `event_type` is `"publisher.adagents_discovered"`.
     PublisherAdagentsDiscovered(RegistryEventPublisherAdagentsDiscovered),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -433,6 +438,43 @@ rt::union!(RegistryEvent {
     18 => PublisherAdagentsChanged,
     19 => PublisherAdagentsDiscovered
 } else Other);
+rt::arms!(RegistryEvent {
+    AgentComplianceChanged: is_agent_compliance_changed as_agent_compliance_changed -> &RegistryEventAgentComplianceChanged,
+    AgentDiscovered: is_agent_discovered as_agent_discovered -> &RegistryEventAgentDiscovered,
+    AgentProfileUpdated: is_agent_profile_updated as_agent_profile_updated -> &RegistryEventAgentProfileUpdated,
+    AgentRemoved: is_agent_removed as_agent_removed -> &RegistryEventAgentRemoved,
+    AgentVerificationEarned: is_agent_verification_earned as_agent_verification_earned -> &RegistryEventAgentVerificationEarned,
+    AgentVerificationLost: is_agent_verification_lost as_agent_verification_lost -> &RegistryEventAgentVerificationLost,
+    AuthorizationGranted: is_authorization_granted as_authorization_granted -> &RegistryEventAuthorizationGranted,
+    AuthorizationModified: is_authorization_modified as_authorization_modified -> &RegistryEventAuthorizationModified,
+    AuthorizationRevoked: is_authorization_revoked as_authorization_revoked -> &RegistryEventAuthorizationRevoked,
+    CollectionCreated: is_collection_created as_collection_created -> &RegistryEventCollectionCreated,
+    CollectionMerged: is_collection_merged as_collection_merged -> &RegistryEventCollectionMerged,
+    CollectionRemoved: is_collection_removed as_collection_removed -> &RegistryEventCollectionRemoved,
+    CollectionUpdated: is_collection_updated as_collection_updated -> &RegistryEventCollectionUpdated,
+    PropertyCreated: is_property_created as_property_created -> &RegistryEventPropertyCreated,
+    PropertyMerged: is_property_merged as_property_merged -> &RegistryEventPropertyMerged,
+    PropertyReactivated: is_property_reactivated as_property_reactivated -> &RegistryEventPropertyReactivated,
+    PropertyStale: is_property_stale as_property_stale -> &RegistryEventPropertyStale,
+    PropertyUpdated: is_property_updated as_property_updated -> &RegistryEventPropertyUpdated,
+    PublisherAdagentsChanged: is_publisher_adagents_changed as_publisher_adagents_changed -> &RegistryEventPublisherAdagentsChanged,
+    PublisherAdagentsDiscovered: is_publisher_adagents_discovered as_publisher_adagents_discovered -> &RegistryEventPublisherAdagentsDiscovered,
+    Other: is_other as_other -> &Json
+});
+impl RegistryEvent {
+    /// The arm's `actor`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn actor(&self) -> &str { match self { Self::AgentComplianceChanged(arm) => arm.actor.as_str(), Self::AgentDiscovered(arm) => arm.actor.as_str(), Self::AgentProfileUpdated(arm) => arm.actor.as_str(), Self::AgentRemoved(arm) => arm.actor.as_str(), Self::AgentVerificationEarned(arm) => arm.actor.as_str(), Self::AgentVerificationLost(arm) => arm.actor.as_str(), Self::AuthorizationGranted(arm) => arm.actor.as_str(), Self::AuthorizationModified(arm) => arm.actor.as_str(), Self::AuthorizationRevoked(arm) => arm.actor.as_str(), Self::CollectionCreated(arm) => arm.actor.as_str(), Self::CollectionMerged(arm) => arm.actor.as_str(), Self::CollectionRemoved(arm) => arm.actor.as_str(), Self::CollectionUpdated(arm) => arm.actor.as_str(), Self::PropertyCreated(arm) => arm.actor.as_str(), Self::PropertyMerged(arm) => arm.actor.as_str(), Self::PropertyReactivated(arm) => arm.actor.as_str(), Self::PropertyStale(arm) => arm.actor.as_str(), Self::PropertyUpdated(arm) => arm.actor.as_str(), Self::PublisherAdagentsChanged(arm) => arm.actor.as_str(), Self::PublisherAdagentsDiscovered(arm) => arm.actor.as_str(), Self::Other(arm) => rt::unknown_text(arm, "actor").unwrap_or_default() } }
+    /// The arm's `created_at`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn created_at(&self) -> &str { match self { Self::AgentComplianceChanged(arm) => arm.created_at.as_str(), Self::AgentDiscovered(arm) => arm.created_at.as_str(), Self::AgentProfileUpdated(arm) => arm.created_at.as_str(), Self::AgentRemoved(arm) => arm.created_at.as_str(), Self::AgentVerificationEarned(arm) => arm.created_at.as_str(), Self::AgentVerificationLost(arm) => arm.created_at.as_str(), Self::AuthorizationGranted(arm) => arm.created_at.as_str(), Self::AuthorizationModified(arm) => arm.created_at.as_str(), Self::AuthorizationRevoked(arm) => arm.created_at.as_str(), Self::CollectionCreated(arm) => arm.created_at.as_str(), Self::CollectionMerged(arm) => arm.created_at.as_str(), Self::CollectionRemoved(arm) => arm.created_at.as_str(), Self::CollectionUpdated(arm) => arm.created_at.as_str(), Self::PropertyCreated(arm) => arm.created_at.as_str(), Self::PropertyMerged(arm) => arm.created_at.as_str(), Self::PropertyReactivated(arm) => arm.created_at.as_str(), Self::PropertyStale(arm) => arm.created_at.as_str(), Self::PropertyUpdated(arm) => arm.created_at.as_str(), Self::PublisherAdagentsChanged(arm) => arm.created_at.as_str(), Self::PublisherAdagentsDiscovered(arm) => arm.created_at.as_str(), Self::Other(arm) => rt::unknown_text(arm, "created_at").unwrap_or_default() } }
+    /// The arm's `entity_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn entity_id(&self) -> &str { match self { Self::AgentComplianceChanged(arm) => arm.entity_id.as_str(), Self::AgentDiscovered(arm) => arm.entity_id.as_str(), Self::AgentProfileUpdated(arm) => arm.entity_id.as_str(), Self::AgentRemoved(arm) => arm.entity_id.as_str(), Self::AgentVerificationEarned(arm) => arm.entity_id.as_str(), Self::AgentVerificationLost(arm) => arm.entity_id.as_str(), Self::AuthorizationGranted(arm) => arm.entity_id.as_str(), Self::AuthorizationModified(arm) => arm.entity_id.as_str(), Self::AuthorizationRevoked(arm) => arm.entity_id.as_str(), Self::CollectionCreated(arm) => arm.entity_id.as_str(), Self::CollectionMerged(arm) => arm.entity_id.as_str(), Self::CollectionRemoved(arm) => arm.entity_id.as_str(), Self::CollectionUpdated(arm) => arm.entity_id.as_str(), Self::PropertyCreated(arm) => arm.entity_id.as_str(), Self::PropertyMerged(arm) => arm.entity_id.as_str(), Self::PropertyReactivated(arm) => arm.entity_id.as_str(), Self::PropertyStale(arm) => arm.entity_id.as_str(), Self::PropertyUpdated(arm) => arm.entity_id.as_str(), Self::PublisherAdagentsChanged(arm) => arm.entity_id.as_str(), Self::PublisherAdagentsDiscovered(arm) => arm.entity_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "entity_id").unwrap_or_default() } }
+    /// The arm's `entity_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn entity_type(&self) -> &str { match self { Self::AgentComplianceChanged(_) => "agent", Self::AgentDiscovered(_) => "agent", Self::AgentProfileUpdated(_) => "agent", Self::AgentRemoved(_) => "agent", Self::AgentVerificationEarned(_) => "agent", Self::AgentVerificationLost(_) => "agent", Self::AuthorizationGranted(_) => "authorization", Self::AuthorizationModified(_) => "authorization", Self::AuthorizationRevoked(_) => "authorization", Self::CollectionCreated(_) => "collection", Self::CollectionMerged(_) => "collection", Self::CollectionRemoved(_) => "collection", Self::CollectionUpdated(_) => "collection", Self::PropertyCreated(_) => "property", Self::PropertyMerged(_) => "property", Self::PropertyReactivated(_) => "property", Self::PropertyStale(_) => "property", Self::PropertyUpdated(_) => "property", Self::PublisherAdagentsChanged(_) => "publisher", Self::PublisherAdagentsDiscovered(_) => "publisher", Self::Other(arm) => rt::unknown_text(arm, "entity_type").unwrap_or_default() } }
+    /// The arm's `event_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn event_id(&self) -> &str { match self { Self::AgentComplianceChanged(arm) => arm.event_id.as_str(), Self::AgentDiscovered(arm) => arm.event_id.as_str(), Self::AgentProfileUpdated(arm) => arm.event_id.as_str(), Self::AgentRemoved(arm) => arm.event_id.as_str(), Self::AgentVerificationEarned(arm) => arm.event_id.as_str(), Self::AgentVerificationLost(arm) => arm.event_id.as_str(), Self::AuthorizationGranted(arm) => arm.event_id.as_str(), Self::AuthorizationModified(arm) => arm.event_id.as_str(), Self::AuthorizationRevoked(arm) => arm.event_id.as_str(), Self::CollectionCreated(arm) => arm.event_id.as_str(), Self::CollectionMerged(arm) => arm.event_id.as_str(), Self::CollectionRemoved(arm) => arm.event_id.as_str(), Self::CollectionUpdated(arm) => arm.event_id.as_str(), Self::PropertyCreated(arm) => arm.event_id.as_str(), Self::PropertyMerged(arm) => arm.event_id.as_str(), Self::PropertyReactivated(arm) => arm.event_id.as_str(), Self::PropertyStale(arm) => arm.event_id.as_str(), Self::PropertyUpdated(arm) => arm.event_id.as_str(), Self::PublisherAdagentsChanged(arm) => arm.event_id.as_str(), Self::PublisherAdagentsDiscovered(arm) => arm.event_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "event_id").unwrap_or_default() } }
+    /// The arm's `event_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn event_type(&self) -> &str { match self { Self::AgentComplianceChanged(_) => "agent.compliance_changed", Self::AgentDiscovered(_) => "agent.discovered", Self::AgentProfileUpdated(_) => "agent.profile_updated", Self::AgentRemoved(_) => "agent.removed", Self::AgentVerificationEarned(_) => "agent.verification_earned", Self::AgentVerificationLost(_) => "agent.verification_lost", Self::AuthorizationGranted(_) => "authorization.granted", Self::AuthorizationModified(_) => "authorization.modified", Self::AuthorizationRevoked(_) => "authorization.revoked", Self::CollectionCreated(_) => "collection.created", Self::CollectionMerged(_) => "collection.merged", Self::CollectionRemoved(_) => "collection.removed", Self::CollectionUpdated(_) => "collection.updated", Self::PropertyCreated(_) => "property.created", Self::PropertyMerged(_) => "property.merged", Self::PropertyReactivated(_) => "property.reactivated", Self::PropertyStale(_) => "property.stale", Self::PropertyUpdated(_) => "property.updated", Self::PublisherAdagentsChanged(_) => "publisher.adagents_changed", Self::PublisherAdagentsDiscovered(_) => "publisher.adagents_discovered", Self::Other(arm) => rt::unknown_text(arm, "event_type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/12` in `core/registry-event.json`.
 ///
@@ -442,15 +484,15 @@ rt::union!(RegistryEvent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentComplianceChanged {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url`, `previous_status`, `current_status`, `tracks`, `storyboards_passing` and `storyboards_total`.
     pub payload: RegistryEventCompliancePayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -480,6 +522,9 @@ rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), 
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentComplianceChanged {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/9` in `core/registry-event.json`.
 ///
@@ -489,15 +534,15 @@ rt::object!(RegistryEventAgentComplianceChanged ["entity_type" = Text("agent"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentDiscovered {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventAgentProfilePayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -527,6 +572,9 @@ rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentDiscovered {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/agentProfilePayload` in `core/registry-event.json`.
 ///
@@ -536,37 +584,37 @@ rt::object!(RegistryEventAgentDiscovered ["entity_type" = Text("agent"), "event_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentProfilePayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub agent_url: Option<String>,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `category_taxonomy` on the wire.
+    /// Optional: null, or text.
     pub category_taxonomy: Option<Nullable<String>>,
-    /// `channels` on the wire.
+    /// Optional: a list, each item text.
     pub channels: Option<Vec<String>>,
-    /// `delivery_types` on the wire.
+    /// Optional: a list, each item text.
     pub delivery_types: Option<Vec<String>>,
-    /// `format_ids` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kinds` on the wire. No item repeats. Added in 3.2.
+    /// Optional: a list, each item one of 16 values. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `has_tmp` on the wire.
+    /// Optional: true or false.
     pub has_tmp: Option<bool>,
-    /// `markets` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: matches `^[A-Z]{2}$`.
     pub markets: Option<Vec<String>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `property_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub property_count: Option<Integer>,
-    /// `property_types` on the wire.
+    /// Optional: a list, each item text.
     pub property_types: Option<Vec<String>>,
-    /// `publisher_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub publisher_count: Option<Integer>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `type` on the wire.
+    /// Optional: one of 6 values. `type` on the wire.
     pub type_: Option<RegistryEventAgentProfilePayloadType>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -688,6 +736,27 @@ rt::object!(RegistryEventAgentProfilePayload [] {} {
     type_: "type",
     updated_at: "updated_at"
 } required: 0 conditional: 0);
+rt::lists!(RegistryEventAgentProfilePayload {
+    categories: categories -> &[String],
+    channels: channels -> &[String],
+    delivery_types: delivery_types -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    format_kinds: format_kinds -> &[CanonicalFormatKind],
+    markets: markets -> &[String],
+    property_types: property_types -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(RegistryEventAgentProfilePayload {
+    categories: with_categories_from,
+    channels: with_channels_from,
+    delivery_types: with_delivery_types_from,
+    markets: with_markets_from,
+    property_types: with_property_types_from,
+    tags: with_tags_from
+});
+rt::times!(RegistryEventAgentProfilePayload {
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/$defs/agentProfilePayload/properties/type` in `core/registry-event.json`.
 ///
@@ -720,6 +789,7 @@ rt::text_enum!(RegistryEventAgentProfilePayloadType {
     Signals: "signals",
     Unknown: "unknown"
 });
+rt::ordered!(RegistryEventAgentProfilePayloadType);
 
 /// The schema `/oneOf/11` in `core/registry-event.json`.
 ///
@@ -729,15 +799,15 @@ rt::text_enum!(RegistryEventAgentProfilePayloadType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentProfileUpdated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url`.
     pub payload: RegistryEventAgentProfileUpdatedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -767,6 +837,9 @@ rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "ev
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentProfileUpdated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/11/properties/payload` in `core/registry-event.json`.
 ///
@@ -776,39 +849,39 @@ rt::object!(RegistryEventAgentProfileUpdated ["entity_type" = Text("agent"), "ev
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentProfileUpdatedPayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `category_taxonomy` on the wire.
+    /// Optional: null, or text.
     pub category_taxonomy: Option<Nullable<String>>,
-    /// `changed_fields` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub changed_fields: Option<Vec<String>>,
-    /// `channels` on the wire.
+    /// Optional: a list, each item text.
     pub channels: Option<Vec<String>>,
-    /// `delivery_types` on the wire.
+    /// Optional: a list, each item text.
     pub delivery_types: Option<Vec<String>>,
-    /// `format_ids` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kinds` on the wire. No item repeats. Added in 3.2.
+    /// Optional: a list, each item one of 16 values. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `has_tmp` on the wire.
+    /// Optional: true or false.
     pub has_tmp: Option<bool>,
-    /// `markets` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: matches `^[A-Z]{2}$`.
     pub markets: Option<Vec<String>>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `property_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub property_count: Option<Integer>,
-    /// `property_types` on the wire.
+    /// Optional: a list, each item text.
     pub property_types: Option<Vec<String>>,
-    /// `publisher_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub publisher_count: Option<Integer>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `type` on the wire.
+    /// Optional: one of 6 values. `type` on the wire.
     pub type_: Option<RegistryEventAgentProfilePayloadType>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -927,6 +1000,29 @@ rt::object!(RegistryEventAgentProfileUpdatedPayload [] {
     type_: "type",
     updated_at: "updated_at"
 } required: 1 conditional: 0);
+rt::lists!(RegistryEventAgentProfileUpdatedPayload {
+    categories: categories -> &[String],
+    changed_fields: changed_fields -> &[String],
+    channels: channels -> &[String],
+    delivery_types: delivery_types -> &[String],
+    format_ids: format_ids -> &[FormatId],
+    format_kinds: format_kinds -> &[CanonicalFormatKind],
+    markets: markets -> &[String],
+    property_types: property_types -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(RegistryEventAgentProfileUpdatedPayload {
+    categories: with_categories_from,
+    changed_fields: with_changed_fields_from,
+    channels: with_channels_from,
+    delivery_types: with_delivery_types_from,
+    markets: with_markets_from,
+    property_types: with_property_types_from,
+    tags: with_tags_from
+});
+rt::times!(RegistryEventAgentProfileUpdatedPayload {
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/10` in `core/registry-event.json`.
 ///
@@ -936,15 +1032,15 @@ rt::object!(RegistryEventAgentProfileUpdatedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentRemoved {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url`.
     pub payload: RegistryEventAgentRemovedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -974,6 +1070,9 @@ rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_typ
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentRemoved {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/10/properties/payload` in `core/registry-event.json`.
 ///
@@ -983,9 +1082,9 @@ rt::object!(RegistryEventAgentRemoved ["entity_type" = Text("agent"), "event_typ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentRemovedPayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `removed_from_publishers` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub removed_from_publishers: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1011,6 +1110,12 @@ rt::object!(RegistryEventAgentRemovedPayload [] {
 } {
     removed_from_publishers: "removed_from_publishers"
 } required: 1 conditional: 0);
+rt::lists!(RegistryEventAgentRemovedPayload {
+    removed_from_publishers: removed_from_publishers -> &[String]
+});
+rt::text_lists!(RegistryEventAgentRemovedPayload {
+    removed_from_publishers: with_removed_from_publishers_from
+});
 
 /// The schema `/oneOf/13` in `core/registry-event.json`.
 ///
@@ -1020,15 +1125,15 @@ rt::object!(RegistryEventAgentRemovedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentVerificationEarned {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url`, `role` and `verified_specialisms`.
     pub payload: RegistryEventAgentVerificationEarnedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1058,6 +1163,9 @@ rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"),
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentVerificationEarned {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/13/properties/payload` in `core/registry-event.json`.
 ///
@@ -1067,15 +1175,15 @@ rt::object!(RegistryEventAgentVerificationEarned ["entity_type" = Text("agent"),
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentVerificationEarnedPayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `role` on the wire.
+    /// Required: one of 7 values.
     pub role: AdcpProtocol,
-    /// `verified_specialisms` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub verified_specialisms: Vec<String>,
-    /// `adcp_version` on the wire.
+    /// Optional: text.
     pub adcp_version: Option<String>,
-    /// `grading_profile` on the wire. Added in 3.2.
+    /// Optional: the value `legacy` or `spec`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub grading_profile: Option<
         RegistryEventAgentVerificationEarnedPayloadGradingProfile,
     >,
@@ -1117,6 +1225,9 @@ rt::object!(RegistryEventAgentVerificationEarnedPayload [] {
     adcp_version: "adcp_version",
     grading_profile: "grading_profile"
 } required: 3 conditional: 0);
+rt::text_lists!(RegistryEventAgentVerificationEarnedPayload {
+    verified_specialisms: with_verified_specialisms_from
+});
 
 /// The schema `/oneOf/13/properties/payload/properties/grading_profile` in `core/registry-event.json`.
 ///
@@ -1137,6 +1248,9 @@ rt::text_enum!(RegistryEventAgentVerificationEarnedPayloadGradingProfile {
     Legacy: "legacy",
     Spec: "spec"
 });
+rt::ordered!(RegistryEventAgentVerificationEarnedPayloadGradingProfile);
+impl From<RegistryEventAgentVerificationLostPayloadGradingProfile> for RegistryEventAgentVerificationEarnedPayloadGradingProfile { #[inline] fn from(twin: RegistryEventAgentVerificationLostPayloadGradingProfile) -> Self { Self::from(twin.as_str()) } }
+impl From<VerificationTokenGradingProfile> for RegistryEventAgentVerificationEarnedPayloadGradingProfile { #[inline] fn from(twin: VerificationTokenGradingProfile) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/14` in `core/registry-event.json`.
 ///
@@ -1146,15 +1260,15 @@ rt::text_enum!(RegistryEventAgentVerificationEarnedPayloadGradingProfile {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentVerificationLost {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url`, `role` and `reason`.
     pub payload: RegistryEventAgentVerificationLostPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1184,6 +1298,9 @@ rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAgentVerificationLost {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/14/properties/payload` in `core/registry-event.json`.
 ///
@@ -1193,15 +1310,15 @@ rt::object!(RegistryEventAgentVerificationLost ["entity_type" = Text("agent"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAgentVerificationLostPayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `role` on the wire.
+    /// Required: one of 7 values.
     pub role: AdcpProtocol,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `adcp_version` on the wire.
+    /// Optional: text.
     pub adcp_version: Option<String>,
-    /// `grading_profile` on the wire. Added in 3.2.
+    /// Optional: the value `legacy` or `spec`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub grading_profile: Option<RegistryEventAgentVerificationLostPayloadGradingProfile>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1261,6 +1378,9 @@ rt::text_enum!(RegistryEventAgentVerificationLostPayloadGradingProfile {
     Legacy: "legacy",
     Spec: "spec"
 });
+rt::ordered!(RegistryEventAgentVerificationLostPayloadGradingProfile);
+impl From<RegistryEventAgentVerificationEarnedPayloadGradingProfile> for RegistryEventAgentVerificationLostPayloadGradingProfile { #[inline] fn from(twin: RegistryEventAgentVerificationEarnedPayloadGradingProfile) -> Self { Self::from(twin.as_str()) } }
+impl From<VerificationTokenGradingProfile> for RegistryEventAgentVerificationLostPayloadGradingProfile { #[inline] fn from(twin: VerificationTokenGradingProfile) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/17` in `core/registry-event.json`.
 ///
@@ -1270,15 +1390,15 @@ rt::text_enum!(RegistryEventAgentVerificationLostPayloadGradingProfile {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAuthorizationGranted {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url` and `publisher_domain`.
     pub payload: RegistryEventAuthorizationPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1308,6 +1428,9 @@ rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorizati
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAuthorizationGranted {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/19` in `core/registry-event.json`.
 ///
@@ -1317,15 +1440,15 @@ rt::object!(RegistryEventAuthorizationGranted ["entity_type" = Text("authorizati
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAuthorizationModified {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url` and `publisher_domain`.
     pub payload: RegistryEventAuthorizationPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1355,6 +1478,9 @@ rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorizat
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAuthorizationModified {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/authorizationPayload` in `core/registry-event.json`.
 ///
@@ -1364,63 +1490,63 @@ rt::object!(RegistryEventAuthorizationModified ["entity_type" = Text("authorizat
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAuthorizationPayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `agent_url_canonical` on the wire.
+    /// Optional: text.
     pub agent_url_canonical: Option<String>,
-    /// `authorization_type` on the wire.
+    /// Optional: one of 6 values.
     pub authorization_type: Option<RegistryEventAuthorizationPayloadAuthorizationType>,
-    /// `authorized_for` on the wire.
+    /// Optional: null, or text.
     pub authorized_for: Option<Nullable<String>>,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub created_at: Option<Nullable<String>>,
-    /// `created_by` on the wire.
+    /// Optional: null, or text.
     pub created_by: Option<Nullable<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<RegistryEventAuthorizationPayloadDelegationType>,
-    /// `disputed` on the wire.
+    /// Optional: true or false.
     pub disputed: Option<bool>,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `evidence` on the wire.
+    /// Optional: the value `adagents_json`, `agent_claim`, `community` or `override`.
     pub evidence: Option<RegistryEventAuthorizationPayloadEvidence>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub expires_at: Option<Nullable<String>>,
-    /// `id` on the wire.
+    /// Optional: text.
     pub id: Option<String>,
-    /// `override_applied` on the wire.
+    /// Optional: true or false.
     pub override_applied: Option<bool>,
-    /// `override_reason` on the wire.
+    /// Optional: null, or text.
     pub override_reason: Option<Nullable<String>>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Option<Vec<Property>>,
-    /// `property_id_slug` on the wire.
+    /// Optional: null, or text.
     pub property_id_slug: Option<Nullable<String>>,
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Option<Vec<String>>,
-    /// `property_rid` on the wire.
+    /// Optional: null, or text.
     pub property_rid: Option<Nullable<String>>,
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Option<Vec<String>>,
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `All`, `ById` or `ByTag`. At least 1 item.
     pub publisher_properties: Option<Vec<PublisherPropertySelector>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub updated_at: Option<Nullable<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1619,6 +1745,31 @@ rt::object!(RegistryEventAuthorizationPayload [] {
     signing_keys: "signing_keys",
     updated_at: "updated_at"
 } required: 2 conditional: 0);
+rt::lists!(RegistryEventAuthorizationPayload {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    properties: properties -> &[Property],
+    property_ids: property_ids -> &[String],
+    property_tags: property_tags -> &[String],
+    publisher_properties: publisher_properties -> &[PublisherPropertySelector],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(RegistryEventAuthorizationPayload {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from,
+    property_ids: with_property_ids_from,
+    property_tags: with_property_tags_from
+});
+rt::times!(RegistryEventAuthorizationPayload {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/$defs/authorizationPayload/properties/authorization_type` in `core/registry-event.json`.
 ///
@@ -1651,6 +1802,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadAuthorizationType {
     SignalIds: "signal_ids",
     SignalTags: "signal_tags"
 });
+rt::ordered!(RegistryEventAuthorizationPayloadAuthorizationType);
 
 /// The schema `/$defs/authorizationPayload/properties/delegation_type` in `core/registry-event.json`.
 ///
@@ -1674,6 +1826,11 @@ rt::text_enum!(RegistryEventAuthorizationPayloadDelegationType {
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(RegistryEventAuthorizationPayloadDelegationType);
+impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType) -> Self { Self::from(twin.as_str()) } }
+impl From<AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType> for RegistryEventAuthorizationPayloadDelegationType { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/$defs/authorizationPayload/properties/evidence` in `core/registry-event.json`.
 ///
@@ -1700,6 +1857,7 @@ rt::text_enum!(RegistryEventAuthorizationPayloadEvidence {
     Community: "community",
     Override: "override"
 });
+rt::ordered!(RegistryEventAuthorizationPayloadEvidence);
 
 /// The schema `/oneOf/18` in `core/registry-event.json`.
 ///
@@ -1709,15 +1867,15 @@ rt::text_enum!(RegistryEventAuthorizationPayloadEvidence {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventAuthorizationRevoked {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `agent_url` and `publisher_domain`.
     pub payload: RegistryEventAuthorizationPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1747,6 +1905,9 @@ rt::object!(RegistryEventAuthorizationRevoked ["entity_type" = Text("authorizati
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventAuthorizationRevoked {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/classification` in `core/registry-event.json`.
 ///
@@ -1776,6 +1937,7 @@ rt::text_enum!(RegistryEventClassification {
     PublisherMask: "publisher_mask",
     Unclassified: "unclassified"
 });
+rt::ordered!(RegistryEventClassification);
 
 /// The schema `/oneOf/5` in `core/registry-event.json`.
 ///
@@ -1785,15 +1947,15 @@ rt::text_enum!(RegistryEventClassification {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionCreated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventCollectionPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1823,6 +1985,9 @@ rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), 
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventCollectionCreated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/collectionIdentifier` in `core/registry-event.json`.
 ///
@@ -1832,11 +1997,11 @@ rt::object!(RegistryEventCollectionCreated ["entity_type" = Text("collection"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionIdentifier {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `type` on the wire.
+    /// Required: one of 24 values. `type` on the wire. Loss class towards 3.1: informative in responses.
     pub type_: DistributionIdentifierType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1869,15 +2034,15 @@ rt::object!(RegistryEventCollectionIdentifier [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionMerged {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `alias_rid` and `canonical_rid`.
     pub payload: RegistryEventCollectionMergedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1907,6 +2072,9 @@ rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventCollectionMerged {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/7/properties/payload` in `core/registry-event.json`.
 ///
@@ -1916,11 +2084,11 @@ rt::object!(RegistryEventCollectionMerged ["entity_type" = Text("collection"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionMergedPayload {
-    /// `alias_rid` on the wire.
+    /// Required: text.
     pub alias_rid: String,
-    /// `canonical_rid` on the wire.
+    /// Required: text.
     pub canonical_rid: String,
-    /// `evidence` on the wire.
+    /// Optional: text.
     pub evidence: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1945,6 +2113,7 @@ rt::object!(RegistryEventCollectionMergedPayload [] {
 } {
     evidence: "evidence"
 } required: 2 conditional: 0);
+impl From<RegistryEventPropertyMergedPayload> for RegistryEventCollectionMergedPayload { #[inline] fn from(twin: RegistryEventPropertyMergedPayload) -> Self { Self { alias_rid: twin.alias_rid, canonical_rid: twin.canonical_rid, evidence: twin.evidence, extra: twin.extra } } }
 
 /// The schema `/$defs/collectionPayload` in `core/registry-event.json`.
 ///
@@ -1954,25 +2123,25 @@ rt::object!(RegistryEventCollectionMergedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionPayload {
-    /// `changed_fields` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub changed_fields: Option<Vec<String>>,
-    /// `collection` on the wire.
+    /// Optional: an object with `collection_id` and `name`.
     pub collection: Option<Collection>,
-    /// `collection_id` on the wire.
+    /// Optional: null, or text.
     pub collection_id: Option<Nullable<String>>,
-    /// `collection_rid` on the wire.
+    /// Optional: text.
     pub collection_rid: Option<String>,
-    /// `identifiers` on the wire.
+    /// Optional: a list, each item an object with `publisher_domain`, `type` and `value`.
     pub identifiers: Option<Vec<RegistryEventCollectionIdentifier>>,
-    /// `kind` on the wire.
+    /// Optional: null, or the value `channel`, `event_series`, `publication`, `rotation` or `series`. Loss class towards 3.1: informative in responses.
     pub kind: Option<Nullable<CollectionKind>>,
-    /// `name` on the wire.
+    /// Optional: null, or text.
     pub name: Option<Nullable<String>>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `source` on the wire.
+    /// Optional: the value `authoritative`, `contributed` or `enriched`.
     pub source: Option<RegistryEventPropertySource>,
-    /// `status` on the wire.
+    /// Optional: the value `active`, `removed` or `stale`.
     pub status: Option<RegistryEventCollectionPayloadStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2058,6 +2227,13 @@ rt::object!(RegistryEventCollectionPayload [] {} {
     source: "source",
     status: "status"
 } required: 0 conditional: 0);
+rt::lists!(RegistryEventCollectionPayload {
+    changed_fields: changed_fields -> &[String],
+    identifiers: identifiers -> &[RegistryEventCollectionIdentifier]
+});
+rt::text_lists!(RegistryEventCollectionPayload {
+    changed_fields: with_changed_fields_from
+});
 
 /// The schema `/$defs/collectionPayload/properties/status` in `core/registry-event.json`.
 ///
@@ -2081,6 +2257,7 @@ rt::text_enum!(RegistryEventCollectionPayloadStatus {
     Removed: "removed",
     Stale: "stale"
 });
+rt::ordered!(RegistryEventCollectionPayloadStatus);
 
 /// The schema `/oneOf/8` in `core/registry-event.json`.
 ///
@@ -2090,15 +2267,15 @@ rt::text_enum!(RegistryEventCollectionPayloadStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionRemoved {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventCollectionPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2128,6 +2305,9 @@ rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), 
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventCollectionRemoved {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/6` in `core/registry-event.json`.
 ///
@@ -2137,15 +2317,15 @@ rt::object!(RegistryEventCollectionRemoved ["entity_type" = Text("collection"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCollectionUpdated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventCollectionPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2175,6 +2355,9 @@ rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), 
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventCollectionUpdated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/compliancePayload` in `core/registry-event.json`.
 ///
@@ -2184,21 +2367,21 @@ rt::object!(RegistryEventCollectionUpdated ["entity_type" = Text("collection"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCompliancePayload {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `previous_status` on the wire.
+    /// Required: the value `degraded`, `failing`, `passing` or `unknown`.
     pub previous_status: RegistryEventComplianceStatus,
-    /// `current_status` on the wire.
+    /// Required: the value `degraded`, `failing`, `passing` or `unknown`.
     pub current_status: RegistryEventComplianceStatus,
-    /// `tracks` on the wire.
+    /// Required: a map, each value one of 8 values.
     pub tracks: Map<RegistryEventCompliancePayloadTracksEntry>,
-    /// `storyboards_passing` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub storyboards_passing: Integer,
-    /// `storyboards_total` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub storyboards_total: Integer,
-    /// `headline` on the wire.
+    /// Optional: null, or text.
     pub headline: Option<Nullable<String>>,
-    /// `storyboards` on the wire.
+    /// Optional: a list, each item an object with `storyboard_id` and `status`.
     pub storyboards: Option<Vec<RegistryEventCompliancePayloadStoryboard>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2247,6 +2430,9 @@ rt::object!(RegistryEventCompliancePayload [] {
     headline: "headline",
     storyboards: "storyboards"
 } required: 6 conditional: 0);
+rt::lists!(RegistryEventCompliancePayload {
+    storyboards: storyboards -> &[RegistryEventCompliancePayloadStoryboard]
+});
 
 /// The schema `/$defs/compliancePayload/properties/storyboards/items` in `core/registry-event.json`.
 ///
@@ -2256,13 +2442,13 @@ rt::object!(RegistryEventCompliancePayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventCompliancePayloadStoryboard {
-    /// `storyboard_id` on the wire.
+    /// Required: text.
     pub storyboard_id: String,
-    /// `status` on the wire.
+    /// Required: one of 7 values.
     pub status: RegistryEventStoryboardStatus,
-    /// `steps_passed` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub steps_passed: Option<Integer>,
-    /// `steps_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub steps_total: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2334,6 +2520,7 @@ rt::text_enum!(RegistryEventCompliancePayloadTracksEntry {
     Unknown: "unknown",
     Warning: "warning"
 });
+rt::ordered!(RegistryEventCompliancePayloadTracksEntry);
 
 /// The schema `/$defs/complianceStatus` in `core/registry-event.json`.
 ///
@@ -2360,6 +2547,7 @@ rt::text_enum!(RegistryEventComplianceStatus {
     Passing: "passing",
     Unknown: "unknown"
 });
+rt::ordered!(RegistryEventComplianceStatus);
 
 /// The schema `/oneOf/0` in `core/registry-event.json`.
 ///
@@ -2369,15 +2557,15 @@ rt::text_enum!(RegistryEventComplianceStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyCreated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventPropertyPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2407,6 +2595,9 @@ rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "eve
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPropertyCreated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/2` in `core/registry-event.json`.
 ///
@@ -2416,15 +2607,15 @@ rt::object!(RegistryEventPropertyCreated ["entity_type" = Text("property"), "eve
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyMerged {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `alias_rid` and `canonical_rid`.
     pub payload: RegistryEventPropertyMergedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2454,6 +2645,9 @@ rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "even
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPropertyMerged {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/2/properties/payload` in `core/registry-event.json`.
 ///
@@ -2463,11 +2657,11 @@ rt::object!(RegistryEventPropertyMerged ["entity_type" = Text("property"), "even
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyMergedPayload {
-    /// `alias_rid` on the wire.
+    /// Required: text.
     pub alias_rid: String,
-    /// `canonical_rid` on the wire.
+    /// Required: text.
     pub canonical_rid: String,
-    /// `evidence` on the wire.
+    /// Optional: text.
     pub evidence: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2492,6 +2686,7 @@ rt::object!(RegistryEventPropertyMergedPayload [] {
 } {
     evidence: "evidence"
 } required: 2 conditional: 0);
+impl From<RegistryEventCollectionMergedPayload> for RegistryEventPropertyMergedPayload { #[inline] fn from(twin: RegistryEventCollectionMergedPayload) -> Self { Self { alias_rid: twin.alias_rid, canonical_rid: twin.canonical_rid, evidence: twin.evidence, extra: twin.extra } } }
 
 /// The schema `/$defs/propertyPayload` in `core/registry-event.json`.
 ///
@@ -2501,19 +2696,19 @@ rt::object!(RegistryEventPropertyMergedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyPayload {
-    /// `changed_fields` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub changed_fields: Option<Vec<String>>,
-    /// `classification` on the wire.
+    /// Optional: the value `ad_infra`, `network`, `property`, `publisher_mask` or `unclassified`.
     pub classification: Option<RegistryEventClassification>,
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Option<Vec<Identifier>>,
-    /// `property` on the wire.
+    /// Optional: an object with `property_type`, `name` and `identifiers`.
     pub property: Option<Property>,
-    /// `property_rid` on the wire.
+    /// Optional: text.
     pub property_rid: Option<String>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `source` on the wire.
+    /// Optional: the value `authoritative`, `contributed` or `enriched`.
     pub source: Option<RegistryEventPropertySource>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2578,6 +2773,13 @@ rt::object!(RegistryEventPropertyPayload [] {} {
     publisher_domain: "publisher_domain",
     source: "source"
 } required: 0 conditional: 0);
+rt::lists!(RegistryEventPropertyPayload {
+    changed_fields: changed_fields -> &[String],
+    identifiers: identifiers -> &[Identifier]
+});
+rt::text_lists!(RegistryEventPropertyPayload {
+    changed_fields: with_changed_fields_from
+});
 
 /// The schema `/oneOf/4` in `core/registry-event.json`.
 ///
@@ -2587,15 +2789,15 @@ rt::object!(RegistryEventPropertyPayload [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyReactivated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `property_rid`.
     pub payload: RegistryEventPropertyReactivatedPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2625,6 +2827,9 @@ rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), 
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPropertyReactivated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/4/properties/payload` in `core/registry-event.json`.
 ///
@@ -2634,21 +2839,21 @@ rt::object!(RegistryEventPropertyReactivated ["entity_type" = Text("property"), 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyReactivatedPayload {
-    /// `property_rid` on the wire.
+    /// Required: text.
     pub property_rid: String,
-    /// `changed_fields` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub changed_fields: Option<Vec<String>>,
-    /// `classification` on the wire.
+    /// Optional: the value `ad_infra`, `network`, `property`, `publisher_mask` or `unclassified`.
     pub classification: Option<RegistryEventClassification>,
-    /// `identifiers` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub identifiers: Option<Vec<Identifier>>,
-    /// `property` on the wire.
+    /// Optional: an object with `property_type`, `name` and `identifiers`.
     pub property: Option<Property>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `reactivated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub reactivated_at: Option<String>,
-    /// `source` on the wire.
+    /// Optional: the value `authoritative`, `contributed` or `enriched`.
     pub source: Option<RegistryEventPropertySource>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2710,6 +2915,16 @@ rt::object!(RegistryEventPropertyReactivatedPayload [] {
     reactivated_at: "reactivated_at",
     source: "source"
 } required: 1 conditional: 0);
+rt::lists!(RegistryEventPropertyReactivatedPayload {
+    changed_fields: changed_fields -> &[String],
+    identifiers: identifiers -> &[Identifier]
+});
+rt::text_lists!(RegistryEventPropertyReactivatedPayload {
+    changed_fields: with_changed_fields_from
+});
+rt::times!(RegistryEventPropertyReactivatedPayload {
+    reactivated_at "reactivated_at": with_reactivated_at_from(rt::Timestamp) reactivated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/$defs/propertySource` in `core/registry-event.json`.
 ///
@@ -2733,6 +2948,7 @@ rt::text_enum!(RegistryEventPropertySource {
     Contributed: "contributed",
     Enriched: "enriched"
 });
+rt::ordered!(RegistryEventPropertySource);
 
 /// The schema `/oneOf/3` in `core/registry-event.json`.
 ///
@@ -2742,15 +2958,15 @@ rt::text_enum!(RegistryEventPropertySource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyStale {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `property_rid`.
     pub payload: RegistryEventPropertyStalePayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2780,6 +2996,9 @@ rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPropertyStale {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/3/properties/payload` in `core/registry-event.json`.
 ///
@@ -2789,11 +3008,11 @@ rt::object!(RegistryEventPropertyStale ["entity_type" = Text("property"), "event
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyStalePayload {
-    /// `property_rid` on the wire.
+    /// Required: text.
     pub property_rid: String,
-    /// `last_resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_resolved_at: Option<String>,
-    /// `reason` on the wire.
+    /// Optional: text.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2822,6 +3041,9 @@ rt::object!(RegistryEventPropertyStalePayload [] {
     last_resolved_at: "last_resolved_at",
     reason: "reason"
 } required: 1 conditional: 0);
+rt::times!(RegistryEventPropertyStalePayload {
+    last_resolved_at "last_resolved_at": with_last_resolved_at_from(rt::Timestamp) last_resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `core/registry-event.json`.
 ///
@@ -2831,15 +3053,15 @@ rt::object!(RegistryEventPropertyStalePayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPropertyUpdated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventPropertyPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2869,6 +3091,9 @@ rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "eve
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPropertyUpdated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/16` in `core/registry-event.json`.
 ///
@@ -2878,15 +3103,15 @@ rt::object!(RegistryEventPropertyUpdated ["entity_type" = Text("property"), "eve
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPublisherAdagentsChanged {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventPublisherAdagentsPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2916,6 +3141,9 @@ rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publish
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPublisherAdagentsChanged {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/15` in `core/registry-event.json`.
 ///
@@ -2925,15 +3153,15 @@ rt::object!(RegistryEventPublisherAdagentsChanged ["entity_type" = Text("publish
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPublisherAdagentsDiscovered {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object.
     pub payload: RegistryEventPublisherAdagentsPayload,
-    /// `actor` on the wire.
+    /// Required: text.
     pub actor: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2963,6 +3191,9 @@ rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publ
     actor: "actor",
     created_at: "created_at"
 } {} required: 5 conditional: 0);
+rt::times!(RegistryEventPublisherAdagentsDiscovered {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/$defs/publisherAdagentsPayload` in `core/registry-event.json`.
 ///
@@ -2972,35 +3203,35 @@ rt::object!(RegistryEventPublisherAdagentsDiscovered ["entity_type" = Text("publ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RegistryEventPublisherAdagentsPayload {
-    /// `agent_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub agent_count: Option<Integer>,
-    /// `agents_added` on the wire.
+    /// Optional: a list, each item text. Each item: a URI.
     pub agents_added: Option<Vec<String>>,
-    /// `agents_removed` on the wire.
+    /// Optional: a list, each item text. Each item: a URI.
     pub agents_removed: Option<Vec<String>>,
-    /// `changed_fields` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub changed_fields: Option<Vec<String>>,
-    /// `collection_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub collection_count: Option<Integer>,
-    /// `discovery_method` on the wire.
+    /// Optional: text.
     pub discovery_method: Option<String>,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. **Deprecated.**
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. **Deprecated** since 3.2.
     pub domain: Option<String>,
-    /// `format_count` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a whole number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub format_count: Option<Integer>,
-    /// `manager_domain` on the wire.
+    /// Optional: null, or text.
     pub manager_domain: Option<Nullable<String>>,
-    /// `placement_count` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a whole number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub placement_count: Option<Integer>,
-    /// `properties_added` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub properties_added: Option<Integer>,
-    /// `properties_removed` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub properties_removed: Option<Integer>,
-    /// `property_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub property_count: Option<Integer>,
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: Option<String>,
-    /// `source` on the wire.
+    /// Optional: text.
     pub source: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3110,6 +3341,16 @@ rt::object!(RegistryEventPublisherAdagentsPayload [] {} {
     publisher_domain: "publisher_domain",
     source: "source"
 } required: 0 conditional: 0);
+rt::lists!(RegistryEventPublisherAdagentsPayload {
+    agents_added: agents_added -> &[String],
+    agents_removed: agents_removed -> &[String],
+    changed_fields: changed_fields -> &[String]
+});
+rt::text_lists!(RegistryEventPublisherAdagentsPayload {
+    agents_added: with_agents_added_from,
+    agents_removed: with_agents_removed_from,
+    changed_fields: with_changed_fields_from
+});
 
 /// The schema `/$defs/storyboardStatus` in `core/registry-event.json`.
 ///
@@ -3145,3 +3386,4 @@ rt::text_enum!(RegistryEventStoryboardStatus {
     Unknown: "unknown",
     Untested: "untested"
 });
+rt::ordered!(RegistryEventStoryboardStatus);

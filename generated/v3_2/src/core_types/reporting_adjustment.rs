@@ -2,33 +2,34 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::date_range::DateRange;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
 
 /// The schema `core/reporting-adjustment.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingAdjustment {
-    /// `reporting_adjustment_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_adjustment_id: String,
-    /// `adjusts_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub adjusts_reporting_revision_id: String,
-    /// `reason_code` on the wire.
+    /// Required: one of 6 values.
     pub reason_code: ReportingAdjustmentReasonCode,
-    /// `accounting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub accounting_period: ReportingAdjustmentAccountingPeriod,
-    /// `control_total_deltas` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the form `Decimal` or `Integer`. At least 1 item, no item twice.
     pub control_total_deltas: Vec<ReportingControlTotal>,
-    /// `correction_observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub correction_observed_at: String,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `canonical_adjustment_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Optional: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub canonical_adjustment_sha256: Option<String>,
-    /// `reason_detail` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1024 characters.
     pub reason_detail: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -77,6 +78,10 @@ rt::object!(ReportingAdjustment [] {
     canonical_adjustment_sha256: "canonical_adjustment_sha256",
     reason_detail: "reason_detail"
 } required: 7 conditional: 0);
+rt::times!(ReportingAdjustment {
+    correction_observed_at "correction_observed_at": with_correction_observed_at_from(rt::Timestamp) correction_observed_at_as_timestamp -> rt::Timestamp,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/accounting_period` in `core/reporting-adjustment.json`.
 ///
@@ -86,9 +91,9 @@ rt::object!(ReportingAdjustment [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingAdjustmentAccountingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -106,6 +111,11 @@ rt::object!(ReportingAdjustmentAccountingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(ReportingAdjustmentAccountingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for ReportingAdjustmentAccountingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/reason_code` in `core/reporting-adjustment.json`.
 ///
@@ -138,3 +148,4 @@ rt::text_enum!(ReportingAdjustmentReasonCode {
     OtherValue: "other",
     SourceCorrection: "source_correction"
 });
+rt::ordered!(ReportingAdjustmentReasonCode);

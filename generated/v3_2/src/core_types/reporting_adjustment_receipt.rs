@@ -2,32 +2,33 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_receipt::ReportingReceiptStatus;
 
 /// The schema `core/reporting-adjustment-receipt.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-adjustment-receipt.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingAdjustmentReceipt {
-    /// `reporting_receipt_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_receipt_id: String,
-    /// `reporting_adjustment_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_adjustment_id: String,
-    /// `adjusts_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub adjusts_reporting_revision_id: String,
-    /// `status` on the wire.
+    /// Required: the value `accepted` or `rejected`.
     pub status: ReportingAdjustmentReceiptStatus,
-    /// `observed_adjustment_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub observed_adjustment_sha256: String,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `received_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub received_at: Option<String>,
-    /// `rejection_codes` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character, at most 128 characters, matches `^[A-Z][A-Z0-9_]*$`.
     pub rejection_codes: Option<Vec<String>>,
-    /// `supersedes_reporting_receipt_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Optional: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub supersedes_reporting_receipt_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,6 +83,16 @@ rt::object!(ReportingAdjustmentReceipt [] {
     rejection_codes: "rejection_codes",
     supersedes_reporting_receipt_id: "supersedes_reporting_receipt_id"
 } required: 6 conditional: 0);
+rt::lists!(ReportingAdjustmentReceipt {
+    rejection_codes: rejection_codes -> &[String]
+});
+rt::text_lists!(ReportingAdjustmentReceipt {
+    rejection_codes: with_rejection_codes_from
+});
+rt::times!(ReportingAdjustmentReceipt {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp,
+    received_at "received_at": with_received_at_from(rt::Timestamp) received_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/status` in `core/reporting-adjustment-receipt.json`.
 ///
@@ -102,3 +113,5 @@ rt::text_enum!(ReportingAdjustmentReceiptStatus {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(ReportingAdjustmentReceiptStatus);
+impl From<ReportingReceiptStatus> for ReportingAdjustmentReceiptStatus { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }

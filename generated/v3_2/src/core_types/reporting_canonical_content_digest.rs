@@ -5,19 +5,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-canonical-content-digest.json`.
 ///
-/// Its `algorithm` is always `"sha256"`. Added in 3.2.
+/// Its `algorithm` is always `"sha256"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-canonical-content-digest.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalContentDigest {
-    /// `value` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The digest itself. Matches `^[A-Fa-f0-9]{64}$`.
     pub value: String,
-    /// `canonicalization_id` on the wire. `maxLength` 128. `minLength` 1.
+    /// The rules by which rows are made canonical. At least 1 character, at most 128 characters.
     pub canonicalization_id: String,
-    /// `canonicalization_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where those rules are published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub canonicalization_uri: String,
-    /// `canonicalization_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of those rules. Matches `^[A-Fa-f0-9]{64}$`.
     pub canonicalization_sha256: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,17 +5,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-canonicalization-contract.json`.
 ///
-/// Its `algorithm` is always `"adcp_jcs_rows_v1"`. Its `contract_version` is always `"1.0"`. Its `media_type` is always `"application/vnd.adcp.reporting-canonicalization+json"`. Added in 3.2.
+/// Its `algorithm` is always `"adcp_jcs_rows_v1"`. Its `contract_version` is always `"1.0"`. Its `media_type` is always `"application/vnd.adcp.reporting-canonicalization+json"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-canonicalization-contract.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalizationContract {
-    /// `schema_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub schema_sha256: String,
-    /// `primary_keys` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character, at most 128 characters.
     pub primary_keys: Vec<String>,
-    /// `golden_vectors` on the wire.
+    /// Required: an object with `empty_report` and `ordering_encoding`.
     pub golden_vectors: ReportingCanonicalizationContractGoldenVectors,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -39,6 +39,9 @@ rt::object!(ReportingCanonicalizationContract ["algorithm" = Text("adcp_jcs_rows
     primary_keys: "primary_keys",
     golden_vectors: "golden_vectors"
 } {} required: 3 conditional: 0);
+rt::text_lists!(ReportingCanonicalizationContract {
+    primary_keys: with_primary_keys_from
+});
 
 /// The schema `/properties/golden_vectors` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -48,11 +51,11 @@ rt::object!(ReportingCanonicalizationContract ["algorithm" = Text("adcp_jcs_rows
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalizationContractGoldenVectors {
-    /// `empty_report` on the wire.
+    /// Required: an object with `name` and `input_rows`.
     pub empty_report: ReportingCanonicalizationContractGoldenVectorsEmptyReport,
-    /// `ordering_encoding` on the wire.
+    /// Required: an object with `name`, `input_rows`, `canonical_utf8_base64` and `sha256`.
     pub ordering_encoding: ReportingCanonicalizationContractGoldenVectorsOrderingEncoding,
-    /// `additional` on the wire.
+    /// Optional: a list, each item an object with `name`, `input_rows`, `canonical_utf8_base64` and `sha256`.
     pub additional: Option<
         Vec<ReportingCanonicalizationContractGoldenVectorsAdditionalItem>,
     >,
@@ -91,6 +94,9 @@ rt::object!(ReportingCanonicalizationContractGoldenVectors [] {
 } {
     additional: "additional"
 } required: 2 conditional: 0);
+rt::lists!(ReportingCanonicalizationContractGoldenVectors {
+    additional: additional -> &[ReportingCanonicalizationContractGoldenVectorsAdditionalItem]
+});
 
 /// The schema `/properties/golden_vectors/properties/additional/items` in `core/reporting-canonicalization-contract.json`.
 ///
@@ -100,13 +106,13 @@ rt::object!(ReportingCanonicalizationContractGoldenVectors [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalizationContractGoldenVectorsAdditionalItem {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// Required: text. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub name: String,
-    /// `input_rows` on the wire.
+    /// Required: a list, each item a map, each value any JSON value.
     pub input_rows: Vec<Map<Json>>,
-    /// `canonical_utf8_base64` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub canonical_utf8_base64: String,
-    /// `sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub sha256: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -142,9 +148,9 @@ rt::object!(ReportingCanonicalizationContractGoldenVectorsAdditionalItem ["purpo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalizationContractGoldenVectorsEmptyReport {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// Required: text. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub name: String,
-    /// `input_rows` on the wire. `maxItems` 0.
+    /// Required: a list, each item any JSON value. At most 0 items.
     pub input_rows: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -171,13 +177,13 @@ rt::object!(ReportingCanonicalizationContractGoldenVectorsEmptyReport ["canonica
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCanonicalizationContractGoldenVectorsOrderingEncoding {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// Required: text. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub name: String,
-    /// `input_rows` on the wire. `minItems` 2.
+    /// Required: a list, each item a map, each value any JSON value. At least 2 items.
     pub input_rows: Vec<Map<Json>>,
-    /// `canonical_utf8_base64` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub canonical_utf8_base64: String,
-    /// `sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub sha256: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_reporting_capabilities::CanonicalReportingCapabilitiesDateRangeSupport;
 use crate::core_types::date_range::DateRange;
 use crate::core_types::demographic_reporting_capability::DemographicReportingCapability;
 use crate::core_types::geo_breakdown_support::GeoBreakdownSupport;
@@ -18,57 +19,57 @@ use crate::enums::vendor_relationship::VendorRelationship;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCapabilities {
-    /// `available_reporting_frequencies` on the wire. `minItems` 1. No item repeats.
+    /// How often reports can be had. At least 1 item, no item twice.
     pub available_reporting_frequencies: Vec<ReportingFrequency>,
-    /// `expected_delay_minutes` on the wire. `minimum` 0.
+    /// Minutes until delivery shows in reports. At least 0.
     pub expected_delay_minutes: Integer,
-    /// `timezone` on the wire.
+    /// The time zone that bounds the product's reporting periods.
     pub timezone: String,
-    /// `supports_webhooks` on the wire.
+    /// Whether reports can come by webhook.
     pub supports_webhooks: bool,
-    /// `available_metrics` on the wire. No item repeats.
+    /// The metrics that it reports. No item twice.
     pub available_metrics: Vec<AvailableMetric>,
-    /// `date_range_support` on the wire.
+    /// Whether reports can cover chosen dates, or only the whole flight. Defaults to `"date_range"`.
     pub date_range_support: ReportingCapabilitiesDateRangeSupport,
-    /// `measurement_windows` on the wire. `minItems` 1. No item repeats.
+    /// The stages through which figures mature before they are final. At least 1 item, no item twice.
     pub measurement_windows: Option<Vec<MeasurementWindow>>,
-    /// `reporting_delivery_offering_ids` on the wire. No item repeats. Added in 3.2.
+    /// The managed report feeds that cover it; empty means none, and absent means unknown. No item twice. Each item: at least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub reporting_delivery_offering_ids: Option<Vec<String>>,
-    /// `supports_audience_breakdown` on the wire.
+    /// Whether delivery can be split by audience.
     pub supports_audience_breakdown: Option<bool>,
-    /// `supports_collection_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by collection. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_collection_breakdown: Option<bool>,
-    /// `supports_collection_property_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by collection and property at once. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_collection_property_breakdown: Option<bool>,
-    /// `supports_creative_breakdown` on the wire.
+    /// Whether delivery can be split by creative.
     pub supports_creative_breakdown: Option<bool>,
-    /// `supports_demographic_breakdown` on the wire. Added in 3.2.
+    /// The demographics that delivery can be split by. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_demographic_breakdown: Option<DemographicReportingCapability>,
-    /// `supports_device_platform_breakdown` on the wire.
+    /// Whether delivery can be split by operating system.
     pub supports_device_platform_breakdown: Option<bool>,
-    /// `supports_device_type_breakdown` on the wire.
+    /// Whether delivery can be split by kind of device.
     pub supports_device_type_breakdown: Option<bool>,
-    /// `supports_format_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by format. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_format_breakdown: Option<bool>,
-    /// `supports_geo_breakdown` on the wire.
+    /// The levels of geography that delivery can be split by.
     pub supports_geo_breakdown: Option<GeoBreakdownSupport>,
-    /// `supports_installment_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by installment. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_installment_breakdown: Option<bool>,
-    /// `supports_installment_property_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by installment and property at once. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_installment_property_breakdown: Option<bool>,
-    /// `supports_keyword_breakdown` on the wire.
+    /// Whether delivery can be split by keyword.
     pub supports_keyword_breakdown: Option<bool>,
-    /// `supports_placement_breakdown` on the wire.
+    /// Whether delivery can be split by placement.
     pub supports_placement_breakdown: Option<bool>,
-    /// `supports_placement_property_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by placement and property at once. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_placement_property_breakdown: Option<bool>,
-    /// `supports_property_breakdown` on the wire. Added in 3.2.
+    /// Whether delivery can be split by property. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_property_breakdown: Option<bool>,
-    /// `supports_spot_breakdown` on the wire. Added in 3.2.
+    /// What is reported of each aired spot. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub supports_spot_breakdown: Option<SpotReportingCapability>,
-    /// `vendor_metrics` on the wire. Added in 3.1.
+    /// The vendors' metrics that it reports. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub vendor_metrics: Option<Vec<ReportingCapabilitiesVendorMetric>>,
-    /// `windowed_pull_granularities` on the wire. No item repeats. Added in 3.1.
+    /// The steps in which a report can be sliced; absent or empty means totals only. No item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub windowed_pull_granularities: Option<Vec<ReportingFrequency>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,8 +262,19 @@ rt::object!(ReportingCapabilities [] {
     vendor_metrics: "vendor_metrics",
     windowed_pull_granularities: "windowed_pull_granularities"
 } required: 6 conditional: 0);
+rt::lists!(ReportingCapabilities {
+    measurement_windows: measurement_windows -> &[MeasurementWindow],
+    reporting_delivery_offering_ids: reporting_delivery_offering_ids -> &[String],
+    vendor_metrics: vendor_metrics -> &[ReportingCapabilitiesVendorMetric],
+    windowed_pull_granularities: windowed_pull_granularities -> &[ReportingFrequency]
+});
+rt::text_lists!(ReportingCapabilities {
+    reporting_delivery_offering_ids: with_reporting_delivery_offering_ids_from
+});
 
-/// The schema `/properties/date_range_support` in `core/reporting-capabilities.json`.
+/// Whether reports can cover chosen dates, or only the whole flight.
+///
+/// Its schema is `/properties/date_range_support` in `core/reporting-capabilities.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-capabilities.json>
 #[derive(Clone)]
@@ -279,6 +291,8 @@ rt::text_enum!(ReportingCapabilitiesDateRangeSupport {
     DateRange: "date_range",
     LifetimeOnly: "lifetime_only"
 });
+rt::ordered!(ReportingCapabilitiesDateRangeSupport);
+impl From<CanonicalReportingCapabilitiesDateRangeSupport> for ReportingCapabilitiesDateRangeSupport { #[inline] fn from(twin: CanonicalReportingCapabilitiesDateRangeSupport) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/vendor_metrics/items` in `core/reporting-capabilities.json`.
 ///
@@ -286,11 +300,11 @@ rt::text_enum!(ReportingCapabilitiesDateRangeSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCapabilitiesVendorMetric {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `vendor_relationship` on the wire. Added in 3.2.
+    /// How the vendor is related to the seller; absent means unknown, not independent. Added in 3.2. Loss class towards 3.1: advisory in mutations, informative in responses.
     pub vendor_relationship: Option<VendorRelationship>,
     /// The members that have no field.
     pub extra: Map<Json>,

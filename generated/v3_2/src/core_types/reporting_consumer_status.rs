@@ -2,48 +2,51 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_file_manifest::ReportingFileManifestPeriod;
+use crate::core_types::reporting_obligation::ReportingObligationPeriod;
+use crate::core_types::reporting_revision::ReportingRevisionPeriod;
 
 /// The schema `core/reporting-consumer-status.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-consumer-status.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingConsumerStatus {
-    /// `reporting_status_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_status_id: String,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `period` on the wire.
+    /// Required: an object with `start`, `end` and `source_timezone`.
     pub period: ReportingConsumerStatusPeriod,
-    /// `consumer_status` on the wire.
+    /// Required: the value `content_mismatch`, `obligation_missing`, `received`, `revision_missing` or `unreadable`.
     pub consumer_status: ReportingConsumerStatusConsumerStatus,
-    /// `status_as_of` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub status_as_of: String,
-    /// `consumer_commit_ref` on the wire. `maxLength` 512. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,512}$`.
+    /// Optional: text. At least 1 character, at most 512 characters, matches `^[A-Za-z0-9_.:-]{1,512}$`.
     pub consumer_commit_ref: Option<String>,
-    /// `failure_code` on the wire.
+    /// Optional: the value `access_denied`, `integrity_mismatch`, `reader_incompatible`, `resource_not_found` or `transport_failed`.
     pub failure_code: Option<ReportingConsumerStatusFailureCode>,
-    /// `mismatch_code` on the wire.
+    /// Optional: one of 6 values.
     pub mismatch_code: Option<ReportingConsumerStatusMismatchCode>,
-    /// `observed_revision_content_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Optional: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub observed_revision_content_sha256: Option<String>,
-    /// `recorded_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub recorded_at: Option<String>,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: Option<String>,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: Option<String>,
-    /// `seller_ledger_as_of` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub seller_ledger_as_of: Option<String>,
-    /// `seller_ledger_snapshot_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_ledger_snapshot_id: Option<String>,
-    /// `supersedes_reporting_status_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Optional: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub supersedes_reporting_status_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,6 +155,11 @@ rt::object!(ReportingConsumerStatus [] {
     seller_ledger_snapshot_id: "seller_ledger_snapshot_id",
     supersedes_reporting_status_id: "supersedes_reporting_status_id"
 } required: 7 conditional: 0);
+rt::times!(ReportingConsumerStatus {
+    status_as_of "status_as_of": with_status_as_of_from(rt::Timestamp) status_as_of_as_timestamp -> rt::Timestamp,
+    recorded_at "recorded_at": with_recorded_at_from(rt::Timestamp) recorded_at_as_timestamp -> Option<rt::Timestamp>,
+    seller_ledger_as_of "seller_ledger_as_of": with_seller_ledger_as_of_from(rt::Timestamp) seller_ledger_as_of_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/consumer_status` in `core/reporting-consumer-status.json`.
 ///
@@ -181,6 +189,7 @@ rt::text_enum!(ReportingConsumerStatusConsumerStatus {
     RevisionMissing: "revision_missing",
     Unreadable: "unreadable"
 });
+rt::ordered!(ReportingConsumerStatusConsumerStatus);
 
 /// The schema `/properties/failure_code` in `core/reporting-consumer-status.json`.
 ///
@@ -210,6 +219,7 @@ rt::text_enum!(ReportingConsumerStatusFailureCode {
     ResourceNotFound: "resource_not_found",
     TransportFailed: "transport_failed"
 });
+rt::ordered!(ReportingConsumerStatusFailureCode);
 
 /// The schema `/properties/mismatch_code` in `core/reporting-consumer-status.json`.
 ///
@@ -242,6 +252,7 @@ rt::text_enum!(ReportingConsumerStatusMismatchCode {
     SchemaNonconformant: "schema_nonconformant",
     ScopeMediaBuyMissing: "scope_media_buy_missing"
 });
+rt::ordered!(ReportingConsumerStatusMismatchCode);
 
 /// The schema `/properties/period` in `core/reporting-consumer-status.json`.
 ///
@@ -251,11 +262,11 @@ rt::text_enum!(ReportingConsumerStatusMismatchCode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingConsumerStatusPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
-    /// `source_timezone` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub source_timezone: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,3 +290,10 @@ rt::object!(ReportingConsumerStatusPeriod [] {
     end: "end",
     source_timezone: "source_timezone"
 } {} required: 3 conditional: 0);
+rt::times!(ReportingConsumerStatusPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<ReportingFileManifestPeriod> for ReportingConsumerStatusPeriod { #[inline] fn from(twin: ReportingFileManifestPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingObligationPeriod> for ReportingConsumerStatusPeriod { #[inline] fn from(twin: ReportingObligationPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingRevisionPeriod> for ReportingConsumerStatusPeriod { #[inline] fn from(twin: ReportingRevisionPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }

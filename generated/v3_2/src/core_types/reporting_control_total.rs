@@ -5,15 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-control-total.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-control-total.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingControlTotal {
-    /// The arm `core/reporting-control-total.json#/oneOf/1`.
+    /// An object whose `value_type` is `"decimal"`.
     Decimal(ReportingControlTotalDecimal),
-    /// The arm `core/reporting-control-total.json#/oneOf/0`.
+    /// An object whose `value_type` is `"integer"`.
     Integer(ReportingControlTotalInteger),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -60,6 +60,21 @@ rt::union!(ReportingControlTotal {
     0 => Decimal,
     1 => Integer
 } else Other);
+rt::arms!(ReportingControlTotal {
+    Decimal: is_decimal as_decimal -> &ReportingControlTotalDecimal,
+    Integer: is_integer as_integer -> &ReportingControlTotalInteger,
+    Other: is_other as_other -> &Json
+});
+impl ReportingControlTotal {
+    /// The arm's `name`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn name(&self) -> &str { match self { Self::Decimal(arm) => arm.name.as_str(), Self::Integer(arm) => arm.name.as_str(), Self::Other(arm) => rt::unknown_text(arm, "name").unwrap_or_default() } }
+    /// The arm's `unit`, if this arm declares it and it is present.
+    #[inline] pub fn unit(&self) -> Option<&str> { match self { Self::Decimal(arm) => arm.unit.as_deref(), Self::Integer(arm) => arm.unit.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "unit") } }
+    /// The arm's `value`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value(&self) -> &str { match self { Self::Decimal(arm) => arm.value.as_str(), Self::Integer(arm) => arm.value.as_str(), Self::Other(arm) => rt::unknown_text(arm, "value").unwrap_or_default() } }
+    /// The arm's `value_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value_type(&self) -> &str { match self { Self::Decimal(_) => "decimal", Self::Integer(_) => "integer", Self::Other(arm) => rt::unknown_text(arm, "value_type").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/reporting-control-total.json`.
 ///
@@ -69,11 +84,11 @@ rt::union!(ReportingControlTotal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingControlTotalDecimal {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z][A-Za-z0-9_.:-]{0,127}$`.
+    /// The name of the total. At least 1 character, at most 128 characters, matches `^[A-Za-z][A-Za-z0-9_.:-]{0,127}$`.
     pub name: String,
-    /// `value` on the wire. Matches `^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
+    /// The total, as a decimal in text. Matches `^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
     pub value: String,
-    /// `unit` on the wire. `maxLength` 32. `minLength` 1.
+    /// What the total counts, or its ISO 4217 currency. At least 1 character, at most 32 characters.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -107,11 +122,11 @@ rt::object!(ReportingControlTotalDecimal ["value_type" = Text("decimal")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingControlTotalInteger {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z][A-Za-z0-9_.:-]{0,127}$`.
+    /// The name of the total. At least 1 character, at most 128 characters, matches `^[A-Za-z][A-Za-z0-9_.:-]{0,127}$`.
     pub name: String,
-    /// `value` on the wire. Matches `^-?(?:0|[1-9][0-9]*)$`.
+    /// The total, as a whole number in text. Matches `^-?(?:0|[1-9][0-9]*)$`.
     pub value: String,
-    /// `unit` on the wire. `maxLength` 32. `minLength` 1.
+    /// What the total counts, or its ISO 4217 currency. At least 1 character, at most 32 characters.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,35 +5,35 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-coverage.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-coverage.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCoverage {
-    /// `status` on the wire.
+    /// How much of the scope the feed covers.
     pub status: ReportingCoverageStatus,
-    /// `evaluated_at` on the wire. Format `date-time`.
+    /// When the coverage was worked out. An RFC 3339 timestamp.
     pub evaluated_at: String,
-    /// `media_buy_ids` on the wire. No item repeats.
+    /// Every buy in scope, covered or not; empty means that there are none. No item twice. Each item: at least 1 character.
     pub media_buy_ids: Vec<String>,
-    /// `fully_covered_media_buy_ids` on the wire. No item repeats.
+    /// The buys that are wholly covered. No item twice. Each item: at least 1 character.
     pub fully_covered_media_buy_ids: Vec<String>,
-    /// `partially_covered_media_buy_ids` on the wire. No item repeats.
+    /// The buys that are partly covered. No item twice. Each item: at least 1 character.
     pub partially_covered_media_buy_ids: Vec<String>,
-    /// `unsupported_media_buy_ids` on the wire. No item repeats.
+    /// The buys that cannot be covered. No item twice. Each item: at least 1 character.
     pub unsupported_media_buy_ids: Vec<String>,
-    /// `unknown_media_buy_ids` on the wire. No item repeats.
+    /// The buys whose coverage is not known. No item twice. Each item: at least 1 character.
     pub unknown_media_buy_ids: Vec<String>,
-    /// `package_ids` on the wire. No item repeats.
+    /// Every package of the buys in scope. No item twice. Each item: at least 1 character.
     pub package_ids: Vec<String>,
-    /// `covered_package_ids` on the wire. No item repeats.
+    /// The packages that are covered. No item twice. Each item: at least 1 character.
     pub covered_package_ids: Vec<String>,
-    /// `unsupported_package_ids` on the wire. No item repeats.
+    /// The packages that cannot be covered. No item twice. Each item: at least 1 character.
     pub unsupported_package_ids: Vec<String>,
-    /// `unknown_package_ids` on the wire. No item repeats.
+    /// The packages whose coverage is not known. No item twice. Each item: at least 1 character.
     pub unknown_package_ids: Vec<String>,
-    /// `limitations` on the wire.
+    /// Why some of the scope is not covered, which is no failure to deliver.
     pub limitations: Vec<ReportingCoverageLimitation>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,6 +84,20 @@ rt::object!(ReportingCoverage [] {
     unknown_package_ids: "unknown_package_ids",
     limitations: "limitations"
 } {} required: 12 conditional: 0);
+rt::text_lists!(ReportingCoverage {
+    media_buy_ids: with_media_buy_ids_from,
+    fully_covered_media_buy_ids: with_fully_covered_media_buy_ids_from,
+    partially_covered_media_buy_ids: with_partially_covered_media_buy_ids_from,
+    unsupported_media_buy_ids: with_unsupported_media_buy_ids_from,
+    unknown_media_buy_ids: with_unknown_media_buy_ids_from,
+    package_ids: with_package_ids_from,
+    covered_package_ids: with_covered_package_ids_from,
+    unsupported_package_ids: with_unsupported_package_ids_from,
+    unknown_package_ids: with_unknown_package_ids_from
+});
+rt::times!(ReportingCoverage {
+    evaluated_at "evaluated_at": with_evaluated_at_from(rt::Timestamp) evaluated_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/limitations/items` in `core/reporting-coverage.json`.
 ///
@@ -93,11 +107,11 @@ rt::object!(ReportingCoverage [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingCoverageLimitation {
-    /// `reason` on the wire.
+    /// What limits the coverage.
     pub reason: ReportingCoverageLimitationReason,
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// The buy that is concerned. At least 1 character.
     pub media_buy_id: String,
-    /// `package_ids` on the wire. `minItems` 1. No item repeats.
+    /// The packages that are concerned. At least 1 item, no item twice. Each item: at least 1 character.
     pub package_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -125,10 +139,16 @@ rt::object!(ReportingCoverageLimitation [] {
 } {
     package_ids: "package_ids"
 } required: 2 conditional: 0);
+rt::lists!(ReportingCoverageLimitation {
+    package_ids: package_ids -> &[String]
+});
+rt::text_lists!(ReportingCoverageLimitation {
+    package_ids: with_package_ids_from
+});
 
-/// The schema `/properties/limitations/items/properties/reason` in `core/reporting-coverage.json`.
+/// What limits the coverage.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/limitations/items/properties/reason` in `core/reporting-coverage.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-coverage.json>
 #[derive(Clone)]
@@ -154,10 +174,11 @@ rt::text_enum!(ReportingCoverageLimitationReason {
     OfferingUnsupported: "offering_unsupported",
     ProviderLimitation: "provider_limitation"
 });
+rt::ordered!(ReportingCoverageLimitationReason);
 
-/// The schema `/properties/status` in `core/reporting-coverage.json`.
+/// How much of the scope the feed covers.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/status` in `core/reporting-coverage.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-coverage.json>
 #[derive(Clone)]
@@ -180,3 +201,4 @@ rt::text_enum!(ReportingCoverageStatus {
     Partial: "partial",
     Unknown: "unknown"
 });
+rt::ordered!(ReportingCoverageStatus);

@@ -2,6 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::audience_activation_method::AudienceActivationMethodDatasetQueryConsumerIdentity;
+use crate::core_types::audience_activation_method::AudienceActivationMethodDatasetQueryConsumerIdentityCloud;
+use crate::core_types::delivery_provider::DeliveryProvider;
+use crate::core_types::delivery_recipient::DeliveryRecipient;
+use crate::enums::delivery_recipient_cloud::DeliveryRecipientCloud;
+use crate::core_types::reporting_write_destination::ReportingWriteDestinationExisting;
 
 /// The schema `/definitions/ReportingCloud` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -25,18 +31,21 @@ rt::text_enum!(ReportingCloud {
     Azure: "azure",
     Gcp: "gcp"
 });
+rt::ordered!(ReportingCloud);
+impl From<AudienceActivationMethodDatasetQueryConsumerIdentityCloud> for ReportingCloud { #[inline] fn from(twin: AudienceActivationMethodDatasetQueryConsumerIdentityCloud) -> Self { Self::from(twin.as_str()) } }
+impl From<DeliveryRecipientCloud> for ReportingCloud { #[inline] fn from(twin: DeliveryRecipientCloud) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `core/reporting-dataset-share-destination.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-dataset-share-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDatasetShareDestination {
-    /// The arm `core/reporting-dataset-share-destination.json#/oneOf/0`.
+    /// An object whose `mode` is `"existing"`.
     Existing(ReportingDatasetShareDestinationExisting),
-    /// The arm `core/reporting-dataset-share-destination.json#/oneOf/1`.
+    /// An object whose `mode` is `"provision"`.
     Provision(ReportingDatasetShareDestinationProvision),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -85,6 +94,23 @@ rt::union!(ReportingDatasetShareDestination {
     0 => Existing,
     1 => Provision
 } else Other);
+rt::arms!(ReportingDatasetShareDestination {
+    Existing: is_existing as_existing -> &ReportingDatasetShareDestinationExisting,
+    Provision: is_provision as_provision -> &ReportingDatasetShareDestinationProvision,
+    Other: is_other as_other -> &Json
+});
+impl ReportingDatasetShareDestination {
+    /// The arm's `access_mode`, if this arm declares it and it is present.
+    #[inline] pub fn access_mode(&self) -> Option<&str> { match self { Self::Provision(arm) => Some(arm.access_mode.as_str()), Self::Other(arm) => rt::unknown_text(arm, "access_mode"), _ => None } }
+    /// The arm's `destination_ref`, if this arm declares it and it is present.
+    #[inline] pub fn destination_ref(&self) -> Option<&str> { match self { Self::Existing(arm) => Some(arm.destination_ref.as_str()), Self::Other(arm) => rt::unknown_text(arm, "destination_ref"), _ => None } }
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Existing(_) => "existing", Self::Provision(_) => "provision", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&ReportingDatasetShareDestinationProvisionProvider> { match self { Self::Provision(arm) => Some(&arm.provider), _ => None } }
+    /// The arm's `recipient`, if this arm declares it and it is present.
+    #[inline] pub fn recipient(&self) -> Option<&ReportingDatasetShareDestinationProvisionRecipient> { match self { Self::Provision(arm) => Some(&arm.recipient), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -94,7 +120,7 @@ rt::union!(ReportingDatasetShareDestination {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDatasetShareDestinationExisting {
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The seller's reference to a destination that is already set up. At least 1 character, at most 255 characters.
     pub destination_ref: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,6 +136,7 @@ impl ReportingDatasetShareDestinationExisting {
 rt::object!(ReportingDatasetShareDestinationExisting ["mode" = Text("existing")] {
     destination_ref: "destination_ref"
 } {} required: 1 conditional: 0);
+impl From<ReportingWriteDestinationExisting> for ReportingDatasetShareDestinationExisting { #[inline] fn from(twin: ReportingWriteDestinationExisting) -> Self { Self { destination_ref: twin.destination_ref, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/reporting-dataset-share-destination.json`.
 ///
@@ -119,11 +146,11 @@ rt::object!(ReportingDatasetShareDestinationExisting ["mode" = Text("existing")]
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDatasetShareDestinationProvision {
-    /// `provider` on the wire.
+    /// The platform that hosts it.
     pub provider: ReportingDatasetShareDestinationProvisionProvider,
-    /// `access_mode` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The platform's way of granting access. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub access_mode: String,
-    /// `recipient` on the wire.
+    /// The buyer's principal that gets the share.
     pub recipient: ReportingDatasetShareDestinationProvisionRecipient,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,15 +175,15 @@ rt::object!(ReportingDatasetShareDestinationProvision ["mode" = Text("provision"
     recipient: "recipient"
 } {} required: 3 conditional: 0);
 
-/// The schema `/oneOf/1/properties/provider` in `core/reporting-dataset-share-destination.json`.
+/// The platform that hosts it.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/provider` in `core/reporting-dataset-share-destination.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-dataset-share-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDatasetShareDestinationProvisionProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,20 +199,21 @@ impl ReportingDatasetShareDestinationProvisionProvider {
 rt::object!(ReportingDatasetShareDestinationProvisionProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<DeliveryProvider> for ReportingDatasetShareDestinationProvisionProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
 
-/// The schema `/oneOf/1/properties/recipient` in `core/reporting-dataset-share-destination.json`.
+/// The buyer's principal that gets the share.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/recipient` in `core/reporting-dataset-share-destination.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-dataset-share-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDatasetShareDestinationProvisionRecipient {
-    /// `identity` on the wire. `maxLength` 512. `minLength` 1.
+    /// The principal, as the platform names it. At least 1 character, at most 512 characters.
     pub identity: String,
-    /// `cloud` on the wire.
+    /// The cloud that holds the principal.
     pub cloud: Option<ReportingCloud>,
-    /// `region` on the wire. `maxLength` 128. `minLength` 1.
+    /// The principal's cloud region. At least 1 character, at most 128 characters.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -214,3 +242,5 @@ rt::object!(ReportingDatasetShareDestinationProvisionRecipient [] {
     cloud: "cloud",
     region: "region"
 } required: 1 conditional: 0);
+impl From<AudienceActivationMethodDatasetQueryConsumerIdentity> for ReportingDatasetShareDestinationProvisionRecipient { #[inline] fn from(twin: AudienceActivationMethodDatasetQueryConsumerIdentity) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| ReportingCloud::from(value)), region: twin.region, extra: twin.extra } } }
+impl From<DeliveryRecipient> for ReportingDatasetShareDestinationProvisionRecipient { #[inline] fn from(twin: DeliveryRecipient) -> Self { Self { identity: twin.identity, cloud: twin.cloud.map(|value| ReportingCloud::from(value)), region: twin.region, extra: twin.extra } } }

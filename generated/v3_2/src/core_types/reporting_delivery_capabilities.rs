@@ -7,47 +7,47 @@ use crate::core_types::reporting_reliability_statistics::ReportingReliabilitySta
 
 /// The schema `core/reporting-delivery-capabilities.json`.
 ///
-/// Its `configuration_task` is always `"sync_accounts"`. Its `status_task` is always `"get_reporting_status"`. Its `supported` is always `true`. Added in 3.2.
+/// Its `configuration_task` is always `"sync_accounts"`. Its `status_task` is always `"get_reporting_status"`. Its `supported` is always `true`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryCapabilities {
-    /// `offerings` on the wire. `minItems` 1.
+    /// The feeds on offer, each to be taken as a whole. At least 1 item.
     pub offerings: Vec<ReportingDeliveryOffering>,
-    /// `automated_recovery_window_seconds` on the wire. `minimum` 0.
+    /// Seconds for which a late report is retried before someone must act. At least 0.
     pub automated_recovery_window_seconds: Integer,
-    /// `status_retention_days` on the wire. `minimum` 1.
+    /// Days for which the records of reports can be queried, at least. At least 1.
     pub status_retention_days: Integer,
-    /// `authorization_revocation_seconds` on the wire. `minimum` 0.
+    /// Seconds within which access is withdrawn once permission ends. At least 0.
     pub authorization_revocation_seconds: Option<Integer>,
-    /// `consumer_mismatch_escalation_seconds` on the wire. `minimum` 0.
+    /// Seconds within which a disputed status is escalated; absent promises nothing. At least 0.
     pub consumer_mismatch_escalation_seconds: Option<Integer>,
-    /// `consumer_status_task` on the wire. Only `"sync_reporting_status"` is valid.
+    /// The tool by which a buyer says whether each period's report came. Only `"sync_reporting_status"` is valid.
     pub consumer_status_task: Option<String>,
-    /// `ledger_notification` on the wire. Only `"reporting.ledger_changed"` is valid.
+    /// The webhook that says there is a new revision or adjustment. Only `"reporting.ledger_changed"` is valid.
     pub ledger_notification: Option<String>,
-    /// `managed_delivery` on the wire.
+    /// Whether reports can go to files, shares or warehouses; otherwise only through the API. Defaults to `false`.
     pub managed_delivery: Option<bool>,
-    /// `operations_contact` on the wire. `minProperties` 1.
+    /// Whom to ask about reporting problems. At least 1 member.
     pub operations_contact: Option<ReportingDeliveryCapabilitiesOperationsContact>,
-    /// `readiness_notification` on the wire. Only `"reporting.delivery_ready"` is valid.
+    /// The webhook that says a report has reached its destination. Only `"reporting.delivery_ready"` is valid.
     pub readiness_notification: Option<String>,
-    /// `receipt_task` on the wire. Only `"sync_reporting_receipts"` is valid.
+    /// The tool that takes receipts. Only `"sync_reporting_receipts"` is valid.
     pub receipt_task: Option<String>,
-    /// `reconciled_billing` on the wire.
+    /// Whether reports can be verified by digest and confirmed by receipt. Defaults to `false`.
     pub reconciled_billing: Option<bool>,
-    /// `reliability_statistics` on the wire. No item repeats.
+    /// How the feeds have performed. No item twice.
     pub reliability_statistics: Option<Vec<ReportingReliabilityStatistics>>,
-    /// `reliable_reporting_version` on the wire. Only `"1.0"` is valid.
+    /// The version of Reliable Reporting that is followed; absent means the earlier, experimental shape. Only `"1.0"` is valid.
     pub reliable_reporting_version: Option<String>,
-    /// `resource_retention_days` on the wire. `minimum` 1.
+    /// Days for which a published report stays readable, at least. At least 1.
     pub resource_retention_days: Option<Integer>,
-    /// `revision_content_task` on the wire. Only `"get_media_buy_delivery"` is valid.
+    /// The tool that reads one revision's exact rows. Only `"get_media_buy_delivery"` is valid.
     pub revision_content_task: Option<String>,
-    /// `status_notification` on the wire. Only `"reporting.status_changed"` is valid.
+    /// The webhook that says reporting health has changed. Only `"reporting.status_changed"` is valid.
     pub status_notification: Option<String>,
-    /// `supports_webhook_activity` on the wire.
+    /// Whether the seller shows its attempts to send these webhooks. Defaults to `false`.
     pub supports_webhook_activity: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -175,18 +175,21 @@ rt::object!(ReportingDeliveryCapabilities ["configuration_task" = Text("sync_acc
     status_notification: "status_notification",
     supports_webhook_activity: "supports_webhook_activity"
 } required: 3 conditional: 0);
+rt::lists!(ReportingDeliveryCapabilities {
+    reliability_statistics: reliability_statistics -> &[ReportingReliabilityStatistics]
+});
 
-/// The schema `/properties/operations_contact` in `core/reporting-delivery-capabilities.json`.
+/// Whom to ask about reporting problems.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/operations_contact` in `core/reporting-delivery-capabilities.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-capabilities.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryCapabilitiesOperationsContact {
-    /// `email` on the wire. `maxLength` 254. Format `email`.
+    /// The team's mailbox. An email address, at most 254 characters.
     pub email: Option<String>,
-    /// `url` on the wire. `maxLength` 2048. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// A page on which to raise a problem. A URI, at most 2048 characters, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,41 +10,41 @@ use crate::core_types::reporting_schedule::ReportingSchedule;
 
 /// The schema `core/reporting-delivery-config.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryConfig {
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// The caller's id for the feed. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// The version of the feed's settings, raised whenever their substance changes. At least 1.
     pub delivery_config_version: Integer,
-    /// `offering_id` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// The id of the seller's feed offering. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub offering_id: String,
-    /// `active` on the wire.
+    /// Whether new periods are reported under these settings. Defaults to `true`.
     pub active: bool,
-    /// `feed_purpose` on the wire.
+    /// What the feed is used for.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The fixed definition of what the report means. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `reporting_profile` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// The profile that the rows follow. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub reporting_profile: String,
-    /// `scope` on the wire. `maxProperties` 1. `minProperties` 1.
+    /// The buys that the feed reports on. At most 1 member, at least 1 member.
     pub scope: ReportingDeliveryConfigScope,
-    /// `coverage_requirement` on the wire.
+    /// Whether every package must be covered, or part will do.
     pub coverage_requirement: ReportingDeliveryConfigCoverageRequirement,
-    /// `required_finality` on the wire.
+    /// How final the figures must become.
     pub required_finality: ReportingFinality,
-    /// `reconciliation_mode` on the wire.
+    /// Whether the buyer must confirm each report with a receipt.
     pub reconciliation_mode: ReportingReconciliationMode,
-    /// `schedule` on the wire.
+    /// The periods to report, and when each is due.
     pub schedule: ReportingSchedule,
-    /// `authoritative_party` on the wire.
+    /// Whose count rules, which in 3.2 is always the seller's. Defaults to `"seller"`.
     pub authoritative_party: Option<ReportingDeliveryConfigAuthoritativeParty>,
-    /// `method` on the wire.
+    /// How the reports are delivered.
     pub method: Option<ReportingDeliveryMethod>,
-    /// `revocation_effective_at` on the wire. Format `date-time`.
+    /// When the feed should stop publishing. An RFC 3339 timestamp.
     pub revocation_effective_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,10 +117,13 @@ rt::object!(ReportingDeliveryConfig [] {
     method: "method",
     revocation_effective_at: "revocation_effective_at"
 } required: 12 conditional: 0);
+rt::times!(ReportingDeliveryConfig {
+    revocation_effective_at "revocation_effective_at": with_revocation_effective_at_from(rt::Timestamp) revocation_effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/authoritative_party` in `core/reporting-delivery-config.json`.
+/// Whose count rules, which in 3.2 is always the seller's.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/authoritative_party` in `core/reporting-delivery-config.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
 #[derive(Clone)]
@@ -137,10 +140,11 @@ rt::text_enum!(ReportingDeliveryConfigAuthoritativeParty {
     Consumer: "consumer",
     Seller: "seller"
 });
+rt::ordered!(ReportingDeliveryConfigAuthoritativeParty);
 
-/// The schema `/properties/coverage_requirement` in `core/reporting-delivery-config.json`.
+/// Whether every package must be covered, or part will do.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/coverage_requirement` in `core/reporting-delivery-config.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
 #[derive(Clone)]
@@ -157,18 +161,19 @@ rt::text_enum!(ReportingDeliveryConfigCoverageRequirement {
     AllowPartial: "allow_partial",
     Full: "full"
 });
+rt::ordered!(ReportingDeliveryConfigCoverageRequirement);
 
-/// The schema `/properties/scope` in `core/reporting-delivery-config.json`.
+/// The buys that the feed reports on.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/scope` in `core/reporting-delivery-config.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryConfigScope {
-    /// `all_media_buys` on the wire. Only `true` is valid.
+    /// Takes in all of the buys. Only `true` is valid.
     pub all_media_buys: Option<bool>,
-    /// `media_buy_ids` on the wire. `minItems` 1. No item repeats.
+    /// Takes in only these buys. At least 1 item, no item twice. Each item: at least 1 character.
     pub media_buy_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -200,3 +205,9 @@ rt::object!(ReportingDeliveryConfigScope [] {} {
     all_media_buys: "all_media_buys",
     media_buy_ids: "media_buy_ids"
 } required: 0 conditional: 0);
+rt::lists!(ReportingDeliveryConfigScope {
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(ReportingDeliveryConfigScope {
+    media_buy_ids: with_media_buy_ids_from
+});

@@ -34,36 +34,37 @@ rt::text_enum!(ReportingDeliveryConfigLifecycleState {
     PendingValidation: "pending_validation",
     Ready: "ready"
 });
+rt::ordered!(ReportingDeliveryConfigLifecycleState);
 
 /// The schema `core/reporting-delivery-config-state.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config-state.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryConfigState {
-    /// `configuration` on the wire.
+    /// The feed as the caller asked for it.
     pub configuration: ReportingDeliveryConfig,
-    /// `state` on the wire.
+    /// Where the feed stands.
     pub state: ReportingDeliveryConfigLifecycleState,
-    /// `activated_at` on the wire. Format `date-time`.
+    /// When the feed was switched on. An RFC 3339 timestamp.
     pub activated_at: Option<String>,
-    /// `current_coverage` on the wire.
+    /// The buys and packages that the feed now covers.
     pub current_coverage: Option<ReportingCoverage>,
-    /// `deactivated_at` on the wire. Format `date-time`.
+    /// When the feed was switched off. An RFC 3339 timestamp.
     pub deactivated_at: Option<String>,
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The seller's reference to a destination that is already set up. At least 1 character, at most 255 characters.
     pub destination_ref: Option<String>,
-    /// `issues` on the wire. `minItems` 1.
+    /// What is wrong with the feed now. At least 1 item.
     pub issues: Option<Vec<ReportingStatusIssue>>,
-    /// `publication_stopped_at` on the wire. Format `date-time`.
+    /// The boundary from which no new period is reported. An RFC 3339 timestamp.
     pub publication_stopped_at: Option<String>,
-    /// `seller_managed_access_ends_at` on the wire. Format `date-time`.
+    /// When past reports that the seller hosts stop being readable. An RFC 3339 timestamp.
     pub seller_managed_access_ends_at: Option<String>,
-    /// `setup` on the wire.
+    /// What someone must do by hand to finish setting it up.
     pub setup: Option<ReportingDeliveryConfigStateSetup>,
-    /// `validated_at` on the wire. Format `date-time`.
+    /// When the feed was validated. An RFC 3339 timestamp.
     pub validated_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -145,22 +146,32 @@ rt::object!(ReportingDeliveryConfigState [] {
     setup: "setup",
     validated_at: "validated_at"
 } required: 2 conditional: 0);
+rt::lists!(ReportingDeliveryConfigState {
+    issues: issues -> &[ReportingStatusIssue]
+});
+rt::times!(ReportingDeliveryConfigState {
+    activated_at "activated_at": with_activated_at_from(rt::Timestamp) activated_at_as_timestamp -> Option<rt::Timestamp>,
+    deactivated_at "deactivated_at": with_deactivated_at_from(rt::Timestamp) deactivated_at_as_timestamp -> Option<rt::Timestamp>,
+    publication_stopped_at "publication_stopped_at": with_publication_stopped_at_from(rt::Timestamp) publication_stopped_at_as_timestamp -> Option<rt::Timestamp>,
+    seller_managed_access_ends_at "seller_managed_access_ends_at": with_seller_managed_access_ends_at_from(rt::Timestamp) seller_managed_access_ends_at_as_timestamp -> Option<rt::Timestamp>,
+    validated_at "validated_at": with_validated_at_from(rt::Timestamp) validated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/setup` in `core/reporting-delivery-config-state.json`.
+/// What someone must do by hand to finish setting it up.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/setup` in `core/reporting-delivery-config-state.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config-state.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryConfigStateSetup {
-    /// `action` on the wire.
+    /// The step to take.
     pub action: ReportingDeliveryConfigStateSetupAction,
-    /// `message` on the wire. `maxLength` 2000. `minLength` 1.
+    /// Text to show, never to act on. At least 1 character, at most 2000 characters.
     pub message: String,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the setup link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Where a person can finish the setup. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -194,10 +205,13 @@ rt::object!(ReportingDeliveryConfigStateSetup [] {
     expires_at: "expires_at",
     url: "url"
 } required: 2 conditional: 0);
+rt::times!(ReportingDeliveryConfigStateSetup {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/setup/properties/action` in `core/reporting-delivery-config-state.json`.
+/// The step to take.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/setup/properties/action` in `core/reporting-delivery-config-state.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-config-state.json>
 #[derive(Clone)]
@@ -220,3 +234,4 @@ rt::text_enum!(ReportingDeliveryConfigStateSetupAction {
     GrantAccess: "grant_access",
     RepairAccess: "repair_access"
 });
+rt::ordered!(ReportingDeliveryConfigStateSetupAction);

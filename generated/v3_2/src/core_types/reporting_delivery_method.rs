@@ -3,21 +3,22 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestination;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
 use crate::core_types::reporting_write_destination::ReportingWriteDestination;
 
 /// The schema `core/reporting-delivery-method.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-method.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingDeliveryMethod {
-    /// The arm `core/reporting-delivery-method.json#/oneOf/1`.
+    /// An object whose `pattern` is `"dataset_share"`.
     DatasetShare(ReportingDeliveryMethodDatasetShare),
-    /// The arm `core/reporting-delivery-method.json#/oneOf/0`.
+    /// An object whose `pattern` is `"file_transfer"`.
     FileTransfer(ReportingDeliveryMethodFileTransfer),
-    /// The arm `core/reporting-delivery-method.json#/oneOf/2`.
+    /// An object whose `pattern` is `"warehouse_materialization"`.
     WarehouseMaterialization(ReportingDeliveryMethodWarehouseMaterialization),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -82,6 +83,22 @@ rt::union!(ReportingDeliveryMethod {
     1 => FileTransfer,
     2 => WarehouseMaterialization
 } else Other);
+rt::arms!(ReportingDeliveryMethod {
+    DatasetShare: is_dataset_share as_dataset_share -> &ReportingDeliveryMethodDatasetShare,
+    FileTransfer: is_file_transfer as_file_transfer -> &ReportingDeliveryMethodFileTransfer,
+    WarehouseMaterialization: is_warehouse_materialization as_warehouse_materialization -> &ReportingDeliveryMethodWarehouseMaterialization,
+    Other: is_other as_other -> &Json
+});
+impl ReportingDeliveryMethod {
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&ReportingDeliveryMethodFileTransferFormat> { match self { Self::FileTransfer(arm) => Some(&arm.format), _ => None } }
+    /// The arm's `orchestration`, if this arm declares it and it is present.
+    #[inline] pub fn orchestration(&self) -> Option<&ReportingOrchestration> { match self { Self::DatasetShare(arm) => Some(&arm.orchestration), Self::FileTransfer(arm) => Some(&arm.orchestration), Self::WarehouseMaterialization(arm) => Some(&arm.orchestration), _ => None } }
+    /// The arm's `pattern`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn pattern(&self) -> &str { match self { Self::DatasetShare(_) => "dataset_share", Self::FileTransfer(_) => "file_transfer", Self::WarehouseMaterialization(_) => "warehouse_materialization", Self::Other(arm) => rt::unknown_text(arm, "pattern").unwrap_or_default() } }
+    /// The arm's `transport`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn transport(&self) -> &str { match self { Self::DatasetShare(arm) => arm.transport.as_str(), Self::FileTransfer(arm) => arm.transport.as_str(), Self::WarehouseMaterialization(arm) => arm.transport.as_str(), Self::Other(arm) => rt::unknown_text(arm, "transport").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1` in `core/reporting-delivery-method.json`.
 ///
@@ -91,11 +108,11 @@ rt::union!(ReportingDeliveryMethod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryMethodDatasetShare {
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The technology that carries the reports. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `orchestration` on the wire.
+    /// Who starts and watches over delivery.
     pub orchestration: ReportingOrchestration,
-    /// `destination` on the wire.
+    /// Whom the reports are shared with.
     pub destination: ReportingDatasetShareDestination,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,13 +145,13 @@ rt::object!(ReportingDeliveryMethodDatasetShare ["pattern" = Text("dataset_share
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryMethodFileTransfer {
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The technology that carries the reports. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `orchestration` on the wire.
+    /// Who starts and watches over delivery.
     pub orchestration: ReportingOrchestration,
-    /// `destination` on the wire.
+    /// Where the reports are written.
     pub destination: ReportingWriteDestination,
-    /// `format` on the wire.
+    /// The format of the report files.
     pub format: ReportingDeliveryMethodFileTransferFormat,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -162,9 +179,9 @@ rt::object!(ReportingDeliveryMethodFileTransfer ["pattern" = Text("file_transfer
     format: "format"
 } {} required: 4 conditional: 0);
 
-/// The schema `/oneOf/0/properties/format` in `core/reporting-delivery-method.json`.
+/// The format of the report files.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/0/properties/format` in `core/reporting-delivery-method.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-method.json>
 #[derive(Clone)]
@@ -190,6 +207,8 @@ rt::text_enum!(ReportingDeliveryMethodFileTransferFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(ReportingDeliveryMethodFileTransferFormat);
+impl From<ReportingFileManifestFormat> for ReportingDeliveryMethodFileTransferFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/2` in `core/reporting-delivery-method.json`.
 ///
@@ -199,11 +218,11 @@ rt::text_enum!(ReportingDeliveryMethodFileTransferFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryMethodWarehouseMaterialization {
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The technology that carries the reports. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `orchestration` on the wire.
+    /// Who starts and watches over delivery.
     pub orchestration: ReportingOrchestration,
-    /// `destination` on the wire.
+    /// Where the reports are written.
     pub destination: ReportingWriteDestination,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -247,3 +266,4 @@ rt::text_enum!(ReportingOrchestration {
     ConsumerManaged: "consumer_managed",
     ProducerManaged: "producer_managed"
 });
+rt::ordered!(ReportingOrchestration);

@@ -2,40 +2,44 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::delivery_provider::DeliveryProvider;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern;
 use crate::enums::pacing::Pacing;
 use crate::core_types::reporting_dataset_share_destination::ReportingCloud;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
 use crate::enums::reporting_finality::ReportingFinality;
+use crate::core_types::reporting_materialization::ReportingMaterializationMethod;
 use crate::core_types::reporting_delivery_method::ReportingOrchestration;
 use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
 use crate::core_types::reporting_schedule_offering::ReportingScheduleOffering;
 
 /// The schema `core/reporting-delivery-offering.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOffering {
-    /// `offering_id` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// The id of the seller's feed offering. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub offering_id: String,
-    /// `feed_purpose` on the wire.
+    /// What the feed is used for.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The fixed definition of what the report means. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `report_definition_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where the report's definition is published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub report_definition_uri: String,
-    /// `report_definition_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of the definition's bytes. Matches `^[A-Fa-f0-9]{64}$`.
     pub report_definition_sha256: String,
-    /// `reporting_profile` on the wire.
+    /// What the rows hold, and how to validate them.
     pub reporting_profile: ReportingDeliveryOfferingReportingProfile,
-    /// `schedule` on the wire.
+    /// The periods to report, and when each is due.
     pub schedule: ReportingScheduleOffering,
-    /// `supported_finality` on the wire. `minItems` 1. No item repeats.
+    /// How final this offering's figures can be. At least 1 item, no item twice.
     pub supported_finality: Vec<ReportingFinality>,
-    /// `reconciliation_mode` on the wire.
+    /// Whether the buyer must confirm each report with a receipt.
     pub reconciliation_mode: ReportingReconciliationMode,
-    /// `method` on the wire.
+    /// How the reports are delivered; absent means through the API.
     pub method: Option<ReportingDeliveryOfferingMethod>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -88,31 +92,31 @@ rt::object!(ReportingDeliveryOffering [] {
     method: "method"
 } required: 9 conditional: 0);
 
-/// The schema `/properties/method` in `core/reporting-delivery-offering.json`.
+/// How the reports are delivered; absent means through the API.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/method` in `core/reporting-delivery-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOfferingMethod {
-    /// `pattern` on the wire.
+    /// Whether they come as files, a share, or warehouse tables.
     pub pattern: ReportingDeliveryPattern,
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The technology that carries the reports. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: String,
-    /// `orchestration` on the wire.
+    /// Who starts and watches over delivery.
     pub orchestration: ReportingOrchestration,
-    /// `destination_modes` on the wire. `minItems` 1. No item repeats.
+    /// Whether a destination can be made anew, reused, or both. At least 1 item, no item twice.
     pub destination_modes: Vec<ReportingDeliveryOfferingMethodDestinationMode>,
-    /// `access_mode` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The platform's way of granting access. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub access_mode: Option<String>,
-    /// `format` on the wire.
+    /// The format of the report files.
     pub format: Option<ReportingDeliveryOfferingMethodFormat>,
-    /// `producer_identity` on the wire.
+    /// The seller's principal, which the buyer must let into its destination.
     pub producer_identity: Option<ReportingDeliveryOfferingMethodProducerIdentity>,
-    /// `provider` on the wire.
+    /// The platform that hosts it.
     pub provider: Option<ReportingDeliveryOfferingMethodProvider>,
-    /// `reader_compatibility` on the wire. No item repeats.
+    /// What a reader needs in order to read the reports. No item twice. Each item: at least 1 character, at most 128 characters.
     pub reader_compatibility: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -179,6 +183,12 @@ rt::object!(ReportingDeliveryOfferingMethod [] {
     provider: "provider",
     reader_compatibility: "reader_compatibility"
 } required: 4 conditional: 0);
+rt::lists!(ReportingDeliveryOfferingMethod {
+    reader_compatibility: reader_compatibility -> &[String]
+});
+rt::text_lists!(ReportingDeliveryOfferingMethod {
+    reader_compatibility: with_reader_compatibility_from
+});
 
 /// The schema `/properties/method/properties/destination_modes/items` in `core/reporting-delivery-offering.json`.
 ///
@@ -199,10 +209,11 @@ rt::text_enum!(ReportingDeliveryOfferingMethodDestinationMode {
     Existing: "existing",
     Provision: "provision"
 });
+rt::ordered!(ReportingDeliveryOfferingMethodDestinationMode);
 
-/// The schema `/properties/method/properties/format` in `core/reporting-delivery-offering.json`.
+/// The format of the report files.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/method/properties/format` in `core/reporting-delivery-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
@@ -228,22 +239,24 @@ rt::text_enum!(ReportingDeliveryOfferingMethodFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(ReportingDeliveryOfferingMethodFormat);
+impl From<ReportingFileManifestFormat> for ReportingDeliveryOfferingMethodFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/method/properties/producer_identity` in `core/reporting-delivery-offering.json`.
+/// The seller's principal, which the buyer must let into its destination.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/method/properties/producer_identity` in `core/reporting-delivery-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOfferingMethodProducerIdentity {
-    /// `provider` on the wire.
+    /// The platform that hosts it.
     pub provider: ReportingDeliveryOfferingMethodProducerIdentityProvider,
-    /// `identity` on the wire. `maxLength` 512. `minLength` 1.
+    /// The principal, as the platform names it. At least 1 character, at most 512 characters.
     pub identity: String,
-    /// `cloud` on the wire.
+    /// The cloud that holds the principal.
     pub cloud: Option<ReportingCloud>,
-    /// `region` on the wire. `maxLength` 128. `minLength` 1.
+    /// The principal's cloud region. At least 1 character, at most 128 characters.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -278,15 +291,15 @@ rt::object!(ReportingDeliveryOfferingMethodProducerIdentity [] {
     region: "region"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/method/properties/producer_identity/properties/provider` in `core/reporting-delivery-offering.json`.
+/// The platform that hosts it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/method/properties/producer_identity/properties/provider` in `core/reporting-delivery-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOfferingMethodProducerIdentityProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -302,16 +315,17 @@ impl ReportingDeliveryOfferingMethodProducerIdentityProvider {
 rt::object!(ReportingDeliveryOfferingMethodProducerIdentityProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<DeliveryProvider> for ReportingDeliveryOfferingMethodProducerIdentityProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
 
-/// The schema `/properties/method/properties/provider` in `core/reporting-delivery-offering.json`.
+/// The platform that hosts it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/method/properties/provider` in `core/reporting-delivery-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOfferingMethodProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -327,36 +341,37 @@ impl ReportingDeliveryOfferingMethodProvider {
 rt::object!(ReportingDeliveryOfferingMethodProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<DeliveryProvider> for ReportingDeliveryOfferingMethodProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_profile` in `core/reporting-delivery-offering.json`.
+/// What the rows hold, and how to validate them.
 ///
-/// Its `schema_dialect` is always `"https://json-schema.org/draft/2020-12/schema"`. Its `schema_ref_policy` is always `"local_fragment_only"`. Added in 3.2.
+/// Its schema is `/properties/reporting_profile` in `core/reporting-delivery-offering.json`. Its `schema_dialect` is always `"https://json-schema.org/draft/2020-12/schema"`. Its `schema_ref_policy` is always `"local_fragment_only"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryOfferingReportingProfile {
-    /// `id` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// The profile's id. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub id: String,
-    /// `version` on the wire. `maxLength` 64. `minLength` 1.
+    /// The profile's version. At least 1 character, at most 64 characters.
     pub version: String,
-    /// `schema_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where the rows' schema is published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub schema_uri: String,
-    /// `schema_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of the schema's bytes. Matches `^[A-Fa-f0-9]{64}$`.
     pub schema_sha256: String,
-    /// `grain` on the wire. `maxLength` 128. `minLength` 1.
+    /// What one row stands for. At least 1 character, at most 128 characters.
     pub grain: String,
-    /// `primary_keys` on the wire. `minItems` 1. No item repeats.
+    /// The columns that identify a row. At least 1 item, no item twice. Each item: at least 1 character, at most 128 characters.
     pub primary_keys: Vec<String>,
-    /// `canonicalization_contract_version` on the wire. Only `"1.0"` is valid.
+    /// The version of the format of the canonical rules. Only `"1.0"` is valid.
     pub canonicalization_contract_version: Option<String>,
-    /// `canonicalization_id` on the wire. `maxLength` 128. `minLength` 1.
+    /// The rules by which rows are made canonical. At least 1 character, at most 128 characters.
     pub canonicalization_id: Option<String>,
-    /// `canonicalization_media_type` on the wire. Only `"application/vnd.adcp.reporting-canonicalization+json"` is valid.
+    /// The media type of the canonical rules. Only `"application/vnd.adcp.reporting-canonicalization+json"` is valid.
     pub canonicalization_media_type: Option<String>,
-    /// `canonicalization_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of those rules. Matches `^[A-Fa-f0-9]{64}$`.
     pub canonicalization_sha256: Option<String>,
-    /// `canonicalization_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where those rules are published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub canonicalization_uri: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -423,6 +438,9 @@ rt::object!(ReportingDeliveryOfferingReportingProfile ["schema_dialect" = Text("
     canonicalization_sha256: "canonicalization_sha256",
     canonicalization_uri: "canonicalization_uri"
 } required: 6 conditional: 0);
+rt::text_lists!(ReportingDeliveryOfferingReportingProfile {
+    primary_keys: with_primary_keys_from
+});
 
 /// The schema `/definitions/ReportingDeliveryPattern` in `core/reporting-delivery-offering.json`.
 ///
@@ -446,6 +464,9 @@ rt::text_enum!(ReportingDeliveryPattern {
     FileTransfer: "file_transfer",
     WarehouseMaterialization: "warehouse_materialization"
 });
+rt::ordered!(ReportingDeliveryPattern);
+impl From<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern> for ReportingDeliveryPattern { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingMaterializationMethod> for ReportingDeliveryPattern { #[inline] fn from(twin: ReportingMaterializationMethod) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/ReportingFeedPurpose` in `core/reporting-delivery-offering.json`.
 ///
@@ -469,3 +490,4 @@ rt::text_enum!(ReportingFeedPurpose {
     Billing: "billing",
     Pacing: "pacing"
 });
+rt::ordered!(ReportingFeedPurpose);

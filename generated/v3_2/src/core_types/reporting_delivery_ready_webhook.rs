@@ -7,37 +7,37 @@ use crate::enums::reporting_finality::ReportingFinality;
 
 /// The schema `core/reporting-delivery-ready-webhook.json`.
 ///
-/// Its `notification_type` is always `"reporting.delivery_ready"`. Added in 3.2.
+/// Its `notification_type` is always `"reporting.delivery_ready"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-delivery-ready-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingDeliveryReadyWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub account_id: String,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `feed_purpose` on the wire.
+    /// Required: the value `analytics`, `billing` or `pacing`.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: String,
-    /// `reporting_materialization_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_materialization_id: String,
-    /// `readiness` on the wire.
+    /// Required: the value `available` or `delivered`.
     pub readiness: ReportingDeliveryReadyWebhookReadiness,
-    /// `finality` on the wire.
+    /// Required: the value `official` or `snapshot`.
     pub finality: ReportingFinality,
-    /// `data_through` on the wire. Format `date-time`.
+    /// Required: null, or text. An RFC 3339 timestamp.
     pub data_through: Nullable<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,6 +91,10 @@ rt::object!(ReportingDeliveryReadyWebhook ["notification_type" = Text("reporting
     finality: "finality",
     data_through: "data_through"
 } {} required: 13 conditional: 0);
+rt::times!(ReportingDeliveryReadyWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    data_through "data_through": with_data_through_from(rt::Timestamp) data_through_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/readiness` in `core/reporting-delivery-ready-webhook.json`.
 ///
@@ -111,3 +115,4 @@ rt::text_enum!(ReportingDeliveryReadyWebhookReadiness {
     Available: "available",
     Delivered: "delivered"
 });
+rt::ordered!(ReportingDeliveryReadyWebhookReadiness);

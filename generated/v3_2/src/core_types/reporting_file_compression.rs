@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-file-compression.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-compression.json>
 #[derive(Clone)]
@@ -28,3 +28,4 @@ rt::text_enum!(ReportingFileCompression {
     Snappy: "snappy",
     Zstd: "zstd"
 });
+rt::ordered!(ReportingFileCompression);

@@ -5,23 +5,23 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-file-entry.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-entry.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingFileEntry {
-    /// `object_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Required: text. At least 1 character, at most 1024 characters.
     pub object_ref: String,
-    /// `size_bytes` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub size_bytes: Integer,
-    /// `sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub sha256: String,
-    /// `row_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub row_count: Integer,
-    /// `native_version_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1024 characters.
     pub native_version_ref: Option<String>,
-    /// `partition` on the wire. `maxProperties` 32.
+    /// Optional: a map, each value text. At most 32 members.
     pub partition: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,39 +2,47 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountReportingBucketFormat;
+use crate::core_types::agent_reporting_destination::AgentReportingDestinationFileTransferAcceptedFormat;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
+use crate::core_types::reporting_delivery_method::ReportingDeliveryMethodFileTransferFormat;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryOfferingMethodFormat;
 use crate::core_types::reporting_file_compression::ReportingFileCompression;
 use crate::core_types::reporting_file_entry::ReportingFileEntry;
+use crate::core_types::reporting_obligation::ReportingObligationPeriod;
+use crate::core_types::reporting_revision::ReportingRevisionPeriod;
 
 /// The schema `core/reporting-file-manifest.json`.
 ///
-/// Its `complete` is always `true`. Its `manifest_version` is always `"1.0"`. Added in 3.2.
+/// Its `complete` is always `true`. Its `manifest_version` is always `"1.0"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-manifest.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingFileManifest {
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: String,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: String,
-    /// `reporting_materialization_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_materialization_id: String,
-    /// `period` on the wire.
+    /// Required: an object with `start`, `end` and `source_timezone`.
     pub period: ReportingFileManifestPeriod,
-    /// `format` on the wire.
+    /// Required: the value `avro`, `csv`, `jsonl`, `orc` or `parquet`.
     pub format: ReportingFileManifestFormat,
-    /// `compression` on the wire.
+    /// Required: the value `gzip`, `none`, `snappy` or `zstd`.
     pub compression: ReportingFileCompression,
-    /// `files` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `object_ref`, `size_bytes`, `sha256` and `row_count`. At least 1 item.
     pub files: Vec<ReportingFileEntry>,
-    /// `total_size_bytes` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub total_size_bytes: Integer,
-    /// `row_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub row_count: Integer,
-    /// `control_totals` on the wire. No item repeats.
+    /// Required: a list, each item the form `Decimal` or `Integer`. No item twice.
     pub control_totals: Vec<ReportingControlTotal>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,6 +90,9 @@ rt::object!(ReportingFileManifest ["complete" = Flag(true), "manifest_version" =
     control_totals: "control_totals",
     created_at: "created_at"
 } {} required: 11 conditional: 0);
+rt::times!(ReportingFileManifest {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/format` in `core/reporting-file-manifest.json`.
 ///
@@ -111,6 +122,12 @@ rt::text_enum!(ReportingFileManifestFormat {
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(ReportingFileManifestFormat);
+impl From<AccountReportingBucketFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: AccountReportingBucketFormat) -> Self { Self::from(twin.as_str()) } }
+impl From<AgentReportingDestinationFileTransferAcceptedFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: AgentReportingDestinationFileTransferAcceptedFormat) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingDeliveryMethodFileTransferFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: ReportingDeliveryMethodFileTransferFormat) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingDeliveryOfferingMethodFormat> for ReportingFileManifestFormat { #[inline] fn from(twin: ReportingDeliveryOfferingMethodFormat) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/period` in `core/reporting-file-manifest.json`.
 ///
@@ -120,11 +137,11 @@ rt::text_enum!(ReportingFileManifestFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingFileManifestPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
-    /// `source_timezone` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub source_timezone: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,3 +165,10 @@ rt::object!(ReportingFileManifestPeriod [] {
     end: "end",
     source_timezone: "source_timezone"
 } {} required: 3 conditional: 0);
+rt::times!(ReportingFileManifestPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<ReportingConsumerStatusPeriod> for ReportingFileManifestPeriod { #[inline] fn from(twin: ReportingConsumerStatusPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingObligationPeriod> for ReportingFileManifestPeriod { #[inline] fn from(twin: ReportingObligationPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingRevisionPeriod> for ReportingFileManifestPeriod { #[inline] fn from(twin: ReportingRevisionPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-file-object-ref.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-file-object-ref.json>
 pub type ReportingFileObjectRef = String;

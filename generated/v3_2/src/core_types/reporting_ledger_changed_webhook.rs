@@ -6,35 +6,35 @@ use crate::enums::reporting_finality::ReportingFinality;
 
 /// The schema `core/reporting-ledger-changed-webhook.json`.
 ///
-/// Its `notification_type` is always `"reporting.ledger_changed"`. Added in 3.2.
+/// Its `notification_type` is always `"reporting.ledger_changed"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-ledger-changed-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingLedgerChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub account_id: String,
-    /// `change_kind` on the wire.
+    /// Required: the value `adjustment_published` or `revision_published`.
     pub change_kind: ReportingLedgerChangedWebhookChangeKind,
-    /// `adjusts_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub adjusts_reporting_revision_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `finality` on the wire.
+    /// Optional: the value `official` or `snapshot`.
     pub finality: Option<ReportingFinality>,
-    /// `reporting_adjustment_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_adjustment_id: Option<String>,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: Option<String>,
-    /// `supersedes_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub supersedes_reporting_revision_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,6 +110,9 @@ rt::object!(ReportingLedgerChangedWebhook ["notification_type" = Text("reporting
     reporting_revision_id: "reporting_revision_id",
     supersedes_reporting_revision_id: "supersedes_reporting_revision_id"
 } required: 6 conditional: 0);
+rt::times!(ReportingLedgerChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/change_kind` in `core/reporting-ledger-changed-webhook.json`.
 ///
@@ -130,3 +133,4 @@ rt::text_enum!(ReportingLedgerChangedWebhookChangeKind {
     AdjustmentPublished: "adjustment_published",
     RevisionPublished: "revision_published"
 });
+rt::ordered!(ReportingLedgerChangedWebhookChangeKind);

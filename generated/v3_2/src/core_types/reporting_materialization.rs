@@ -2,51 +2,53 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryPattern;
 use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
 use crate::core_types::reporting_resource::ReportingResource;
 use crate::core_types::reporting_verification::ReportingVerification;
 
 /// The schema `core/reporting-materialization.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-materialization.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingMaterialization {
-    /// `reporting_materialization_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_materialization_id: String,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: String,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: String,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub destination_ref: String,
-    /// `feed_purpose` on the wire.
+    /// Required: the value `analytics`, `billing` or `pacing`.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `method` on the wire.
+    /// Required: the value `dataset_share`, `file_transfer` or `warehouse_materialization`.
     pub method: ReportingMaterializationMethod,
-    /// `attempt` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub attempt: Integer,
-    /// `status` on the wire.
+    /// Required: the value `available`, `delivered`, `failed` or `pending`.
     pub status: ReportingMaterializationStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `failed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub failed_at: Option<String>,
-    /// `failure_code` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Z][A-Z0-9_]*$`.
+    /// Optional: text. At least 1 character, at most 128 characters, matches `^[A-Z][A-Z0-9_]*$`.
     pub failure_code: Option<String>,
-    /// `ready_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ready_at: Option<String>,
-    /// `resource` on the wire.
+    /// Optional: an object with `resource_ref`, `kind`, `location`, `immutability` and `expires_at`.
     pub resource: Option<ReportingResource>,
-    /// `transport` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// Optional: text. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transport: Option<String>,
-    /// `verification` on the wire.
+    /// Optional: an object with `verified_at`, `verification_path`, `verification_profile`, `row_count` and `control_totals`.
     pub verification: Option<ReportingVerification>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -131,6 +133,11 @@ rt::object!(ReportingMaterialization [] {
     transport: "transport",
     verification: "verification"
 } required: 11 conditional: 0);
+rt::times!(ReportingMaterialization {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    failed_at "failed_at": with_failed_at_from(rt::Timestamp) failed_at_as_timestamp -> Option<rt::Timestamp>,
+    ready_at "ready_at": with_ready_at_from(rt::Timestamp) ready_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/method` in `core/reporting-materialization.json`.
 ///
@@ -154,6 +161,9 @@ rt::text_enum!(ReportingMaterializationMethod {
     FileTransfer: "file_transfer",
     WarehouseMaterialization: "warehouse_materialization"
 });
+rt::ordered!(ReportingMaterializationMethod);
+impl From<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern> for ReportingMaterializationMethod { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingDeliveryPattern> for ReportingMaterializationMethod { #[inline] fn from(twin: ReportingDeliveryPattern) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/status` in `core/reporting-materialization.json`.
 ///
@@ -180,3 +190,4 @@ rt::text_enum!(ReportingMaterializationStatus {
     Failed: "failed",
     Pending: "pending"
 });
+rt::ordered!(ReportingMaterializationStatus);

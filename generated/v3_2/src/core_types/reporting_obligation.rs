@@ -2,85 +2,88 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
 use crate::core_types::reporting_coverage::ReportingCoverage;
 use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestPeriod;
 use crate::enums::reporting_finality::ReportingFinality;
 use crate::enums::reporting_health::ReportingHealth;
 use crate::core_types::reporting_reconciliation_mode::ReportingReconciliationMode;
+use crate::core_types::reporting_revision::ReportingRevisionPeriod;
 use crate::core_types::reporting_schedule::ReportingSchedule;
 use crate::core_types::reporting_status_issue::ReportingStatusIssue;
 
 /// The schema `core/reporting-obligation.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-obligation.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingObligation {
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: String,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `feed_purpose` on the wire.
+    /// Required: the value `analytics`, `billing` or `pacing`.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `reporting_profile` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub reporting_profile: String,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub account_id: String,
-    /// `media_buy_ids` on the wire. No item repeats.
+    /// Required: a list, each item text. No item twice. Each item: at least 1 character.
     pub media_buy_ids: Vec<String>,
-    /// `scope_resolved_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub scope_resolved_at: String,
-    /// `coverage` on the wire.
+    /// Required: an object with `status`, `evaluated_at`, `media_buy_ids`, `fully_covered_media_buy_ids`, `partially_covered_media_buy_ids`, `unsupported_media_buy_ids`, `unknown_media_buy_ids`, `package_ids`, `covered_package_ids`, `unsupported_package_ids`, `unknown_package_ids` and `limitations`.
     pub coverage: ReportingCoverage,
-    /// `period` on the wire.
+    /// Required: an object with `start`, `end` and `source_timezone`.
     pub period: ReportingObligationPeriod,
-    /// `expected_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expected_at: String,
-    /// `schedule` on the wire.
+    /// Required: an object with `period_duration`, `alignment` and `delivery_sla`.
     pub schedule: ReportingSchedule,
-    /// `required_finality` on the wire.
+    /// Required: the value `official` or `snapshot`.
     pub required_finality: ReportingFinality,
-    /// `reconciliation_mode` on the wire.
+    /// Required: the value `consumer_receipt` or `delivery_only`.
     pub reconciliation_mode: ReportingReconciliationMode,
-    /// `reconciliation_status` on the wire.
+    /// Required: the value `accepted`, `not_required`, `pending` or `rejected`.
     pub reconciliation_status: ReportingObligationReconciliationStatus,
-    /// `health` on the wire.
+    /// Required: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub health: ReportingHealth,
-    /// `production_status` on the wire.
+    /// Required: the value `failed`, `not_due`, `pending` or `published`.
     pub production_status: ReportingObligationProductionStatus,
-    /// `revision_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub revision_count: Integer,
-    /// `issues` on the wire.
+    /// Required: a list, each item an object with `issue_id`, `code`, `severity`, `responsible_party` and `recommended_action`.
     pub issues: Vec<ReportingStatusIssue>,
-    /// `accepted_adjustment_receipt_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub accepted_adjustment_receipt_count: Option<Integer>,
-    /// `accepted_receipt_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub accepted_receipt_count: Option<Integer>,
-    /// `adjustment_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub adjustment_count: Option<Integer>,
-    /// `adjustment_receipt_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub adjustment_receipt_count: Option<Integer>,
-    /// `consumer_status_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub consumer_status_count: Option<Integer>,
-    /// `current_consumer_status_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Optional: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub current_consumer_status_id: Option<String>,
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub destination_ref: Option<String>,
-    /// `materialization_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub materialization_count: Option<Integer>,
-    /// `pending_adjustment_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub pending_adjustment_count: Option<Integer>,
-    /// `receipt_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub receipt_count: Option<Integer>,
-    /// `resource_retained_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resource_retained_until: Option<String>,
-    /// `successful_materialization_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub successful_materialization_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -234,6 +237,14 @@ rt::object!(ReportingObligation [] {
     resource_retained_until: "resource_retained_until",
     successful_materialization_count: "successful_materialization_count"
 } required: 20 conditional: 0);
+rt::text_lists!(ReportingObligation {
+    media_buy_ids: with_media_buy_ids_from
+});
+rt::times!(ReportingObligation {
+    scope_resolved_at "scope_resolved_at": with_scope_resolved_at_from(rt::Timestamp) scope_resolved_at_as_timestamp -> rt::Timestamp,
+    expected_at "expected_at": with_expected_at_from(rt::Timestamp) expected_at_as_timestamp -> rt::Timestamp,
+    resource_retained_until "resource_retained_until": with_resource_retained_until_from(rt::Timestamp) resource_retained_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/period` in `core/reporting-obligation.json`.
 ///
@@ -243,11 +254,11 @@ rt::object!(ReportingObligation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingObligationPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
-    /// `source_timezone` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub source_timezone: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -271,6 +282,13 @@ rt::object!(ReportingObligationPeriod [] {
     end: "end",
     source_timezone: "source_timezone"
 } {} required: 3 conditional: 0);
+rt::times!(ReportingObligationPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<ReportingConsumerStatusPeriod> for ReportingObligationPeriod { #[inline] fn from(twin: ReportingConsumerStatusPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingFileManifestPeriod> for ReportingObligationPeriod { #[inline] fn from(twin: ReportingFileManifestPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingRevisionPeriod> for ReportingObligationPeriod { #[inline] fn from(twin: ReportingRevisionPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
 
 /// The schema `/properties/production_status` in `core/reporting-obligation.json`.
 ///
@@ -297,6 +315,7 @@ rt::text_enum!(ReportingObligationProductionStatus {
     Pending: "pending",
     Published: "published"
 });
+rt::ordered!(ReportingObligationProductionStatus);
 
 /// The schema `/properties/reconciliation_status` in `core/reporting-obligation.json`.
 ///
@@ -323,3 +342,4 @@ rt::text_enum!(ReportingObligationReconciliationStatus {
     Pending: "pending",
     Rejected: "rejected"
 });
+rt::ordered!(ReportingObligationReconciliationStatus);

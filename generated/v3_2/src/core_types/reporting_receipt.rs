@@ -2,49 +2,55 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedBuyerAssetAcceptance;
+use crate::formats::canonical_image::CanonicalFormatImageBuyerAssetAcceptance;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeedBuyerAssetAcceptance;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedBuyerAssetAcceptance;
+use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceiptStatus;
 use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
 use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
+use crate::sponsored_intelligence::si_sponsored_context_receipt::SiSponsoredContextReceiptHostReceiptStatus;
 
 /// The schema `core/reporting-receipt.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-receipt.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReceipt {
-    /// `reporting_receipt_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_receipt_id: String,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: String,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: String,
-    /// `reporting_materialization_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_materialization_id: String,
-    /// `status` on the wire.
+    /// Required: the value `accepted` or `rejected`.
     pub status: ReportingReceiptStatus,
-    /// `verification_profile` on the wire.
+    /// Required: the value `canonical_digest`, `manifest_checksums` or `native_commit`.
     pub verification_profile: ReportingVerificationProfile,
-    /// `observed_row_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub observed_row_count: Integer,
-    /// `observed_control_totals` on the wire. No item repeats.
+    /// Required: a list, each item the form `Decimal` or `Integer`. No item twice.
     pub observed_control_totals: Vec<ReportingControlTotal>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `consumer_commit_ref` on the wire. `maxLength` 512. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 512 characters.
     pub consumer_commit_ref: Option<String>,
-    /// `observed_canonical_content_digest` on the wire.
+    /// Optional: an object with `value`, `canonicalization_id`, `canonicalization_uri` and `canonicalization_sha256`.
     pub observed_canonical_content_digest: Option<ReportingCanonicalContentDigest>,
-    /// `observed_manifest_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Optional: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub observed_manifest_sha256: Option<String>,
-    /// `observed_native_version_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1024 characters.
     pub observed_native_version_ref: Option<String>,
-    /// `received_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub received_at: Option<String>,
-    /// `rejection_codes` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character, at most 128 characters, matches `^[A-Z][A-Z0-9_]*$`.
     pub rejection_codes: Option<Vec<String>>,
-    /// `supersedes_reporting_receipt_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Optional: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub supersedes_reporting_receipt_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -135,6 +141,16 @@ rt::object!(ReportingReceipt [] {
     rejection_codes: "rejection_codes",
     supersedes_reporting_receipt_id: "supersedes_reporting_receipt_id"
 } required: 9 conditional: 0);
+rt::lists!(ReportingReceipt {
+    rejection_codes: rejection_codes -> &[String]
+});
+rt::text_lists!(ReportingReceipt {
+    rejection_codes: with_rejection_codes_from
+});
+rt::times!(ReportingReceipt {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp,
+    received_at "received_at": with_received_at_from(rt::Timestamp) received_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/status` in `core/reporting-receipt.json`.
 ///
@@ -155,3 +171,10 @@ rt::text_enum!(ReportingReceiptStatus {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(ReportingReceiptStatus);
+impl From<CanonicalFormatAudioHostedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatAudioHostedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatImageBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatImageBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatNativeInFeedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatNativeInFeedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatVideoHostedBuyerAssetAcceptance> for ReportingReceiptStatus { #[inline] fn from(twin: CanonicalFormatVideoHostedBuyerAssetAcceptance) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingAdjustmentReceiptStatus> for ReportingReceiptStatus { #[inline] fn from(twin: ReportingAdjustmentReceiptStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<SiSponsoredContextReceiptHostReceiptStatus> for ReportingReceiptStatus { #[inline] fn from(twin: SiSponsoredContextReceiptHostReceiptStatus) -> Self { Self::from(twin.as_str()) } }

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-reconciliation-mode.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reconciliation-mode.json>
 #[derive(Clone)]
@@ -22,3 +22,4 @@ rt::text_enum!(ReportingReconciliationMode {
     ConsumerReceipt: "consumer_receipt",
     DeliveryOnly: "delivery_only"
 });
+rt::ordered!(ReportingReconciliationMode);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::date_range::DateRange;
 
 /// The schema `/definitions/LatencyPercentiles` in `core/reporting-reliability-statistics.json`.
 ///
@@ -11,9 +12,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LatencyPercentiles {
-    /// `p50` on the wire. `minimum` 0.
+    /// The median, in seconds. At least 0.
     pub p50: Integer,
-    /// `p95` on the wire. `minimum` 0.
+    /// The 95th percentile, in seconds. At least 0.
     pub p95: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -40,9 +41,9 @@ rt::object!(LatencyPercentiles [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReliabilityMeasurementPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// When the period starts. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// When the period ends. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -60,34 +61,39 @@ rt::object!(ReportingReliabilityMeasurementPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(ReportingReliabilityMeasurementPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for ReportingReliabilityMeasurementPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `core/reporting-reliability-statistics.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reliability-statistics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReliabilityStatistics {
-    /// `offering_id` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// The id of the seller's feed offering. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub offering_id: String,
-    /// `measurement_period` on the wire.
+    /// The period that these statistics cover.
     pub measurement_period: ReportingReliabilityMeasurementPeriod,
-    /// `obligations_due` on the wire. `minimum` 1.
+    /// How many reports fell due. At least 1.
     pub obligations_due: Integer,
-    /// `obligations_on_time` on the wire. `minimum` 0.
+    /// How many of those were on time. At least 0.
     pub obligations_on_time: Integer,
-    /// `official_revisions_published` on the wire. `minimum` 0.
+    /// How many official revisions were published. At least 0.
     pub official_revisions_published: Integer,
-    /// `official_revisions_adjusted` on the wire. `minimum` 0.
+    /// How many of those were later adjusted. At least 0.
     pub official_revisions_adjusted: Integer,
-    /// `publication_latency_seconds` on the wire.
+    /// Seconds from a period's end to its report.
     pub publication_latency_seconds: LatencyPercentiles,
-    /// `evidence` on the wire.
+    /// What the statistics rest on.
     pub evidence: ReportingReliabilityStatisticsEvidence,
-    /// `adjustment_latency_seconds` on the wire.
+    /// Seconds from an official report to its first adjustment.
     pub adjustment_latency_seconds: Option<LatencyPercentiles>,
-    /// `adjustment_magnitude` on the wire. No item repeats.
+    /// How large the adjustments were. No item twice.
     pub adjustment_magnitude: Option<
         Vec<ReportingReliabilityStatisticsAdjustmentMagnitudeItem>,
     >,
@@ -147,6 +153,9 @@ rt::object!(ReportingReliabilityStatistics [] {
     adjustment_latency_seconds: "adjustment_latency_seconds",
     adjustment_magnitude: "adjustment_magnitude"
 } required: 8 conditional: 0);
+rt::lists!(ReportingReliabilityStatistics {
+    adjustment_magnitude: adjustment_magnitude -> &[ReportingReliabilityStatisticsAdjustmentMagnitudeItem]
+});
 
 /// The schema `/properties/adjustment_magnitude/items` in `core/reporting-reliability-statistics.json`.
 ///
@@ -156,15 +165,15 @@ rt::object!(ReportingReliabilityStatistics [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReliabilityStatisticsAdjustmentMagnitudeItem {
-    /// `control_total_name` on the wire. `maxLength` 128. `minLength` 1.
+    /// The name of the total. At least 1 character, at most 128 characters.
     pub control_total_name: String,
-    /// `unit` on the wire. `maxLength` 32. `minLength` 1.
+    /// What the total counts, or its ISO 4217 currency. At least 1 character, at most 32 characters.
     pub unit: String,
-    /// `sample_count` on the wire. `minimum` 1.
+    /// How many adjustments were measured. At least 1.
     pub sample_count: Integer,
-    /// `p50_absolute_delta` on the wire. Matches `^(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
+    /// The median size of an adjustment, in `unit`. Matches `^(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
     pub p50_absolute_delta: String,
-    /// `p95_absolute_delta` on the wire. Matches `^(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
+    /// The 95th percentile of an adjustment's size, in `unit`. Matches `^(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$`.
     pub p95_absolute_delta: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -195,21 +204,21 @@ rt::object!(ReportingReliabilityStatisticsAdjustmentMagnitudeItem [] {
     p95_absolute_delta: "p95_absolute_delta"
 } {} required: 5 conditional: 0);
 
-/// The schema `/properties/evidence` in `core/reporting-reliability-statistics.json`.
+/// What the statistics rest on.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/evidence` in `core/reporting-reliability-statistics.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reliability-statistics.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReliabilityStatisticsEvidence {
-    /// `basis` on the wire.
+    /// Whether they come from the seller's ledger or a third party.
     pub basis: ReportingReliabilityStatisticsEvidenceBasis,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// When they were worked out. An RFC 3339 timestamp.
     pub generated_at: String,
-    /// `attestation_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of the attestation. Matches `^[A-Fa-f0-9]{64}$`.
     pub attestation_sha256: Option<String>,
-    /// `attestation_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where the attestation is. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub attestation_uri: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -243,10 +252,13 @@ rt::object!(ReportingReliabilityStatisticsEvidence [] {
     attestation_sha256: "attestation_sha256",
     attestation_uri: "attestation_uri"
 } required: 2 conditional: 0);
+rt::times!(ReportingReliabilityStatisticsEvidence {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/evidence/properties/basis` in `core/reporting-reliability-statistics.json`.
+/// Whether they come from the seller's ledger or a third party.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/evidence/properties/basis` in `core/reporting-reliability-statistics.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-reliability-statistics.json>
 #[derive(Clone)]
@@ -263,3 +275,4 @@ rt::text_enum!(ReportingReliabilityStatisticsEvidenceBasis {
     ReportingLedger: "reporting_ledger",
     ThirdPartyAttestation: "third_party_attestation"
 });
+rt::ordered!(ReportingReliabilityStatisticsEvidenceBasis);

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::daast_version::DaastVersion;
+use crate::core_types::delivery_provider::DeliveryProvider;
 
 /// The schema `/definitions/ReportCalendarTimezoneBasis` in `core/reporting-report-definition.json`.
 ///
@@ -28,34 +30,35 @@ rt::text_enum!(ReportCalendarTimezoneBasis {
     ScheduleTimezone: "schedule_timezone",
     Utc: "utc"
 });
+rt::ordered!(ReportCalendarTimezoneBasis);
 
 /// The schema `core/reporting-report-definition.json`.
 ///
-/// Its `media_type` is always `"application/vnd.adcp.reporting-definition+json"`. Added in 3.2.
+/// Its `media_type` is always `"application/vnd.adcp.reporting-definition+json"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-report-definition.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinition {
-    /// `contract_version` on the wire.
+    /// Required: the value `1.0` or `1.1`.
     pub contract_version: ReportingReportDefinitionContractVersion,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `reporting_profile` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub reporting_profile: String,
-    /// `grain` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub grain: String,
-    /// `source` on the wire.
+    /// Required: an object with `provider`, `system`, `api_version` and `query_semantics`.
     pub source: ReportingReportDefinitionSource,
-    /// `calendar` on the wire.
+    /// Required: an object with `timezone_basis`.
     pub calendar: ReportingReportDefinitionCalendar,
-    /// `metrics` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `name`, `source_expression` and `aggregation`. At least 1 item.
     pub metrics: Vec<ReportingReportDefinitionMetric>,
-    /// `dimensions` on the wire. No item repeats.
+    /// Required: a list, each item text. No item twice. Each item: at least 1 character, at most 128 characters.
     pub dimensions: Vec<String>,
-    /// `restatement_policy` on the wire.
+    /// Required: an object with `source_requery_duration`.
     pub restatement_policy: ReportingReportDefinitionRestatementPolicy,
-    /// `finality_policies` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `ContractualCutoff`, `SourceFinal` or `Stabilized`. At least 1 item.
     pub finality_policies: Vec<ReportingReportDefinitionFinalityPolicy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -100,6 +103,9 @@ rt::object!(ReportingReportDefinition ["media_type" = Text("application/vnd.adcp
     restatement_policy: "restatement_policy",
     finality_policies: "finality_policies"
 } {} required: 10 conditional: 0);
+rt::text_lists!(ReportingReportDefinition {
+    dimensions: with_dimensions_from
+});
 
 /// The schema `/properties/calendar` in `core/reporting-report-definition.json`.
 ///
@@ -109,9 +115,9 @@ rt::object!(ReportingReportDefinition ["media_type" = Text("application/vnd.adcp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionCalendar {
-    /// `timezone_basis` on the wire.
+    /// Required: the value `account_timezone`, `configured_timezone`, `schedule_timezone` or `utc`.
     pub timezone_basis: ReportCalendarTimezoneBasis,
-    /// `timezone` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -154,6 +160,8 @@ rt::text_enum!(ReportingReportDefinitionContractVersion {
     V1_0: "1.0",
     V1_1: "1.1"
 });
+rt::ordered!(ReportingReportDefinitionContractVersion);
+impl From<DaastVersion> for ReportingReportDefinitionContractVersion { #[inline] fn from(twin: DaastVersion) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/finality_policies/items` in `core/reporting-report-definition.json`.
 ///
@@ -163,11 +171,11 @@ rt::text_enum!(ReportingReportDefinitionContractVersion {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingReportDefinitionFinalityPolicy {
-    /// The arm `core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/1`.
+    /// An object whose `basis` is `"contractual_cutoff"`.
     ContractualCutoff(ReportingReportDefinitionFinalityPolicyContractualCutoff),
-    /// The arm `core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/0`.
+    /// An object whose `basis` is `"source_final"`.
     SourceFinal(ReportingReportDefinitionFinalityPolicySourceFinal),
-    /// The arm `core/reporting-report-definition.json#/properties/finality_policies/items/oneOf/2`.
+    /// An object whose `basis` is `"stabilized"`.
     Stabilized(ReportingReportDefinitionFinalityPolicyStabilized),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -235,6 +243,26 @@ rt::union!(ReportingReportDefinitionFinalityPolicy {
     1 => SourceFinal,
     2 => Stabilized
 } else Other);
+rt::arms!(ReportingReportDefinitionFinalityPolicy {
+    ContractualCutoff: is_contractual_cutoff as_contractual_cutoff -> &ReportingReportDefinitionFinalityPolicyContractualCutoff,
+    SourceFinal: is_source_final as_source_final -> &ReportingReportDefinitionFinalityPolicySourceFinal,
+    Stabilized: is_stabilized as_stabilized -> &ReportingReportDefinitionFinalityPolicyStabilized,
+    Other: is_other as_other -> &Json
+});
+impl ReportingReportDefinitionFinalityPolicy {
+    /// The arm's `basis`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn basis(&self) -> &str { match self { Self::ContractualCutoff(_) => "contractual_cutoff", Self::SourceFinal(_) => "source_final", Self::Stabilized(_) => "stabilized", Self::Other(arm) => rt::unknown_text(arm, "basis").unwrap_or_default() } }
+    /// The arm's `duration_after_period_end`, if this arm declares it and it is present.
+    #[inline] pub fn duration_after_period_end(&self) -> Option<&str> { match self { Self::ContractualCutoff(arm) => Some(arm.duration_after_period_end.as_str()), Self::Other(arm) => rt::unknown_text(arm, "duration_after_period_end"), _ => None } }
+    /// The arm's `finality_policy_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn finality_policy_id(&self) -> &str { match self { Self::ContractualCutoff(arm) => arm.finality_policy_id.as_str(), Self::SourceFinal(arm) => arm.finality_policy_id.as_str(), Self::Stabilized(arm) => arm.finality_policy_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "finality_policy_id").unwrap_or_default() } }
+    /// The arm's `minimum_age`, if this arm declares it and it is present.
+    #[inline] pub fn minimum_age(&self) -> Option<&str> { match self { Self::Stabilized(arm) => Some(arm.minimum_age.as_str()), Self::Other(arm) => rt::unknown_text(arm, "minimum_age"), _ => None } }
+    /// The arm's `source_signal`, if this arm declares it and it is present.
+    #[inline] pub fn source_signal(&self) -> Option<&str> { match self { Self::SourceFinal(arm) => Some(arm.source_signal.as_str()), Self::Other(arm) => rt::unknown_text(arm, "source_signal"), _ => None } }
+    /// The arm's `unchanged_for`, if this arm declares it and it is present.
+    #[inline] pub fn unchanged_for(&self) -> Option<&str> { match self { Self::Stabilized(arm) => Some(arm.unchanged_for.as_str()), Self::Other(arm) => rt::unknown_text(arm, "unchanged_for"), _ => None } }
+}
 
 /// The schema `/properties/finality_policies/items/oneOf/1` in `core/reporting-report-definition.json`.
 ///
@@ -244,9 +272,9 @@ rt::union!(ReportingReportDefinitionFinalityPolicy {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionFinalityPolicyContractualCutoff {
-    /// `finality_policy_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub finality_policy_id: String,
-    /// `duration_after_period_end` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// Required: text. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub duration_after_period_end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,9 +304,9 @@ rt::object!(ReportingReportDefinitionFinalityPolicyContractualCutoff ["basis" = 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionFinalityPolicySourceFinal {
-    /// `finality_policy_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub finality_policy_id: String,
-    /// `source_signal` on the wire. `maxLength` 512. `minLength` 1.
+    /// Required: text. At least 1 character, at most 512 characters.
     pub source_signal: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -308,11 +336,11 @@ rt::object!(ReportingReportDefinitionFinalityPolicySourceFinal ["basis" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionFinalityPolicyStabilized {
-    /// `finality_policy_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub finality_policy_id: String,
-    /// `minimum_age` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// Required: text. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub minimum_age: String,
-    /// `unchanged_for` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// Required: text. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub unchanged_for: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -345,13 +373,13 @@ rt::object!(ReportingReportDefinitionFinalityPolicyStabilized ["basis" = Text("s
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionMetric {
-    /// `name` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub name: String,
-    /// `source_expression` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Required: text. At least 1 character, at most 2048 characters.
     pub source_expression: String,
-    /// `aggregation` on the wire.
+    /// Required: one of 8 values.
     pub aggregation: ReportingReportDefinitionMetricAggregation,
-    /// `unit` on the wire. `maxLength` 64. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 64 characters.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -420,6 +448,7 @@ rt::text_enum!(ReportingReportDefinitionMetricAggregation {
     Ratio: "ratio",
     Sum: "sum"
 });
+rt::ordered!(ReportingReportDefinitionMetricAggregation);
 
 /// The schema `/properties/restatement_policy` in `core/reporting-report-definition.json`.
 ///
@@ -429,9 +458,9 @@ rt::text_enum!(ReportingReportDefinitionMetricAggregation {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionRestatementPolicy {
-    /// `source_requery_duration` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// Required: text. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub source_requery_duration: String,
-    /// `official_correction_mode` on the wire. Only `"adjustments_only"` is valid.
+    /// Optional: text. Only `"adjustments_only"` is valid.
     pub official_correction_mode: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -463,13 +492,13 @@ rt::object!(ReportingReportDefinitionRestatementPolicy ["emit_only_on_content_ch
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionSource {
-    /// `provider` on the wire.
+    /// Required: an object with `domain`.
     pub provider: ReportingReportDefinitionSourceProvider,
-    /// `system` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub system: String,
-    /// `api_version` on the wire. `maxLength` 128. `minLength` 1.
+    /// Required: text. At least 1 character, at most 128 characters.
     pub api_version: String,
-    /// `query_semantics` on the wire.
+    /// Required: a map, each value any JSON value.
     pub query_semantics: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -505,7 +534,7 @@ rt::object!(ReportingReportDefinitionSource [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingReportDefinitionSourceProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -521,3 +550,4 @@ impl ReportingReportDefinitionSourceProvider {
 rt::object!(ReportingReportDefinitionSourceProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<DeliveryProvider> for ReportingReportDefinitionSourceProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }

@@ -5,29 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-resource.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-resource.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingResource {
-    /// `resource_ref` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub resource_ref: String,
-    /// `kind` on the wire.
+    /// Required: the value `dataset`, `manifest` or `warehouse_relation`.
     pub kind: ReportingResourceKind,
-    /// `location` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Required: text. At least 1 character, at most 2048 characters.
     pub location: String,
-    /// `immutability` on the wire.
+    /// Required: the value `immutable_location` or `native_version`.
     pub immutability: ReportingResourceImmutability,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `manifest_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Optional: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub manifest_sha256: Option<String>,
-    /// `manifest_version` on the wire. Only `"1.0"` is valid.
+    /// Optional: text. Only `"1.0"` is valid.
     pub manifest_version: Option<String>,
-    /// `native_version_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1024 characters.
     pub native_version_ref: Option<String>,
-    /// `reader_compatibility` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: at least 1 character, at most 128 characters.
     pub reader_compatibility: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -82,6 +82,15 @@ rt::object!(ReportingResource [] {
     native_version_ref: "native_version_ref",
     reader_compatibility: "reader_compatibility"
 } required: 5 conditional: 0);
+rt::lists!(ReportingResource {
+    reader_compatibility: reader_compatibility -> &[String]
+});
+rt::text_lists!(ReportingResource {
+    reader_compatibility: with_reader_compatibility_from
+});
+rt::times!(ReportingResource {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/immutability` in `core/reporting-resource.json`.
 ///
@@ -102,6 +111,7 @@ rt::text_enum!(ReportingResourceImmutability {
     ImmutableLocation: "immutable_location",
     NativeVersion: "native_version"
 });
+rt::ordered!(ReportingResourceImmutability);
 
 /// The schema `/properties/kind` in `core/reporting-resource.json`.
 ///
@@ -125,3 +135,4 @@ rt::text_enum!(ReportingResourceKind {
     Manifest: "manifest",
     WarehouseRelation: "warehouse_relation"
 });
+rt::ordered!(ReportingResourceKind);

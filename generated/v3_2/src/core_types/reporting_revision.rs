@@ -3,67 +3,70 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::reporting_canonical_content_digest::ReportingCanonicalContentDigest;
+use crate::core_types::reporting_consumer_status::ReportingConsumerStatusPeriod;
 use crate::core_types::reporting_control_total::ReportingControlTotal;
 use crate::core_types::reporting_coverage::ReportingCoverage;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestPeriod;
 use crate::enums::reporting_finality::ReportingFinality;
+use crate::core_types::reporting_obligation::ReportingObligationPeriod;
 
 /// The schema `core/reporting-revision.json`.
 ///
-/// Its `schema_dialect` is always `"https://json-schema.org/draft/2020-12/schema"`. Its `schema_ref_policy` is always `"local_fragment_only"`. Added in 3.2.
+/// Its `schema_dialect` is always `"https://json-schema.org/draft/2020-12/schema"`. Its `schema_ref_policy` is always `"local_fragment_only"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingRevision {
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The id of this unchanging publication of a report. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: String,
-    /// `revision_content_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 over the revision's id, count, totals and rows. Matches `^[A-Fa-f0-9]{64}$`.
     pub revision_content_sha256: String,
-    /// `report_definition_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The fixed definition of what the report means. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub report_definition_id: String,
-    /// `report_definition_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where the report's definition is published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub report_definition_uri: String,
-    /// `report_definition_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of the definition's bytes. Matches `^[A-Fa-f0-9]{64}$`.
     pub report_definition_sha256: String,
-    /// `reporting_profile` on the wire. `maxLength` 128. `minLength` 1.
+    /// The profile that the rows follow. At least 1 character, at most 128 characters.
     pub reporting_profile: String,
-    /// `schema_version` on the wire. `maxLength` 64. `minLength` 1.
+    /// The version of the rows' schema. At least 1 character, at most 64 characters.
     pub schema_version: String,
-    /// `schema_uri` on the wire. Matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`. Format `uri`.
+    /// Where the rows' schema is published. A URI, matches `^https://(?![^/]*@)(?!localhost(?:[:/]|$))(?!\[)(?!\d+(?:\.\d+){3}(?::|/|$))(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}(?::\d+)?(?:/|$)`.
     pub schema_uri: String,
-    /// `schema_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 of the schema's bytes. Matches `^[A-Fa-f0-9]{64}$`.
     pub schema_sha256: String,
-    /// `account_id` on the wire. `minLength` 1.
+    /// The seller's id for the account. At least 1 character.
     pub account_id: String,
-    /// `media_buy_ids` on the wire. No item repeats.
+    /// Every buy that is reported on, even with no rows. No item twice. Each item: at least 1 character.
     pub media_buy_ids: Vec<String>,
-    /// `coverage` on the wire.
+    /// The buys and packages that the revision covers.
     pub coverage: ReportingCoverage,
-    /// `period` on the wire.
+    /// The period that is reported, its end excluded.
     pub period: ReportingRevisionPeriod,
-    /// `finality` on the wire.
+    /// Whether the figures are provisional or official.
     pub finality: ReportingFinality,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// When the seller got the figures from their source. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `data_through` on the wire. Format `date-time`.
+    /// The time up to which events are included; null if that is unknown. An RFC 3339 timestamp.
     pub data_through: Nullable<String>,
-    /// `data_through_precision` on the wire.
+    /// How exact `data_through` is.
     pub data_through_precision: ReportingRevisionDataThroughPrecision,
-    /// `row_count` on the wire. `minimum` 0.
+    /// How many rows there are, which may be none. At least 0.
     pub row_count: Integer,
-    /// `control_totals` on the wire. No item repeats.
+    /// Totals to check the rows against. No item twice.
     pub control_totals: Vec<ReportingControlTotal>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// When the revision was made. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `canonical_content_digest` on the wire.
+    /// A digest of the rows in canonical form.
     pub canonical_content_digest: Option<ReportingCanonicalContentDigest>,
-    /// `finality_basis` on the wire.
+    /// Why the figures count as final.
     pub finality_basis: Option<ReportingRevisionFinalityBasis>,
-    /// `finality_policy_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The policy that makes them final. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub finality_policy_id: Option<String>,
-    /// `finalized_at` on the wire. Format `date-time`.
+    /// When they became final. An RFC 3339 timestamp.
     pub finalized_at: Option<String>,
-    /// `supersedes_reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The provisional revision that this one replaces. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub supersedes_reporting_revision_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -178,10 +181,19 @@ rt::object!(ReportingRevision ["schema_dialect" = Text("https://json-schema.org/
     finalized_at: "finalized_at",
     supersedes_reporting_revision_id: "supersedes_reporting_revision_id"
 } required: 20 conditional: 0);
+rt::text_lists!(ReportingRevision {
+    media_buy_ids: with_media_buy_ids_from
+});
+rt::times!(ReportingRevision {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp,
+    data_through "data_through": with_data_through_from(rt::Timestamp) data_through_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/data_through_precision` in `core/reporting-revision.json`.
+/// How exact `data_through` is.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/data_through_precision` in `core/reporting-revision.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
 #[derive(Clone)]
@@ -201,10 +213,11 @@ rt::text_enum!(ReportingRevisionDataThroughPrecision {
     LowerBound: "lower_bound",
     Unknown: "unknown"
 });
+rt::ordered!(ReportingRevisionDataThroughPrecision);
 
-/// The schema `/properties/finality_basis` in `core/reporting-revision.json`.
+/// Why the figures count as final.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/finality_basis` in `core/reporting-revision.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
 #[derive(Clone)]
@@ -224,20 +237,21 @@ rt::text_enum!(ReportingRevisionFinalityBasis {
     SourceFinal: "source_final",
     Stabilized: "stabilized"
 });
+rt::ordered!(ReportingRevisionFinalityBasis);
 
-/// The schema `/properties/period` in `core/reporting-revision.json`.
+/// The period that is reported, its end excluded.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/period` in `core/reporting-revision.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-revision.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingRevisionPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// When the period starts. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// When the period ends. An RFC 3339 timestamp.
     pub end: String,
-    /// `source_timezone` on the wire. `minLength` 1.
+    /// The time zone of the source's calendar. At least 1 character.
     pub source_timezone: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,3 +275,10 @@ rt::object!(ReportingRevisionPeriod [] {
     end: "end",
     source_timezone: "source_timezone"
 } {} required: 3 conditional: 0);
+rt::times!(ReportingRevisionPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<ReportingConsumerStatusPeriod> for ReportingRevisionPeriod { #[inline] fn from(twin: ReportingConsumerStatusPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingFileManifestPeriod> for ReportingRevisionPeriod { #[inline] fn from(twin: ReportingFileManifestPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }
+impl From<ReportingObligationPeriod> for ReportingRevisionPeriod { #[inline] fn from(twin: ReportingObligationPeriod) -> Self { Self { start: twin.start, end: twin.end, source_timezone: twin.source_timezone, extra: twin.extra } } }

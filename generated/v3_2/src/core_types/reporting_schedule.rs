@@ -5,21 +5,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `core/reporting-schedule.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingSchedule {
-    /// `period_duration` on the wire. Matches `^P(?=.*[1-9])(?=\d|T)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// The length of each period, as an ISO 8601 duration. Matches `^P(?=.*[1-9])(?=\d|T)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub period_duration: String,
-    /// `alignment` on the wire.
+    /// The calendar that sets the periods' bounds.
     pub alignment: ReportingScheduleAlignment,
-    /// `delivery_sla` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// How long after a period ends its report is due, as an ISO 8601 duration. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub delivery_sla: String,
-    /// `period_anchor` on the wire. Format `date-time`.
+    /// The instant from which billing cycles are counted. An RFC 3339 timestamp.
     pub period_anchor: Option<String>,
-    /// `period_timezone` on the wire. `maxLength` 255. `minLength` 1.
+    /// The IANA time zone in which periods are counted. At least 1 character, at most 255 characters.
     pub period_timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,6 +56,9 @@ rt::object!(ReportingSchedule [] {
     period_anchor: "period_anchor",
     period_timezone: "period_timezone"
 } required: 3 conditional: 0);
+rt::times!(ReportingSchedule {
+    period_anchor "period_anchor": with_period_anchor_from(rt::Timestamp) period_anchor_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/ReportingScheduleAlignment` in `core/reporting-schedule.json`.
 ///
@@ -82,3 +85,4 @@ rt::text_enum!(ReportingScheduleAlignment {
     SourceTimezone: "source_timezone",
     Utc: "utc"
 });
+rt::ordered!(ReportingScheduleAlignment);

@@ -6,25 +6,25 @@ use crate::core_types::reporting_schedule::ReportingScheduleAlignment;
 
 /// The schema `core/reporting-schedule-offering.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule-offering.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingScheduleOffering {
-    /// `period_duration` on the wire. Matches `^P(?=.*[1-9])(?=\d|T)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// The length of each period, as an ISO 8601 duration. Matches `^P(?=.*[1-9])(?=\d|T)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub period_duration: String,
-    /// `alignment` on the wire.
+    /// The calendar that sets the periods' bounds.
     pub alignment: ReportingScheduleAlignment,
-    /// `delivery_sla` on the wire. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
+    /// How long after a period ends its report is due, as an ISO 8601 duration. Matches `^P(?=\d|T)(?=.*\d)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?$`.
     pub delivery_sla: String,
-    /// `period_anchor` on the wire. Format `date-time`.
+    /// The instant from which billing cycles are counted. An RFC 3339 timestamp.
     pub period_anchor: Option<String>,
-    /// `period_anchor_policy` on the wire.
+    /// Whether billing cycles start at the seller's anchor, or at one that the account picks.
     pub period_anchor_policy: Option<ReportingScheduleOfferingPeriodAnchorPolicy>,
-    /// `period_timezone` on the wire. `maxLength` 255. `minLength` 1.
+    /// The IANA time zone in which periods are counted. At least 1 character, at most 255 characters.
     pub period_timezone: Option<String>,
-    /// `period_timezone_policy` on the wire.
+    /// Whether the time zone is fixed, or found for each account.
     pub period_timezone_policy: Option<ReportingScheduleOfferingPeriodTimezonePolicy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,10 +79,13 @@ rt::object!(ReportingScheduleOffering [] {
     period_timezone: "period_timezone",
     period_timezone_policy: "period_timezone_policy"
 } required: 3 conditional: 0);
+rt::times!(ReportingScheduleOffering {
+    period_anchor "period_anchor": with_period_anchor_from(rt::Timestamp) period_anchor_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/period_anchor_policy` in `core/reporting-schedule-offering.json`.
+/// Whether billing cycles start at the seller's anchor, or at one that the account picks.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/period_anchor_policy` in `core/reporting-schedule-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule-offering.json>
 #[derive(Clone)]
@@ -99,10 +102,11 @@ rt::text_enum!(ReportingScheduleOfferingPeriodAnchorPolicy {
     Configurable: "configurable",
     Fixed: "fixed"
 });
+rt::ordered!(ReportingScheduleOfferingPeriodAnchorPolicy);
 
-/// The schema `/properties/period_timezone_policy` in `core/reporting-schedule-offering.json`.
+/// Whether the time zone is fixed, or found for each account.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/period_timezone_policy` in `core/reporting-schedule-offering.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-schedule-offering.json>
 #[derive(Clone)]
@@ -119,3 +123,4 @@ rt::text_enum!(ReportingScheduleOfferingPeriodTimezonePolicy {
     AccountResolved: "account_resolved",
     Fixed: "fixed"
 });
+rt::ordered!(ReportingScheduleOfferingPeriodTimezonePolicy);

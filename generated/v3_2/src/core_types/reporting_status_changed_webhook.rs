@@ -7,37 +7,37 @@ use crate::enums::reporting_health::ReportingHealth;
 
 /// The schema `core/reporting-status-changed-webhook.json`.
 ///
-/// Its `notification_type` is always `"reporting.status_changed"`. Added in 3.2.
+/// Its `notification_type` is always `"reporting.status_changed"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-changed-webhook.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingStatusChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub account_id: String,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `feed_purpose` on the wire.
+    /// Required: the value `analytics`, `billing` or `pacing`.
     pub feed_purpose: ReportingFeedPurpose,
-    /// `health` on the wire.
+    /// Required: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub health: ReportingHealth,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `issue_ids` on the wire. `maxItems` 16. No item repeats.
+    /// Optional: a list, each item text. At most 16 items, no item twice. Each item: at least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub issue_ids: Option<Vec<String>>,
-    /// `previous_health` on the wire.
+    /// Optional: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub previous_health: Option<ReportingHealth>,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,3 +104,12 @@ rt::object!(ReportingStatusChangedWebhook ["notification_type" = Text("reporting
     previous_health: "previous_health",
     reporting_obligation_id: "reporting_obligation_id"
 } required: 9 conditional: 0);
+rt::lists!(ReportingStatusChangedWebhook {
+    issue_ids: issue_ids -> &[String]
+});
+rt::text_lists!(ReportingStatusChangedWebhook {
+    issue_ids: with_issue_ids_from
+});
+rt::times!(ReportingStatusChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp
+});

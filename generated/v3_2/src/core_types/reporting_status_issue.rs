@@ -2,55 +2,56 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::compliance::comply_test_controller_request::ComplyTestControllerRequestParamsTargetHealth;
 use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
 
 /// The schema `core/reporting-status-issue.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingStatusIssue {
-    /// `issue_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The issue's id, which lasts until it is resolved. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub issue_id: String,
-    /// `code` on the wire.
+    /// What is wrong, as a code to act on.
     pub code: ReportingStatusIssueCode,
-    /// `severity` on the wire.
+    /// How serious it is.
     pub severity: ReportingStatusSeverity,
-    /// `responsible_party` on the wire.
+    /// Who has to act.
     pub responsible_party: ReportingStatusIssueResponsibleParty,
-    /// `recommended_action` on the wire.
+    /// What they should do.
     pub recommended_action: ReportingStatusIssueRecommendedAction,
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// The caller's id for the feed. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_id: Option<String>,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// The version of the feed's settings, raised whenever their substance changes. At least 1.
     pub delivery_config_version: Option<Integer>,
-    /// `expected_at` on the wire. Format `date-time`.
+    /// When the report was due. An RFC 3339 timestamp.
     pub expected_at: Option<String>,
-    /// `external_ref` on the wire. `maxLength` 128. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,128}$`.
+    /// A reference in someone's own tracker, for display only. At least 1 character, at most 128 characters, matches `^[A-Za-z0-9_.:-]{1,128}$`.
     pub external_ref: Option<String>,
-    /// `feed_purpose` on the wire.
+    /// What the feed is used for.
     pub feed_purpose: Option<ReportingFeedPurpose>,
-    /// `issue_state` on the wire.
+    /// Whether someone has taken it up; absent means open.
     pub issue_state: Option<ReportingStatusIssueIssueState>,
-    /// `media_buy_ids` on the wire. `minItems` 1. No item repeats.
+    /// The buys that are concerned. At least 1 item, no item twice. Each item: at least 1 character.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `message` on the wire. `maxLength` 500.
+    /// Text to show, never to act on. At most 500 characters.
     pub message: Option<String>,
-    /// `opened_at` on the wire. Format `date-time`.
+    /// When the seller first saw it. An RFC 3339 timestamp.
     pub opened_at: Option<String>,
-    /// `package_ids` on the wire. `minItems` 1. No item repeats.
+    /// The packages that are concerned. At least 1 item, no item twice. Each item: at least 1 character.
     pub package_ids: Option<Vec<String>>,
-    /// `period_end` on the wire. Format `date-time`.
+    /// When the period ends. An RFC 3339 timestamp.
     pub period_end: Option<String>,
-    /// `period_start` on the wire. Format `date-time`.
+    /// When the period starts. An RFC 3339 timestamp.
     pub period_start: Option<String>,
-    /// `reporting_obligation_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The owed report that is concerned. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_obligation_id: Option<String>,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// The revision that is concerned. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: Option<String>,
-    /// `reporting_status_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// The buyer's statement that the seller's record disagrees with. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_status_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -174,10 +175,24 @@ rt::object!(ReportingStatusIssue [] {
     reporting_revision_id: "reporting_revision_id",
     reporting_status_id: "reporting_status_id"
 } required: 5 conditional: 0);
+rt::lists!(ReportingStatusIssue {
+    media_buy_ids: media_buy_ids -> &[String],
+    package_ids: package_ids -> &[String]
+});
+rt::text_lists!(ReportingStatusIssue {
+    media_buy_ids: with_media_buy_ids_from,
+    package_ids: with_package_ids_from
+});
+rt::times!(ReportingStatusIssue {
+    expected_at "expected_at": with_expected_at_from(rt::Timestamp) expected_at_as_timestamp -> Option<rt::Timestamp>,
+    opened_at "opened_at": with_opened_at_from(rt::Timestamp) opened_at_as_timestamp -> Option<rt::Timestamp>,
+    period_end "period_end": with_period_end_from(rt::Timestamp) period_end_as_timestamp -> Option<rt::Timestamp>,
+    period_start "period_start": with_period_start_from(rt::Timestamp) period_start_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/code` in `core/reporting-status-issue.json`.
+/// What is wrong, as a code to act on.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/code` in `core/reporting-status-issue.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
 #[derive(Clone)]
@@ -233,10 +248,11 @@ rt::text_enum!(ReportingStatusIssueCode {
     ResourceExpired: "RESOURCE_EXPIRED",
     RevisionUnreadable: "REVISION_UNREADABLE"
 });
+rt::ordered!(ReportingStatusIssueCode);
 
-/// The schema `/properties/issue_state` in `core/reporting-status-issue.json`.
+/// Whether someone has taken it up; absent means open.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/issue_state` in `core/reporting-status-issue.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
 #[derive(Clone)]
@@ -259,10 +275,11 @@ rt::text_enum!(ReportingStatusIssueIssueState {
     Resolved: "resolved",
     Waived: "waived"
 });
+rt::ordered!(ReportingStatusIssueIssueState);
 
-/// The schema `/properties/recommended_action` in `core/reporting-status-issue.json`.
+/// What they should do.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/recommended_action` in `core/reporting-status-issue.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
 #[derive(Clone)]
@@ -297,10 +314,11 @@ rt::text_enum!(ReportingStatusIssueRecommendedAction {
     UseSupportedReader: "use_supported_reader",
     WaitForRetry: "wait_for_retry"
 });
+rt::ordered!(ReportingStatusIssueRecommendedAction);
 
-/// The schema `/properties/responsible_party` in `core/reporting-status-issue.json`.
+/// Who has to act.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/responsible_party` in `core/reporting-status-issue.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-status-issue.json>
 #[derive(Clone)]
@@ -320,6 +338,7 @@ rt::text_enum!(ReportingStatusIssueResponsibleParty {
     Provider: "provider",
     Seller: "seller"
 });
+rt::ordered!(ReportingStatusIssueResponsibleParty);
 
 /// The schema `/definitions/ReportingStatusSeverity` in `core/reporting-status-issue.json`.
 ///
@@ -340,3 +359,5 @@ rt::text_enum!(ReportingStatusSeverity {
     ActionRequired: "action_required",
     Delayed: "delayed"
 });
+rt::ordered!(ReportingStatusSeverity);
+impl From<ComplyTestControllerRequestParamsTargetHealth> for ReportingStatusSeverity { #[inline] fn from(twin: ComplyTestControllerRequestParamsTargetHealth) -> Self { Self::from(twin.as_str()) } }

@@ -9,27 +9,27 @@ use crate::core_types::reporting_verification_profile::ReportingVerificationProf
 
 /// The schema `core/reporting-verification.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingVerification {
-    /// `verified_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub verified_at: String,
-    /// `verification_path` on the wire.
+    /// Required: the value `destination`, `producer` or `representative_consumer`.
     pub verification_path: ReportingVerificationVerificationPath,
-    /// `verification_profile` on the wire.
+    /// Required: the value `canonical_digest`, `manifest_checksums` or `native_commit`.
     pub verification_profile: ReportingVerificationProfile,
-    /// `row_count` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub row_count: Integer,
-    /// `control_totals` on the wire. No item repeats.
+    /// Required: a list, each item the form `Decimal` or `Integer`. No item twice.
     pub control_totals: Vec<ReportingControlTotal>,
-    /// `canonical_content_digest` on the wire.
+    /// Optional: an object with `value`, `canonicalization_id`, `canonicalization_uri` and `canonicalization_sha256`.
     pub canonical_content_digest: Option<ReportingCanonicalContentDigest>,
-    /// `native_commit_evidence` on the wire.
+    /// Optional: an object with `native_version_ref` and `observed_through`.
     pub native_commit_evidence: Option<ReportingVerificationNativeCommitEvidence>,
-    /// `physical_checksums` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Sha256` or `Sha512`. At least 1 item.
     pub physical_checksums: Option<Vec<ReportingVerificationPhysicalChecksum>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,6 +87,12 @@ rt::object!(ReportingVerification [] {
     native_commit_evidence: "native_commit_evidence",
     physical_checksums: "physical_checksums"
 } required: 5 conditional: 0);
+rt::lists!(ReportingVerification {
+    physical_checksums: physical_checksums -> &[ReportingVerificationPhysicalChecksum]
+});
+rt::times!(ReportingVerification {
+    verified_at "verified_at": with_verified_at_from(rt::Timestamp) verified_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/native_commit_evidence` in `core/reporting-verification.json`.
 ///
@@ -96,9 +102,9 @@ rt::object!(ReportingVerification [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingVerificationNativeCommitEvidence {
-    /// `native_version_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Required: text. At least 1 character, at most 1024 characters.
     pub native_version_ref: String,
-    /// `observed_through` on the wire.
+    /// Required: the value `destination` or `representative_consumer`.
     pub observed_through: ReportingVerificationNativeCommitEvidenceObservedThrough,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -141,6 +147,7 @@ rt::text_enum!(ReportingVerificationNativeCommitEvidenceObservedThrough {
     Destination: "destination",
     RepresentativeConsumer: "representative_consumer"
 });
+rt::ordered!(ReportingVerificationNativeCommitEvidenceObservedThrough);
 
 /// The schema `/properties/physical_checksums/items` in `core/reporting-verification.json`.
 ///
@@ -150,9 +157,9 @@ rt::text_enum!(ReportingVerificationNativeCommitEvidenceObservedThrough {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingVerificationPhysicalChecksum {
-    /// The arm `core/reporting-verification.json#/properties/physical_checksums/items/oneOf/0`.
+    /// An object whose `algorithm` is `"sha256"`.
     Sha256(ReportingVerificationPhysicalChecksumSha256),
-    /// The arm `core/reporting-verification.json#/properties/physical_checksums/items/oneOf/1`.
+    /// An object whose `algorithm` is `"sha512"`.
     Sha512(ReportingVerificationPhysicalChecksumSha512),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -201,6 +208,19 @@ rt::union!(ReportingVerificationPhysicalChecksum {
     0 => Sha256,
     1 => Sha512
 } else Other);
+rt::arms!(ReportingVerificationPhysicalChecksum {
+    Sha256: is_sha256 as_sha256 -> &ReportingVerificationPhysicalChecksumSha256,
+    Sha512: is_sha512 as_sha512 -> &ReportingVerificationPhysicalChecksumSha512,
+    Other: is_other as_other -> &Json
+});
+impl ReportingVerificationPhysicalChecksum {
+    /// The arm's `algorithm`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn algorithm(&self) -> &str { match self { Self::Sha256(_) => "sha256", Self::Sha512(_) => "sha512", Self::Other(arm) => rt::unknown_text(arm, "algorithm").unwrap_or_default() } }
+    /// The arm's `object_ref`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn object_ref(&self) -> &str { match self { Self::Sha256(arm) => arm.object_ref.as_str(), Self::Sha512(arm) => arm.object_ref.as_str(), Self::Other(arm) => rt::unknown_text(arm, "object_ref").unwrap_or_default() } }
+    /// The arm's `value`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn value(&self) -> &str { match self { Self::Sha256(arm) => arm.value.as_str(), Self::Sha512(arm) => arm.value.as_str(), Self::Other(arm) => rt::unknown_text(arm, "value").unwrap_or_default() } }
+}
 
 /// The schema `/properties/physical_checksums/items/oneOf/0` in `core/reporting-verification.json`.
 ///
@@ -210,9 +230,9 @@ rt::union!(ReportingVerificationPhysicalChecksum {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingVerificationPhysicalChecksumSha256 {
-    /// `object_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Required: text. At least 1 character, at most 1024 characters.
     pub object_ref: String,
-    /// `value` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{64}$`.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,9 +259,9 @@ rt::object!(ReportingVerificationPhysicalChecksumSha256 ["algorithm" = Text("sha
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingVerificationPhysicalChecksumSha512 {
-    /// `object_ref` on the wire. `maxLength` 1024. `minLength` 1.
+    /// Required: text. At least 1 character, at most 1024 characters.
     pub object_ref: String,
-    /// `value` on the wire. Matches `^[A-Fa-f0-9]{128}$`.
+    /// Required: text. Matches `^[A-Fa-f0-9]{128}$`.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -282,3 +302,4 @@ rt::text_enum!(ReportingVerificationVerificationPath {
     Producer: "producer",
     RepresentativeConsumer: "representative_consumer"
 });
+rt::ordered!(ReportingVerificationVerificationPath);

@@ -2,10 +2,11 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
 
 /// The schema `core/reporting-verification-profile.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-verification-profile.json>
 #[derive(Clone)]
@@ -25,3 +26,5 @@ rt::text_enum!(ReportingVerificationProfile {
     ManifestChecksums: "manifest_checksums",
     NativeCommit: "native_commit"
 });
+rt::ordered!(ReportingVerificationProfile);
+impl From<ReportingVerificationProfileSetItem> for ReportingVerificationProfile { #[inline] fn from(twin: ReportingVerificationProfileSetItem) -> Self { Self::from(twin.as_str()) } }

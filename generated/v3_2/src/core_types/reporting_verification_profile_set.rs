@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::reporting_verification_profile::ReportingVerificationProfile;
 
 /// The schema `core/reporting-verification-profile-set.json`.
 ///
@@ -32,3 +33,5 @@ rt::text_enum!(ReportingVerificationProfileSetItem {
     ManifestChecksums: "manifest_checksums",
     NativeCommit: "native_commit"
 });
+rt::ordered!(ReportingVerificationProfileSetItem);
+impl From<ReportingVerificationProfile> for ReportingVerificationProfileSetItem { #[inline] fn from(twin: ReportingVerificationProfile) -> Self { Self::from(twin.as_str()) } }

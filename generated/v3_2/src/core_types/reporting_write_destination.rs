@@ -2,18 +2,20 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::delivery_provider::DeliveryProvider;
+use crate::core_types::reporting_dataset_share_destination::ReportingDatasetShareDestinationExisting;
 
 /// The schema `core/reporting-write-destination.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-write-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportingWriteDestination {
-    /// The arm `core/reporting-write-destination.json#/oneOf/0`.
+    /// An object whose `mode` is `"existing"`.
     Existing(ReportingWriteDestinationExisting),
-    /// The arm `core/reporting-write-destination.json#/oneOf/1`.
+    /// An object whose `mode` is `"provision"`.
     Provision(ReportingWriteDestinationProvision),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -60,6 +62,23 @@ rt::union!(ReportingWriteDestination {
     0 => Existing,
     1 => Provision
 } else Other);
+rt::arms!(ReportingWriteDestination {
+    Existing: is_existing as_existing -> &ReportingWriteDestinationExisting,
+    Provision: is_provision as_provision -> &ReportingWriteDestinationProvision,
+    Other: is_other as_other -> &Json
+});
+impl ReportingWriteDestination {
+    /// The arm's `access_mode`, if this arm declares it and it is present.
+    #[inline] pub fn access_mode(&self) -> Option<&str> { match self { Self::Provision(arm) => arm.access_mode.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "access_mode"), _ => None } }
+    /// The arm's `destination_ref`, if this arm declares it and it is present.
+    #[inline] pub fn destination_ref(&self) -> Option<&str> { match self { Self::Existing(arm) => Some(arm.destination_ref.as_str()), Self::Other(arm) => rt::unknown_text(arm, "destination_ref"), _ => None } }
+    /// The arm's `location`, if this arm declares it and it is present.
+    #[inline] pub fn location(&self) -> Option<&str> { match self { Self::Provision(arm) => Some(arm.location.as_str()), Self::Other(arm) => rt::unknown_text(arm, "location"), _ => None } }
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::Existing(_) => "existing", Self::Provision(_) => "provision", Self::Other(arm) => rt::unknown_text(arm, "mode").unwrap_or_default() } }
+    /// The arm's `provider`, if this arm declares it and it is present.
+    #[inline] pub fn provider(&self) -> Option<&ReportingWriteDestinationProvisionProvider> { match self { Self::Provision(arm) => Some(&arm.provider), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/reporting-write-destination.json`.
 ///
@@ -69,7 +88,7 @@ rt::union!(ReportingWriteDestination {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingWriteDestinationExisting {
-    /// `destination_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The seller's reference to a destination that is already set up. At least 1 character, at most 255 characters.
     pub destination_ref: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -85,6 +104,7 @@ impl ReportingWriteDestinationExisting {
 rt::object!(ReportingWriteDestinationExisting ["mode" = Text("existing")] {
     destination_ref: "destination_ref"
 } {} required: 1 conditional: 0);
+impl From<ReportingDatasetShareDestinationExisting> for ReportingWriteDestinationExisting { #[inline] fn from(twin: ReportingDatasetShareDestinationExisting) -> Self { Self { destination_ref: twin.destination_ref, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `core/reporting-write-destination.json`.
 ///
@@ -94,11 +114,11 @@ rt::object!(ReportingWriteDestinationExisting ["mode" = Text("existing")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingWriteDestinationProvision {
-    /// `provider` on the wire.
+    /// The platform that hosts it.
     pub provider: ReportingWriteDestinationProvisionProvider,
-    /// `location` on the wire. `maxLength` 2048. `minLength` 1.
+    /// The bucket or data set, with no secret in it. At least 1 character, at most 2048 characters.
     pub location: String,
-    /// `access_mode` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_.-]*$`.
+    /// The platform's way of granting access. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub access_mode: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -127,15 +147,15 @@ rt::object!(ReportingWriteDestinationProvision ["mode" = Text("provision")] {
     access_mode: "access_mode"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/1/properties/provider` in `core/reporting-write-destination.json`.
+/// The platform that hosts it.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/provider` in `core/reporting-write-destination.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/reporting-write-destination.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportingWriteDestinationProvisionProvider {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// The platform's domain. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,3 +171,4 @@ impl ReportingWriteDestinationProvisionProvider {
 rt::object!(ReportingWriteDestinationProvisionProvider [] {
     domain: "domain"
 } {} required: 1 conditional: 0);
+impl From<DeliveryProvider> for ReportingWriteDestinationProvisionProvider { #[inline] fn from(twin: DeliveryProvider) -> Self { Self { domain: twin.domain, extra: twin.extra } } }

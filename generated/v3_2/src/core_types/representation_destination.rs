@@ -15,15 +15,15 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RepresentationDestination {
-    /// `product_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub product_id: String,
-    /// `format_option` on the wire.
+    /// Required: one of 16 forms.
     pub format_option: ProductFormatDeclaration,
-    /// `execution_daast_version` on the wire.
+    /// Optional: the value `1.0` or `1.1`.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// Optional: one of 6 values.
     pub execution_vast_version: Option<VastVersion>,
-    /// `placement_refs` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item an object with `placement_id`. At least 1 item, no item twice.
     pub placement_refs: Option<Vec<PlacementRef>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -66,3 +66,6 @@ rt::object!(RepresentationDestination [] {
     execution_vast_version: "execution_vast_version",
     placement_refs: "placement_refs"
 } required: 2 conditional: 0);
+rt::lists!(RepresentationDestination {
+    placement_refs: placement_refs -> &[PlacementRef]
+});

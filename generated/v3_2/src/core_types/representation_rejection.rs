@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RepresentationRejection {
-    /// `representation_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub representation_id: String,
-    /// `code` on the wire.
+    /// Required: one of 8 values.
     pub code: RepresentationRejectionCode,
-    /// `message` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub message: String,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -86,3 +86,4 @@ rt::text_enum!(RepresentationRejectionCode {
     UnsupportedDeliveryType: "unsupported_delivery_type",
     VastVersionMismatch: "vast_version_mismatch"
 });
+rt::ordered!(RepresentationRejectionCode);

@@ -2,8 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::canceled_by::CanceledBy;
 use crate::enums::daast_version::DaastVersion;
 use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceManagedBy;
 use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/representation-selection.json`.
@@ -14,23 +16,23 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RepresentationSelection {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// The creative's id. At least 1 character.
     pub creative_id: String,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's id for the source revision. At least 1 character, at most 255 characters.
     pub revision_id: String,
-    /// `revision_content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The digest of the whole source revision. Matches `^sha256:[a-f0-9]{64}$`.
     pub revision_content_digest: String,
-    /// `selected_representation_id` on the wire. `minLength` 1.
+    /// The representation that was chosen. At least 1 character.
     pub selected_representation_id: String,
-    /// `strategy` on the wire.
+    /// The rule by which it was chosen.
     pub strategy: RepresentationSelectionStrategy,
-    /// `selected_output_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The digest of the manifest that resulted. Matches `^sha256:[a-f0-9]{64}$`.
     pub selected_output_digest: String,
-    /// `resolved_by` on the wire.
+    /// Who made the choice.
     pub resolved_by: RepresentationSelectionResolvedBy,
-    /// `execution_daast_version` on the wire.
+    /// The DAAST version under which trackers are run.
     pub execution_daast_version: Option<DaastVersion>,
-    /// `execution_vast_version` on the wire.
+    /// The VAST version under which trackers are run.
     pub execution_vast_version: Option<VastVersion>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -83,9 +85,9 @@ rt::object!(RepresentationSelection [] {
     execution_vast_version: "execution_vast_version"
 } required: 7 conditional: 0);
 
-/// The schema `/properties/resolved_by` in `core/representation-selection.json`.
+/// Who made the choice.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/resolved_by` in `core/representation-selection.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/representation-selection.json>
 #[derive(Clone)]
@@ -102,3 +104,6 @@ rt::text_enum!(RepresentationSelectionResolvedBy {
     Buyer: "buyer",
     Seller: "seller"
 });
+rt::ordered!(RepresentationSelectionResolvedBy);
+impl From<CanceledBy> for RepresentationSelectionResolvedBy { #[inline] fn from(twin: CanceledBy) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceManagedBy> for RepresentationSelectionResolvedBy { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceManagedBy) -> Self { Self::from(twin.as_str()) } }

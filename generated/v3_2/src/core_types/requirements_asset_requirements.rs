@@ -3,17 +3,37 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirements;
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirementsChannel;
+use crate::enums::audio_channel_layout::AudioChannelLayout;
 use crate::core_types::requirements_css_asset_requirements::CssAssetRequirements;
 use crate::core_types::requirements_daast_asset_requirements::DaastAssetRequirements;
+use crate::enums::daast_version::DaastVersion;
+use crate::enums::dimension_unit::DimensionUnit;
+use crate::enums::frame_rate_type::FrameRateType;
+use crate::enums::gop_type::GopType;
 use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirements;
+use crate::core_types::requirements_html_asset_requirements::HtmlAssetRequirementsSandbox;
 use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirements;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirementsBleed;
+use crate::core_types::requirements_image_asset_requirements::ImageAssetRequirementsColorSpace;
 use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirements;
+use crate::core_types::requirements_javascript_asset_requirements::JavascriptAssetRequirementsModuleType;
 use crate::core_types::requirements_markdown_asset_requirements::MarkdownAssetRequirements;
+use crate::enums::moov_atom_position::MoovAtomPosition;
+use crate::enums::scan_type::ScanType;
 use crate::core_types::requirements_text_asset_requirements::TextAssetRequirements;
 use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirements;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirementsProtocol;
+use crate::core_types::requirements_url_asset_requirements::UrlAssetRequirementsRole;
 use crate::core_types::requirements_vast_asset_requirements::VastAssetRequirements;
+use crate::core_types::vast_media_file_requirements::VastMediaFileRequirements;
+use crate::enums::vast_version::VastVersion;
 use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirements;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsAudioCodec;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsCodec;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsContainer;
 use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirements;
+use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequirementsMethod;
 
 /// The schema `core/requirements/asset-requirements.json`.
 ///
@@ -21,29 +41,29 @@ use crate::core_types::requirements_webhook_asset_requirements::WebhookAssetRequ
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AssetRequirements {
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/2`.
+    /// An object that may have `channels`, `formats`, `loudness_lufs`, `loudness_tolerance_db`, `max_bitrate_kbps`, `max_duration_ms`, `max_file_size_kb`, `min_bitrate_kbps`, `min_duration_ms`, `sample_rates` or `true_peak_dbfs`.
     AudioAssetRequirements(AudioAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/6`.
+    /// An object that may have `max_file_size_kb`.
     CssAssetRequirements(CssAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/9`.
+    /// An object that may have `daast_version` or `daast_versions`.
     DaastAssetRequirements(DaastAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/5`.
+    /// An object that may have `allowed_external_domains`, `external_resources_allowed`, `max_file_size_kb` or `sandbox`.
     HtmlAssetRequirements(HtmlAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/0`.
+    /// An object that may have `animation_allowed`, `aspect_ratio`, `bleed`, `color_space`, `formats`, `max_animation_duration_ms`, `max_file_size_kb`, `max_height`, `max_weight_grams`, `max_width`, `min_dpi`, `min_height`, `min_width`, `parameters_from_format_id`, `pixel_ratios`, `transparency_required` or `unit`.
     ImageAssetRequirements(ImageAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/7`.
+    /// An object that may have `allowed_external_domains`, `external_resources_allowed`, `max_file_size_kb`, `module_type` or `strict_mode_required`.
     JavascriptAssetRequirements(JavascriptAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/4`.
+    /// An object that may have `max_length`.
     MarkdownAssetRequirements(MarkdownAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/3`.
+    /// An object that may have `allowed_values`, `character_pattern`, `max_length`, `max_lines`, `min_length`, `min_lines` or `prohibited_terms`.
     TextAssetRequirements(TextAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/10`.
+    /// An object that may have `allowed_domains`, `macro_support`, `max_length`, `protocols` or `role`.
     UrlAssetRequirements(UrlAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/8`.
+    /// An object that may have `media_file_requirements`, `vast_version` or `vast_versions`.
     VastAssetRequirements(VastAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/1`.
+    /// An object that may have `aspect_ratio`, `audio_channels`, `audio_codecs`, `audio_required`, `audio_sample_rates`, `codecs`, `containers`, `frame_rate_type`, `frame_rates`, `gop_type`, `loudness_lufs`, `loudness_tolerance_db`, `max_bitrate_kbps`, `max_duration_ms`, `max_file_size_kb`, `max_gop_interval_seconds`, `max_height`, `max_width`, `min_bitrate_kbps`, `min_duration_ms`, `min_gop_interval_seconds`, `min_height`, `min_width`, `moov_atom_position`, `scan_type` or `true_peak_dbfs`.
     VideoAssetRequirements(VideoAssetRequirements),
-    /// The arm `core/requirements/asset-requirements.json#/anyOf/11`.
+    /// An object that may have `methods`.
     WebhookAssetRequirements(WebhookAssetRequirements),
 }
 impl From<AudioAssetRequirements> for AssetRequirements {
@@ -268,3 +288,131 @@ rt::union!(AssetRequirements {
     10 => VideoAssetRequirements,
     11 => WebhookAssetRequirements
 } blank: AudioAssetRequirements);
+rt::arms!(AssetRequirements {
+    AudioAssetRequirements: is_audio_asset_requirements as_audio_asset_requirements -> &AudioAssetRequirements,
+    CssAssetRequirements: is_css_asset_requirements as_css_asset_requirements -> &CssAssetRequirements,
+    DaastAssetRequirements: is_daast_asset_requirements as_daast_asset_requirements -> &DaastAssetRequirements,
+    HtmlAssetRequirements: is_html_asset_requirements as_html_asset_requirements -> &HtmlAssetRequirements,
+    ImageAssetRequirements: is_image_asset_requirements as_image_asset_requirements -> &ImageAssetRequirements,
+    JavascriptAssetRequirements: is_javascript_asset_requirements as_javascript_asset_requirements -> &JavascriptAssetRequirements,
+    MarkdownAssetRequirements: is_markdown_asset_requirements as_markdown_asset_requirements -> &MarkdownAssetRequirements,
+    TextAssetRequirements: is_text_asset_requirements as_text_asset_requirements -> &TextAssetRequirements,
+    UrlAssetRequirements: is_url_asset_requirements as_url_asset_requirements -> &UrlAssetRequirements,
+    VastAssetRequirements: is_vast_asset_requirements as_vast_asset_requirements -> &VastAssetRequirements,
+    VideoAssetRequirements: is_video_asset_requirements as_video_asset_requirements -> &VideoAssetRequirements,
+    WebhookAssetRequirements: is_webhook_asset_requirements as_webhook_asset_requirements -> &WebhookAssetRequirements
+});
+impl AssetRequirements {
+    /// The arm's `allowed_domains`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_domains(&self) -> Option<&[String]> { match self { Self::UrlAssetRequirements(arm) => arm.allowed_domains.as_deref(), _ => None } }
+    /// The arm's `allowed_external_domains`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_external_domains(&self) -> Option<&[String]> { match self { Self::HtmlAssetRequirements(arm) => arm.allowed_external_domains.as_deref(), Self::JavascriptAssetRequirements(arm) => arm.allowed_external_domains.as_deref(), _ => None } }
+    /// The arm's `allowed_values`, if this arm declares it and it is present.
+    #[inline] pub fn allowed_values(&self) -> Option<&[String]> { match self { Self::TextAssetRequirements(arm) => arm.allowed_values.as_deref(), _ => None } }
+    /// The arm's `animation_allowed`, if this arm declares it and it is present.
+    #[inline] pub fn animation_allowed(&self) -> Option<bool> { match self { Self::ImageAssetRequirements(arm) => arm.animation_allowed, _ => None } }
+    /// The arm's `aspect_ratio`, if this arm declares it and it is present.
+    #[inline] pub fn aspect_ratio(&self) -> Option<&str> { match self { Self::ImageAssetRequirements(arm) => arm.aspect_ratio.as_deref(), Self::VideoAssetRequirements(arm) => arm.aspect_ratio.as_deref(), _ => None } }
+    /// The arm's `audio_channels`, if this arm declares it and it is present.
+    #[inline] pub fn audio_channels(&self) -> Option<&[AudioChannelLayout]> { match self { Self::VideoAssetRequirements(arm) => arm.audio_channels.as_deref(), _ => None } }
+    /// The arm's `audio_codecs`, if this arm declares it and it is present.
+    #[inline] pub fn audio_codecs(&self) -> Option<&[VideoAssetRequirementsAudioCodec]> { match self { Self::VideoAssetRequirements(arm) => arm.audio_codecs.as_deref(), _ => None } }
+    /// The arm's `audio_required`, if this arm declares it and it is present.
+    #[inline] pub fn audio_required(&self) -> Option<bool> { match self { Self::VideoAssetRequirements(arm) => arm.audio_required, _ => None } }
+    /// The arm's `audio_sample_rates`, if this arm declares it and it is present.
+    #[inline] pub fn audio_sample_rates(&self) -> Option<&[Integer]> { match self { Self::VideoAssetRequirements(arm) => arm.audio_sample_rates.as_deref(), _ => None } }
+    /// The arm's `bleed`, if this arm declares it and it is present.
+    #[inline] pub fn bleed(&self) -> Option<&ImageAssetRequirementsBleed> { match self { Self::ImageAssetRequirements(arm) => arm.bleed.as_ref(), _ => None } }
+    /// The arm's `channels`, if this arm declares it and it is present.
+    #[inline] pub fn channels(&self) -> Option<&[AudioAssetRequirementsChannel]> { match self { Self::AudioAssetRequirements(arm) => arm.channels.as_deref(), _ => None } }
+    /// The arm's `character_pattern`, if this arm declares it and it is present.
+    #[inline] pub fn character_pattern(&self) -> Option<&str> { match self { Self::TextAssetRequirements(arm) => arm.character_pattern.as_deref(), _ => None } }
+    /// The arm's `codecs`, if this arm declares it and it is present.
+    #[inline] pub fn codecs(&self) -> Option<&[VideoAssetRequirementsCodec]> { match self { Self::VideoAssetRequirements(arm) => arm.codecs.as_deref(), _ => None } }
+    /// The arm's `color_space`, if this arm declares it and it is present.
+    #[inline] pub fn color_space(&self) -> Option<&ImageAssetRequirementsColorSpace> { match self { Self::ImageAssetRequirements(arm) => arm.color_space.as_ref(), _ => None } }
+    /// The arm's `containers`, if this arm declares it and it is present.
+    #[inline] pub fn containers(&self) -> Option<&[VideoAssetRequirementsContainer]> { match self { Self::VideoAssetRequirements(arm) => arm.containers.as_deref(), _ => None } }
+    /// The arm's `daast_version`, if this arm declares it and it is present.
+    #[inline] pub fn daast_version(&self) -> Option<&DaastVersion> { match self { Self::DaastAssetRequirements(arm) => arm.daast_version.as_ref(), _ => None } }
+    /// The arm's `daast_versions`, if this arm declares it and it is present.
+    #[inline] pub fn daast_versions(&self) -> Option<&[DaastVersion]> { match self { Self::DaastAssetRequirements(arm) => arm.daast_versions.as_deref(), _ => None } }
+    /// The arm's `external_resources_allowed`, if this arm declares it and it is present.
+    #[inline] pub fn external_resources_allowed(&self) -> Option<bool> { match self { Self::HtmlAssetRequirements(arm) => arm.external_resources_allowed, Self::JavascriptAssetRequirements(arm) => arm.external_resources_allowed, _ => None } }
+    /// The arm's `frame_rate_type`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rate_type(&self) -> Option<&FrameRateType> { match self { Self::VideoAssetRequirements(arm) => arm.frame_rate_type.as_ref(), _ => None } }
+    /// The arm's `frame_rates`, if this arm declares it and it is present.
+    #[inline] pub fn frame_rates(&self) -> Option<&[Number]> { match self { Self::VideoAssetRequirements(arm) => arm.frame_rates.as_deref(), _ => None } }
+    /// The arm's `gop_type`, if this arm declares it and it is present.
+    #[inline] pub fn gop_type(&self) -> Option<&GopType> { match self { Self::VideoAssetRequirements(arm) => arm.gop_type.as_ref(), _ => None } }
+    /// The arm's `loudness_lufs`, if this arm declares it and it is present.
+    #[inline] pub fn loudness_lufs(&self) -> Option<&Number> { match self { Self::AudioAssetRequirements(arm) => arm.loudness_lufs.as_ref(), Self::VideoAssetRequirements(arm) => arm.loudness_lufs.as_ref(), _ => None } }
+    /// The arm's `loudness_tolerance_db`, if this arm declares it and it is present.
+    #[inline] pub fn loudness_tolerance_db(&self) -> Option<&Number> { match self { Self::AudioAssetRequirements(arm) => arm.loudness_tolerance_db.as_ref(), Self::VideoAssetRequirements(arm) => arm.loudness_tolerance_db.as_ref(), _ => None } }
+    /// The arm's `macro_support`, if this arm declares it and it is present.
+    #[inline] pub fn macro_support(&self) -> Option<bool> { match self { Self::UrlAssetRequirements(arm) => arm.macro_support, _ => None } }
+    /// The arm's `max_animation_duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn max_animation_duration_ms(&self) -> Option<&Integer> { match self { Self::ImageAssetRequirements(arm) => arm.max_animation_duration_ms.as_ref(), _ => None } }
+    /// The arm's `max_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn max_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AudioAssetRequirements(arm) => arm.max_bitrate_kbps.as_ref(), Self::VideoAssetRequirements(arm) => arm.max_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `max_duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn max_duration_ms(&self) -> Option<&Integer> { match self { Self::AudioAssetRequirements(arm) => arm.max_duration_ms.as_ref(), Self::VideoAssetRequirements(arm) => arm.max_duration_ms.as_ref(), _ => None } }
+    /// The arm's `max_file_size_kb`, if this arm declares it and it is present.
+    #[inline] pub fn max_file_size_kb(&self) -> Option<&Integer> { match self { Self::AudioAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), Self::CssAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), Self::HtmlAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), Self::ImageAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), Self::JavascriptAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), Self::VideoAssetRequirements(arm) => arm.max_file_size_kb.as_ref(), _ => None } }
+    /// The arm's `max_gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn max_gop_interval_seconds(&self) -> Option<&Number> { match self { Self::VideoAssetRequirements(arm) => arm.max_gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `max_length`, if this arm declares it and it is present.
+    #[inline] pub fn max_length(&self) -> Option<&Integer> { match self { Self::MarkdownAssetRequirements(arm) => arm.max_length.as_ref(), Self::TextAssetRequirements(arm) => arm.max_length.as_ref(), Self::UrlAssetRequirements(arm) => arm.max_length.as_ref(), _ => None } }
+    /// The arm's `max_lines`, if this arm declares it and it is present.
+    #[inline] pub fn max_lines(&self) -> Option<&Integer> { match self { Self::TextAssetRequirements(arm) => arm.max_lines.as_ref(), _ => None } }
+    /// The arm's `max_weight_grams`, if this arm declares it and it is present.
+    #[inline] pub fn max_weight_grams(&self) -> Option<&Integer> { match self { Self::ImageAssetRequirements(arm) => arm.max_weight_grams.as_ref(), _ => None } }
+    /// The arm's `media_file_requirements`, if this arm declares it and it is present.
+    #[inline] pub fn media_file_requirements(&self) -> Option<&VastMediaFileRequirements> { match self { Self::VastAssetRequirements(arm) => arm.media_file_requirements.as_ref(), _ => None } }
+    /// The arm's `methods`, if this arm declares it and it is present.
+    #[inline] pub fn methods(&self) -> Option<&[WebhookAssetRequirementsMethod]> { match self { Self::WebhookAssetRequirements(arm) => arm.methods.as_deref(), _ => None } }
+    /// The arm's `min_bitrate_kbps`, if this arm declares it and it is present.
+    #[inline] pub fn min_bitrate_kbps(&self) -> Option<&Integer> { match self { Self::AudioAssetRequirements(arm) => arm.min_bitrate_kbps.as_ref(), Self::VideoAssetRequirements(arm) => arm.min_bitrate_kbps.as_ref(), _ => None } }
+    /// The arm's `min_dpi`, if this arm declares it and it is present.
+    #[inline] pub fn min_dpi(&self) -> Option<&Integer> { match self { Self::ImageAssetRequirements(arm) => arm.min_dpi.as_ref(), _ => None } }
+    /// The arm's `min_duration_ms`, if this arm declares it and it is present.
+    #[inline] pub fn min_duration_ms(&self) -> Option<&Integer> { match self { Self::AudioAssetRequirements(arm) => arm.min_duration_ms.as_ref(), Self::VideoAssetRequirements(arm) => arm.min_duration_ms.as_ref(), _ => None } }
+    /// The arm's `min_gop_interval_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn min_gop_interval_seconds(&self) -> Option<&Number> { match self { Self::VideoAssetRequirements(arm) => arm.min_gop_interval_seconds.as_ref(), _ => None } }
+    /// The arm's `min_length`, if this arm declares it and it is present.
+    #[inline] pub fn min_length(&self) -> Option<&Integer> { match self { Self::TextAssetRequirements(arm) => arm.min_length.as_ref(), _ => None } }
+    /// The arm's `min_lines`, if this arm declares it and it is present.
+    #[inline] pub fn min_lines(&self) -> Option<&Integer> { match self { Self::TextAssetRequirements(arm) => arm.min_lines.as_ref(), _ => None } }
+    /// The arm's `module_type`, if this arm declares it and it is present.
+    #[inline] pub fn module_type(&self) -> Option<&JavascriptAssetRequirementsModuleType> { match self { Self::JavascriptAssetRequirements(arm) => arm.module_type.as_ref(), _ => None } }
+    /// The arm's `moov_atom_position`, if this arm declares it and it is present.
+    #[inline] pub fn moov_atom_position(&self) -> Option<&MoovAtomPosition> { match self { Self::VideoAssetRequirements(arm) => arm.moov_atom_position.as_ref(), _ => None } }
+    /// The arm's `parameters_from_format_id`, if this arm declares it and it is present.
+    #[inline] pub fn parameters_from_format_id(&self) -> Option<bool> { match self { Self::ImageAssetRequirements(arm) => arm.parameters_from_format_id, _ => None } }
+    /// The arm's `pixel_ratios`, if this arm declares it and it is present.
+    #[inline] pub fn pixel_ratios(&self) -> Option<&[Number]> { match self { Self::ImageAssetRequirements(arm) => arm.pixel_ratios.as_deref(), _ => None } }
+    /// The arm's `prohibited_terms`, if this arm declares it and it is present.
+    #[inline] pub fn prohibited_terms(&self) -> Option<&[String]> { match self { Self::TextAssetRequirements(arm) => arm.prohibited_terms.as_deref(), _ => None } }
+    /// The arm's `protocols`, if this arm declares it and it is present.
+    #[inline] pub fn protocols(&self) -> Option<&[UrlAssetRequirementsProtocol]> { match self { Self::UrlAssetRequirements(arm) => arm.protocols.as_deref(), _ => None } }
+    /// The arm's `role`, if this arm declares it and it is present.
+    #[inline] pub fn role(&self) -> Option<&UrlAssetRequirementsRole> { match self { Self::UrlAssetRequirements(arm) => arm.role.as_ref(), _ => None } }
+    /// The arm's `sample_rates`, if this arm declares it and it is present.
+    #[inline] pub fn sample_rates(&self) -> Option<&[Integer]> { match self { Self::AudioAssetRequirements(arm) => arm.sample_rates.as_deref(), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<&HtmlAssetRequirementsSandbox> { match self { Self::HtmlAssetRequirements(arm) => arm.sandbox.as_ref(), _ => None } }
+    /// The arm's `scan_type`, if this arm declares it and it is present.
+    #[inline] pub fn scan_type(&self) -> Option<&ScanType> { match self { Self::VideoAssetRequirements(arm) => arm.scan_type.as_ref(), _ => None } }
+    /// The arm's `strict_mode_required`, if this arm declares it and it is present.
+    #[inline] pub fn strict_mode_required(&self) -> Option<bool> { match self { Self::JavascriptAssetRequirements(arm) => arm.strict_mode_required, _ => None } }
+    /// The arm's `transparency_required`, if this arm declares it and it is present.
+    #[inline] pub fn transparency_required(&self) -> Option<bool> { match self { Self::ImageAssetRequirements(arm) => arm.transparency_required, _ => None } }
+    /// The arm's `true_peak_dbfs`, if this arm declares it and it is present.
+    #[inline] pub fn true_peak_dbfs(&self) -> Option<&Number> { match self { Self::AudioAssetRequirements(arm) => arm.true_peak_dbfs.as_ref(), Self::VideoAssetRequirements(arm) => arm.true_peak_dbfs.as_ref(), _ => None } }
+    /// The arm's `unit`, if this arm declares it and it is present.
+    #[inline] pub fn unit(&self) -> Option<&DimensionUnit> { match self { Self::ImageAssetRequirements(arm) => arm.unit.as_ref(), _ => None } }
+    /// The arm's `vast_version`, if this arm declares it and it is present.
+    #[inline] pub fn vast_version(&self) -> Option<&VastVersion> { match self { Self::VastAssetRequirements(arm) => arm.vast_version.as_ref(), _ => None } }
+    /// The arm's `vast_versions`, if this arm declares it and it is present.
+    #[inline] pub fn vast_versions(&self) -> Option<&[VastVersion]> { match self { Self::VastAssetRequirements(arm) => arm.vast_versions.as_deref(), _ => None } }
+}

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAudioChannel;
 
 /// The schema `core/requirements/audio-asset-requirements.json`.
 ///
@@ -9,27 +10,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudioAssetRequirements {
-    /// `channels` on the wire.
+    /// The layouts of audio channels that are taken.
     pub channels: Option<Vec<AudioAssetRequirementsChannel>>,
-    /// `formats` on the wire.
+    /// The file types that are taken.
     pub formats: Option<Vec<AudioAssetRequirementsFormat>>,
-    /// `loudness_lufs` on the wire. Added in 3.2.
+    /// The loudness to aim at, in LUFS. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub loudness_lufs: Option<Number>,
-    /// `loudness_tolerance_db` on the wire. `minimum` 0. Added in 3.2.
+    /// How far loudness may stray from that, in decibels. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub loudness_tolerance_db: Option<Number>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_duration_ms` on the wire. `minimum` 1.
+    /// The longest length, in milliseconds. At least 1.
     pub max_duration_ms: Option<Integer>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `min_duration_ms` on the wire. `minimum` 1.
+    /// The shortest length, in milliseconds. At least 1.
     pub min_duration_ms: Option<Integer>,
-    /// `sample_rates` on the wire.
+    /// The audio sample rates that are taken, in hertz. Each item: at least 1.
     pub sample_rates: Option<Vec<Integer>>,
-    /// `true_peak_dbfs` on the wire. Added in 3.2.
+    /// The highest true peak, in dBFS. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub true_peak_dbfs: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,6 +122,11 @@ rt::object!(AudioAssetRequirements [] {} {
     sample_rates: "sample_rates",
     true_peak_dbfs: "true_peak_dbfs"
 } required: 0 conditional: 0);
+rt::lists!(AudioAssetRequirements {
+    channels: channels -> &[AudioAssetRequirementsChannel],
+    formats: formats -> &[AudioAssetRequirementsFormat],
+    sample_rates: sample_rates -> &[Integer]
+});
 
 /// The schema `/properties/channels/items` in `core/requirements/audio-asset-requirements.json`.
 ///
@@ -139,6 +145,8 @@ rt::text_enum!(AudioAssetRequirementsChannel {
     Mono: "mono",
     Stereo: "stereo"
 });
+rt::ordered!(AudioAssetRequirementsChannel);
+impl From<CanonicalFormatAudioHostedAudioChannel> for AudioAssetRequirementsChannel { #[inline] fn from(twin: CanonicalFormatAudioHostedAudioChannel) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/formats/items` in `core/requirements/audio-asset-requirements.json`.
 ///
@@ -166,3 +174,4 @@ rt::text_enum!(AudioAssetRequirementsFormat {
     Ogg: "ogg",
     Wav: "wav"
 });
+rt::ordered!(AudioAssetRequirementsFormat);

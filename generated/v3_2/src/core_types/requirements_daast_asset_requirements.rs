@@ -10,9 +10,9 @@ use crate::enums::daast_version::DaastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DaastAssetRequirements {
-    /// `daast_version` on the wire. **Deprecated.**
+    /// The one DAAST version that is taken. **Deprecated** since 3.2. Loss class towards 3.1: informative in responses.
     pub daast_version: Option<DaastVersion>,
-    /// `daast_versions` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The DAAST versions that are taken. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub daast_versions: Option<Vec<DaastVersion>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -44,3 +44,6 @@ rt::object!(DaastAssetRequirements [] {} {
     daast_version: "daast_version",
     daast_versions: "daast_versions"
 } required: 0 conditional: 0);
+rt::lists!(DaastAssetRequirements {
+    daast_versions: daast_versions -> &[DaastVersion]
+});

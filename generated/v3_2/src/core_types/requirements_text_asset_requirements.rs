@@ -9,19 +9,19 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TextAssetRequirements {
-    /// `allowed_values` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The only texts that are allowed. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub allowed_values: Option<Vec<String>>,
-    /// `character_pattern` on the wire.
+    /// A regular expression for the characters that are allowed.
     pub character_pattern: Option<String>,
-    /// `max_length` on the wire. `minimum` 1.
+    /// The most characters allowed. At least 1.
     pub max_length: Option<Integer>,
-    /// `max_lines` on the wire. `minimum` 1.
+    /// The most lines allowed. At least 1.
     pub max_lines: Option<Integer>,
-    /// `min_length` on the wire. `minimum` 0.
+    /// The fewest characters allowed. At least 0.
     pub min_length: Option<Integer>,
-    /// `min_lines` on the wire. `minimum` 1.
+    /// The fewest lines allowed. At least 1.
     pub min_lines: Option<Integer>,
-    /// `prohibited_terms` on the wire.
+    /// Words that must not appear.
     pub prohibited_terms: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -83,3 +83,11 @@ rt::object!(TextAssetRequirements [] {} {
     min_lines: "min_lines",
     prohibited_terms: "prohibited_terms"
 } required: 0 conditional: 0);
+rt::lists!(TextAssetRequirements {
+    allowed_values: allowed_values -> &[String],
+    prohibited_terms: prohibited_terms -> &[String]
+});
+rt::text_lists!(TextAssetRequirements {
+    allowed_values: with_allowed_values_from,
+    prohibited_terms: with_prohibited_terms_from
+});

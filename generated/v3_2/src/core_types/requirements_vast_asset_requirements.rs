@@ -11,11 +11,11 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastAssetRequirements {
-    /// `media_file_requirements` on the wire. Added in 3.2.
+    /// The limits on the media files inside the VAST. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub media_file_requirements: Option<VastMediaFileRequirements>,
-    /// `vast_version` on the wire. **Deprecated.**
+    /// The one VAST version that is taken. **Deprecated** since 3.2. Loss class towards 3.1: qualifier in responses.
     pub vast_version: Option<VastVersion>,
-    /// `vast_versions` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The VAST versions that are taken. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub vast_versions: Option<Vec<VastVersion>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,3 +56,6 @@ rt::object!(VastAssetRequirements [] {} {
     vast_version: "vast_version",
     vast_versions: "vast_versions"
 } required: 0 conditional: 0);
+rt::lists!(VastAssetRequirements {
+    vast_versions: vast_versions -> &[VastVersion]
+});

@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Response {
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `context_id` on the wire.
+    /// Optional: text.
     pub context_id: Option<String>,
-    /// `data` on the wire.
+    /// Optional: any JSON value.
     pub data: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -13,15 +13,15 @@ use crate::core_types::attestation_reference::AttestationReference;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsAttestationEvaluation {
-    /// `rights_id` on the wire. `minLength` 1.
+    /// The id of the grant of rights. At least 1 character.
     pub rights_id: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The digest of the rights that were judged. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `reference` on the wire.
+    /// The attestation that was presented.
     pub reference: AttestationReference,
-    /// `evaluation` on the wire.
+    /// The evaluator's verdict on it.
     pub evaluation: AttestationEvaluation,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

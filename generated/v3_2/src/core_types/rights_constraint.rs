@@ -2,10 +2,13 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::brand::acquire_rights_response::AcquireRightsResponseAcquiredDisclosure;
 use crate::core_types::attestation_reference::AttestationReference;
+use crate::documents::brand::BrandJsonBrandAgent;
 use crate::core_types::brand_ref::BrandRef;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
+use crate::core_types::transformer::TransformerVoiceSynthesisRefItemBrandAgent;
 
 /// The schema `core/rights-constraint.json`.
 ///
@@ -13,43 +16,43 @@ use crate::enums::right_use::RightUse;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsConstraint {
-    /// `rights_id` on the wire.
+    /// The id of the grant of rights.
     pub rights_id: String,
-    /// `rights_agent` on the wire.
+    /// The agent that made the grant.
     pub rights_agent: RightsConstraintRightsAgent,
-    /// `uses` on the wire. `minItems` 1.
+    /// The uses that are granted. At least 1 item.
     pub uses: Vec<RightUse>,
-    /// `approval_status` on the wire.
+    /// The holder's approval when the manifest was made, which may since have changed.
     pub approval_status: Option<RightsConstraintApprovalStatus>,
-    /// `attestation_refs` on the wire. `maxItems` 4. `minItems` 1. No item repeats. Added in 3.2.
+    /// Credentials by which the grant can be verified. At least 1 item, at most 4 items, no item twice. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub attestation_refs: Option<Vec<AttestationReference>>,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// The SHA-256 over the terms of the grant. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub content_digest: Option<String>,
-    /// `countries` on the wire.
+    /// The ISO 3166-1 alpha-2 countries that it may serve in; absent sets no limit. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `creative_approval_required` on the wire. Added in 3.2.
+    /// Whether the holder must approve each creative before it runs. Added in 3.2. Loss class towards 3.1: binding in mutations, advisory in reads, informative in responses.
     pub creative_approval_required: Option<bool>,
-    /// `disclosure` on the wire. Added in 3.2.
+    /// The disclosure that the grant demands. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in reads, informative in responses.
     pub disclosure: Option<RightsConstraintDisclosure>,
-    /// `excluded_countries` on the wire.
+    /// The ISO 3166-1 alpha-2 countries that it must not serve in. Each item: matches `^[A-Z]{2}$`.
     pub excluded_countries: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `grant_status` on the wire. Added in 3.2.
+    /// Where the grant stands; only an active one verifies. Added in 3.2. Loss class towards 3.1: binding in some mutations, advisory in reads, qualifier in some responses.
     pub grant_status: Option<RightsConstraintGrantStatus>,
-    /// `impression_cap` on the wire. `minimum` 1.
+    /// The most impressions over the whole grant, all creatives together. At least 1.
     pub impression_cap: Option<Integer>,
-    /// `restrictions` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The limits that came with the grant. At least 1 item, no item twice. Each item: at least 1 character. Added in 3.2. Loss class towards 3.1: binding in mutations, advisory in reads, informative in responses.
     pub restrictions: Option<Vec<String>>,
-    /// `right_type` on the wire.
+    /// What the rights are in, such as music.
     pub right_type: Option<RightType>,
-    /// `rights_holder` on the wire. Added in 3.2.
+    /// Who holds the rights. Added in 3.2. Loss class towards 3.1: advisory in mutations, advisory in reads, informative in responses.
     pub rights_holder: Option<BrandRef>,
-    /// `valid_from` on the wire. Format `date-time`.
+    /// When the rights begin. An RFC 3339 timestamp.
     pub valid_from: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// When the rights end, and the creative should stop. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
-    /// `verification_url` on the wire. Format `uri`. **Deprecated.**
+    /// An old link for information, which proves nothing. A URI. **Deprecated** since 3.2.
     pub verification_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,8 +185,25 @@ rt::object!(RightsConstraint [] {
     valid_until: "valid_until",
     verification_url: "verification_url"
 } required: 3 conditional: 0);
+rt::lists!(RightsConstraint {
+    attestation_refs: attestation_refs -> &[AttestationReference],
+    countries: countries -> &[String],
+    excluded_countries: excluded_countries -> &[String],
+    restrictions: restrictions -> &[String]
+});
+rt::text_lists!(RightsConstraint {
+    countries: with_countries_from,
+    excluded_countries: with_excluded_countries_from,
+    restrictions: with_restrictions_from
+});
+rt::times!(RightsConstraint {
+    valid_from "valid_from": with_valid_from_from(rt::Timestamp) valid_from_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/approval_status` in `core/rights-constraint.json`.
+/// The holder's approval when the manifest was made, which may since have changed.
+///
+/// Its schema is `/properties/approval_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
 #[derive(Clone)]
@@ -203,16 +223,19 @@ rt::text_enum!(RightsConstraintApprovalStatus {
     Pending: "pending",
     Rejected: "rejected"
 });
+rt::ordered!(RightsConstraintApprovalStatus);
 
-/// The schema `/properties/disclosure` in `core/rights-constraint.json`.
+/// The disclosure that the grant demands.
+///
+/// Its schema is `/properties/disclosure` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsConstraintDisclosure {
-    /// `required` on the wire.
+    /// Whether a disclosure is due.
     pub required: bool,
-    /// `text` on the wire. `minLength` 1.
+    /// The words that must appear. At least 1 character.
     pub text: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -235,8 +258,11 @@ rt::object!(RightsConstraintDisclosure [] {
 } {
     text: "text"
 } required: 1 conditional: 0);
+impl From<AcquireRightsResponseAcquiredDisclosure> for RightsConstraintDisclosure { #[inline] fn from(twin: AcquireRightsResponseAcquiredDisclosure) -> Self { Self { required: twin.required, text: twin.text, extra: twin.extra } } }
 
-/// The schema `/properties/grant_status` in `core/rights-constraint.json`.
+/// Where the grant stands; only an active one verifies.
+///
+/// Its schema is `/properties/grant_status` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
 #[derive(Clone)]
@@ -256,16 +282,19 @@ rt::text_enum!(RightsConstraintGrantStatus {
     Paused: "paused",
     Revoked: "revoked"
 });
+rt::ordered!(RightsConstraintGrantStatus);
 
-/// The schema `/properties/rights_agent` in `core/rights-constraint.json`.
+/// The agent that made the grant.
+///
+/// Its schema is `/properties/rights_agent` in `core/rights-constraint.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/rights-constraint.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RightsConstraintRightsAgent {
-    /// `url` on the wire. Format `uri`.
+    /// The rights agent's MCP endpoint. A URI.
     pub url: String,
-    /// `id` on the wire.
+    /// The rights agent's id.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -283,3 +312,5 @@ rt::object!(RightsConstraintRightsAgent [] {
     url: "url",
     id: "id"
 } {} required: 2 conditional: 0);
+impl From<BrandJsonBrandAgent> for RightsConstraintRightsAgent { #[inline] fn from(twin: BrandJsonBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
+impl From<TransformerVoiceSynthesisRefItemBrandAgent> for RightsConstraintRightsAgent { #[inline] fn from(twin: TransformerVoiceSynthesisRefItemBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfileCoverage;
 use crate::core_types::account::Account;
 use crate::core_types::date_range::DateRange;
 use crate::enums::forecast_method::ForecastMethod;
@@ -16,21 +17,21 @@ use crate::core_types::product::Product;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalCoverageForecast {
-    /// `points` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `metrics`. At least 1 item.
     pub points: Vec<ForecastPoint>,
-    /// `method` on the wire.
+    /// Required: the value `estimate`, `guaranteed` or `modeled`.
     pub method: ForecastMethod,
-    /// `scope` on the wire.
+    /// Required: an object with `kind` and `label`.
     pub scope: SignalCoverageForecastScope,
-    /// `bucket_semantics` on the wire.
+    /// Required: the value `exclusive` or `overlapping`.
     pub bucket_semantics: SignalCoverageForecastBucketSemantics,
-    /// `bucket_completeness` on the wire.
+    /// Required: the value `complete` or `partial`.
     pub bucket_completeness: SignalCoverageForecastBucketCompleteness,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub generated_at: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,6 +80,10 @@ rt::object!(SignalCoverageForecast ["forecast_range_unit" = Text("availability")
     generated_at: "generated_at",
     valid_until: "valid_until"
 } required: 5 conditional: 0);
+rt::times!(SignalCoverageForecast {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/bucket_completeness` in `core/signal-coverage-forecast.json`.
 ///
@@ -99,6 +104,8 @@ rt::text_enum!(SignalCoverageForecastBucketCompleteness {
     Complete: "complete",
     Partial: "partial"
 });
+rt::ordered!(SignalCoverageForecastBucketCompleteness);
+impl From<AcceptancePolicyProfileCoverage> for SignalCoverageForecastBucketCompleteness { #[inline] fn from(twin: AcceptancePolicyProfileCoverage) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/bucket_semantics` in `core/signal-coverage-forecast.json`.
 ///
@@ -119,6 +126,7 @@ rt::text_enum!(SignalCoverageForecastBucketSemantics {
     Exclusive: "exclusive",
     Overlapping: "overlapping"
 });
+rt::ordered!(SignalCoverageForecastBucketSemantics);
 
 /// The schema `/properties/scope` in `core/signal-coverage-forecast.json`.
 ///
@@ -128,17 +136,17 @@ rt::text_enum!(SignalCoverageForecastBucketSemantics {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalCoverageForecastScope {
-    /// `kind` on the wire.
+    /// Required: the value `account`, `custom`, `inventory` or `product`.
     pub kind: SignalCoverageForecastScopeKind,
-    /// `label` on the wire.
+    /// Required: text.
     pub label: String,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `date_range` on the wire.
+    /// Optional: an object with `start` and `end`.
     pub date_range: Option<DateRange>,
-    /// `line_item_types` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub line_item_types: Option<Vec<String>>,
-    /// `product_id` on the wire.
+    /// Optional: text.
     pub product_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,6 +192,14 @@ rt::object!(SignalCoverageForecastScope [] {
     line_item_types: "line_item_types",
     product_id: "product_id"
 } required: 2 conditional: 0);
+rt::lists!(SignalCoverageForecastScope {
+    countries: countries -> &[String],
+    line_item_types: line_item_types -> &[String]
+});
+rt::text_lists!(SignalCoverageForecastScope {
+    countries: with_countries_from,
+    line_item_types: with_line_item_types_from
+});
 
 /// The schema `/properties/scope/properties/kind` in `core/signal-coverage-forecast.json`.
 ///
@@ -210,3 +226,4 @@ rt::text_enum!(SignalCoverageForecastScopeKind {
     Inventory: "inventory",
     Product: "product"
 });
+rt::ordered!(SignalCoverageForecastScopeKind);

@@ -3,10 +3,15 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::demographic_predicate::DemographicPredicate;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange;
+use crate::signals::get_signals_response::GetSignalsResponseSignalRange;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionRange;
 use crate::enums::restricted_attribute::RestrictedAttribute;
 use crate::core_types::signal_id::SignalId;
 use crate::core_types::signal_ref::SignalRef;
 use crate::enums::signal_value_type::SignalValueType;
+use crate::core_types::wholesale_feed_event::WholesaleFeedEventSignalRange;
 
 /// The schema `core/signal-listing.json`.
 ///
@@ -16,27 +21,27 @@ use crate::enums::signal_value_type::SignalValueType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalListing {
-    /// `categories` on the wire. `minItems` 1.
+    /// The values of a categorical signal. At least 1 item.
     pub categories: Option<Vec<String>>,
-    /// `demographic_predicate` on the wire. Added in 3.2.
+    /// The demographic that it stands for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub demographic_predicate: Option<DemographicPredicate>,
-    /// `description` on the wire.
+    /// What the signal means, for people.
     pub description: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When this listing last changed, which says nothing of the data's age. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI. Loss class towards 3.0: informative in responses.
     pub methodology_url: Option<String>,
-    /// `name` on the wire.
+    /// The signal's name, for people.
     pub name: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric signal.
     pub range: Option<SignalListingRange>,
-    /// `restricted_attributes` on the wire. `minItems` 1. Added in 3.2.
+    /// The restricted attributes that it touches, such as age. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// The older way to name the signal; use `signal_ref`. **Deprecated.**
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// The signal that is listed.
     pub signal_ref: Option<SignalRef>,
-    /// `value_type` on the wire.
+    /// Whether the signal is binary, categorical or numeric.
     pub value_type: Option<SignalValueType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,18 +133,28 @@ rt::object!(SignalListing [] {} {
     signal_ref: "signal_ref",
     value_type: "value_type"
 } required: 0 conditional: 0);
+rt::lists!(SignalListing {
+    categories: categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(SignalListing {
+    categories: with_categories_from
+});
+rt::times!(SignalListing {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/range` in `core/signal-listing.json`.
+/// The range of a numeric signal.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/range` in `core/signal-listing.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-listing.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalListingRange {
-    /// `min` on the wire.
+    /// The lowest value, included.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value, included.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -157,3 +172,8 @@ rt::object!(SignalListingRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for SignalListingRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for SignalListingRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<GetSignalsResponseSignalRange> for SignalListingRange { #[inline] fn from(twin: GetSignalsResponseSignalRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<PropertyFeatureDefinitionRange> for SignalListingRange { #[inline] fn from(twin: PropertyFeatureDefinitionRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<WholesaleFeedEventSignalRange> for SignalListingRange { #[inline] fn from(twin: WholesaleFeedEventSignalRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }

@@ -10,15 +10,15 @@ use crate::core_types::format_id::FormatId;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SignalPricing {
-    /// The arm `core/signal-pricing.json#/oneOf/0`.
+    /// An object whose `model` is `"cpm"`.
     Cpm(SignalPricingCpm),
-    /// The arm `core/signal-pricing.json#/oneOf/4`.
+    /// An object whose `model` is `"custom"`.
     Custom(SignalPricingCustom),
-    /// The arm `core/signal-pricing.json#/oneOf/2`.
+    /// An object whose `model` is `"flat_fee"`.
     FlatFee(SignalPricingFlatFee),
-    /// The arm `core/signal-pricing.json#/oneOf/3`.
+    /// An object whose `model` is `"per_unit"`.
     PerUnit(SignalPricingPerUnit),
-    /// The arm `core/signal-pricing.json#/oneOf/1`.
+    /// An object whose `model` is `"percent_of_media"`.
     PercentOfMedia(SignalPricingPercentOfMedia),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -119,6 +119,40 @@ rt::union!(SignalPricing {
     3 => PerUnit,
     4 => PercentOfMedia
 } else Other);
+rt::arms!(SignalPricing {
+    Cpm: is_cpm as_cpm -> &SignalPricingCpm,
+    Custom: is_custom as_custom -> &SignalPricingCustom,
+    FlatFee: is_flat_fee as_flat_fee -> &SignalPricingFlatFee,
+    PerUnit: is_per_unit as_per_unit -> &SignalPricingPerUnit,
+    PercentOfMedia: is_percent_of_media as_percent_of_media -> &SignalPricingPercentOfMedia,
+    Other: is_other as_other -> &Json
+});
+impl SignalPricing {
+    /// The arm's `amount`, if this arm declares it and it is present.
+    #[inline] pub fn amount(&self) -> Option<&Number> { match self { Self::FlatFee(arm) => Some(&arm.amount), _ => None } }
+    /// The arm's `cpm`, if this arm declares it and it is present.
+    #[inline] pub fn cpm(&self) -> Option<&Number> { match self { Self::Cpm(arm) => Some(&arm.cpm), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Cpm(arm) => Some(arm.currency.as_str()), Self::Custom(arm) => arm.currency.as_deref(), Self::FlatFee(arm) => Some(arm.currency.as_str()), Self::PerUnit(arm) => Some(arm.currency.as_str()), Self::PercentOfMedia(arm) => Some(arm.currency.as_str()), Self::Other(arm) => rt::unknown_text(arm, "currency") } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Custom(arm) => Some(arm.description.as_str()), Self::Other(arm) => rt::unknown_text(arm, "description"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Cpm(arm) => arm.ext.as_ref(), Self::Custom(arm) => arm.ext.as_ref(), Self::FlatFee(arm) => arm.ext.as_ref(), Self::PerUnit(arm) => arm.ext.as_ref(), Self::PercentOfMedia(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_cpm`, if this arm declares it and it is present.
+    #[inline] pub fn max_cpm(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => arm.max_cpm.as_ref(), _ => None } }
+    /// The arm's `metadata`, if this arm declares it and it is present.
+    #[inline] pub fn metadata(&self) -> Option<&SignalPricingCustomMetadata> { match self { Self::Custom(arm) => Some(&arm.metadata), _ => None } }
+    /// The arm's `model`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn model(&self) -> &str { match self { Self::Cpm(_) => "cpm", Self::Custom(_) => "custom", Self::FlatFee(_) => "flat_fee", Self::PerUnit(_) => "per_unit", Self::PercentOfMedia(_) => "percent_of_media", Self::Other(arm) => rt::unknown_text(arm, "model").unwrap_or_default() } }
+    /// The arm's `percent`, if this arm declares it and it is present.
+    #[inline] pub fn percent(&self) -> Option<&Number> { match self { Self::PercentOfMedia(arm) => Some(&arm.percent), _ => None } }
+    /// The arm's `period`, if this arm declares it and it is present.
+    #[inline] pub fn period(&self) -> Option<&SignalPricingFlatFeePeriod> { match self { Self::FlatFee(arm) => Some(&arm.period), _ => None } }
+    /// The arm's `unit`, if this arm declares it and it is present.
+    #[inline] pub fn unit(&self) -> Option<&str> { match self { Self::PerUnit(arm) => Some(arm.unit.as_str()), Self::Other(arm) => rt::unknown_text(arm, "unit"), _ => None } }
+    /// The arm's `unit_price`, if this arm declares it and it is present.
+    #[inline] pub fn unit_price(&self) -> Option<&Number> { match self { Self::PerUnit(arm) => Some(&arm.unit_price), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `core/signal-pricing.json`.
 ///
@@ -128,11 +162,11 @@ rt::union!(SignalPricing {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCpm {
-    /// `cpm` on the wire. `minimum` 0.
+    /// The price of a thousand impressions, in `currency`. At least 0.
     pub cpm: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -166,13 +200,13 @@ rt::object!(SignalPricingCpm ["model" = Text("cpm")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCustom {
-    /// `description` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub description: String,
-    /// `metadata` on the wire. `minProperties` 1.
+    /// The parameters of the custom price. At least 1 member.
     pub metadata: SignalPricingCustomMetadata,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -207,13 +241,15 @@ rt::object!(SignalPricingCustom ["model" = Text("custom")] {
     ext: "ext"
 } required: 2 conditional: 0);
 
-/// The schema `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
+/// The parameters of the custom price.
+///
+/// Its schema is `/oneOf/4/properties/metadata` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingCustomMetadata {
-    /// `summary_for_operator` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub summary_for_operator: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -248,13 +284,13 @@ rt::object!(SignalPricingCustomMetadata [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingFlatFee {
-    /// `amount` on the wire. `minimum` 0.
+    /// The fee for each `period`, in `currency`. At least 0.
     pub amount: Number,
-    /// `period` on the wire.
+    /// How often the fee is due.
     pub period: SignalPricingFlatFeePeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -286,7 +322,9 @@ rt::object!(SignalPricingFlatFee ["model" = Text("flat_fee")] {
     ext: "ext"
 } required: 3 conditional: 0);
 
-/// The schema `/oneOf/2/properties/period` in `core/signal-pricing.json`.
+/// How often the fee is due.
+///
+/// Its schema is `/oneOf/2/properties/period` in `core/signal-pricing.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-pricing.json>
 #[derive(Clone)]
@@ -309,6 +347,7 @@ rt::text_enum!(SignalPricingFlatFeePeriod {
     Monthly: "monthly",
     Quarterly: "quarterly"
 });
+rt::ordered!(SignalPricingFlatFeePeriod);
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -318,13 +357,13 @@ rt::text_enum!(SignalPricingFlatFeePeriod {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingPerUnit {
-    /// `unit` on the wire.
+    /// What is counted, such as images.
     pub unit: String,
-    /// `unit_price` on the wire. `minimum` 0.
+    /// The price of one `unit`, in `currency`. At least 0.
     pub unit_price: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -364,13 +403,13 @@ rt::object!(SignalPricingPerUnit ["model" = Text("per_unit")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalPricingPercentOfMedia {
-    /// `percent` on the wire. `maximum` 100. `minimum` 0.
+    /// The price as a share of media spend, in percent. At least 0, at most 100.
     pub percent: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_cpm` on the wire. `minimum` 0.
+    /// The most that the share may come to for a thousand impressions. At least 0.
     pub max_cpm: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -410,17 +449,17 @@ rt::object!(SignalPricingPercentOfMedia ["model" = Text("percent_of_media")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionCpm {
-    /// `cpm` on the wire. `minimum` 0.
+    /// The price of a thousand impressions, in `currency`. At least 0.
     pub cpm: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `applies_to_output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// `applies_to_output_format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
     pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -469,6 +508,13 @@ rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
 } required: 3 conditional: 0);
+rt::lists!(VendorPricingOptionCpm {
+    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
+    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
+});
+rt::text_lists!(VendorPricingOptionCpm {
+    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
+});
 
 /// The schema `/oneOf/4` in `core/signal-pricing.json`.
 ///
@@ -478,19 +524,19 @@ rt::object!(VendorPricingOptionCpm ["model" = Text("cpm")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionCustom {
-    /// `description` on the wire. `minLength` 1.
+    /// How the price works, for the person who must approve it. At least 1 character.
     pub description: String,
-    /// `metadata` on the wire. `minProperties` 1.
+    /// The parameters of the custom price. At least 1 member.
     pub metadata: SignalPricingCustomMetadata,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `applies_to_output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// `applies_to_output_format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
     pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -545,6 +591,13 @@ rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
     currency: "currency",
     ext: "ext"
 } required: 3 conditional: 0);
+rt::lists!(VendorPricingOptionCustom {
+    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
+    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
+});
+rt::text_lists!(VendorPricingOptionCustom {
+    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
+});
 
 /// The schema `/oneOf/2` in `core/signal-pricing.json`.
 ///
@@ -554,19 +607,19 @@ rt::object!(VendorPricingOptionCustom ["model" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionFlatFee {
-    /// `amount` on the wire. `minimum` 0.
+    /// The fee for each `period`, in `currency`. At least 0.
     pub amount: Number,
-    /// `period` on the wire.
+    /// How often the fee is due.
     pub period: SignalPricingFlatFeePeriod,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `applies_to_output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// `applies_to_output_format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
     pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -618,6 +671,13 @@ rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
 } required: 4 conditional: 0);
+rt::lists!(VendorPricingOptionFlatFee {
+    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
+    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
+});
+rt::text_lists!(VendorPricingOptionFlatFee {
+    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
+});
 
 /// The schema `/oneOf/3` in `core/signal-pricing.json`.
 ///
@@ -627,19 +687,19 @@ rt::object!(VendorPricingOptionFlatFee ["model" = Text("flat_fee")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionPerUnit {
-    /// `unit` on the wire.
+    /// What is counted, such as images.
     pub unit: String,
-    /// `unit_price` on the wire. `minimum` 0.
+    /// The price of one `unit`, in `currency`. At least 0.
     pub unit_price: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `applies_to_output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// `applies_to_output_format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
     pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -691,6 +751,13 @@ rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
     applies_to_output_format_ids: "applies_to_output_format_ids",
     ext: "ext"
 } required: 4 conditional: 0);
+rt::lists!(VendorPricingOptionPerUnit {
+    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
+    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
+});
+rt::text_lists!(VendorPricingOptionPerUnit {
+    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
+});
 
 /// The schema `/oneOf/1` in `core/signal-pricing.json`.
 ///
@@ -700,19 +767,19 @@ rt::object!(VendorPricingOptionPerUnit ["model" = Text("per_unit")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorPricingOptionPercentOfMedia {
-    /// `percent` on the wire. `maximum` 100. `minimum` 0.
+    /// The price as a share of media spend, in percent. At least 0, at most 100.
     pub percent: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `pricing_option_id` on the wire.
+    /// The vendor's id for this price, to quote in `report_usage`.
     pub pricing_option_id: String,
-    /// `applies_to_output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The outputs that this price is for; absent means any. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub applies_to_output_capability_ids: Option<Vec<String>>,
-    /// `applies_to_output_format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named output formats that this price is for; absent means any. At least 1 item. Added in 3.1. **Deprecated** since 3.2. Loss class towards 3.0: qualifier in responses.
     pub applies_to_output_format_ids: Option<Vec<FormatId>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_cpm` on the wire. `minimum` 0.
+    /// The most that the share may come to for a thousand impressions. At least 0.
     pub max_cpm: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -767,3 +834,10 @@ rt::object!(VendorPricingOptionPercentOfMedia ["model" = Text("percent_of_media"
     ext: "ext",
     max_cpm: "max_cpm"
 } required: 3 conditional: 0);
+rt::lists!(VendorPricingOptionPercentOfMedia {
+    applies_to_output_capability_ids: applies_to_output_capability_ids -> &[String],
+    applies_to_output_format_ids: applies_to_output_format_ids -> &[FormatId]
+});
+rt::text_lists!(VendorPricingOptionPercentOfMedia {
+    applies_to_output_capability_ids: with_applies_to_output_capability_ids_from
+});

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRule;
+use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRuleSelectionMode;
 
 /// The schema `core/signal-targeting-rules.json`.
 ///
@@ -12,21 +13,21 @@ use crate::core_types::signal_selection_group_rule::SignalSelectionGroupRule;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SignalTargetingRules {
-    /// `max_selected_per_group` on the wire. `minimum` 1.
+    /// The most signals from any one `selection_group`. At least 1.
     pub max_selected_per_group: Option<Integer>,
-    /// `max_selected_signals` on the wire. `minimum` 1.
+    /// The most signals on one package; absent states no limit. At least 1.
     pub max_selected_signals: Option<Integer>,
-    /// `max_signal_targeting_groups` on the wire. `minimum` 1.
+    /// The most signal groups on one package; absent states no limit. At least 1.
     pub max_signal_targeting_groups: Option<Integer>,
-    /// `max_signals_per_targeting_group` on the wire. `minimum` 1.
+    /// The most signals in one targeting group; absent states no limit. At least 1.
     pub max_signals_per_targeting_group: Option<Integer>,
-    /// `min_selected_signals` on the wire. `minimum` 0.
+    /// The fewest signals to pick; absent means 1 when picking is required. At least 0.
     pub min_selected_signals: Option<Integer>,
-    /// `resolution_model` on the wire.
+    /// Whether picked signals filter delivery directly, or guide the seller's plan. Defaults to `"direct_targeting"`.
     pub resolution_model: Option<SignalTargetingRulesResolutionModel>,
-    /// `selection_group_rules` on the wire. `minItems` 1.
+    /// Rules for single selection groups, which override these. At least 1 item.
     pub selection_group_rules: Option<Vec<SignalSelectionGroupRule>>,
-    /// `selection_mode` on the wire.
+    /// Whether picking signals is optional, required, or fixed by the seller. Defaults to `"optional"`.
     pub selection_mode: Option<SignalTargetingRulesSelectionMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -109,10 +110,13 @@ rt::object!(SignalTargetingRules [] {} {
     selection_group_rules: "selection_group_rules",
     selection_mode: "selection_mode"
 } required: 0 conditional: 0);
+rt::lists!(SignalTargetingRules {
+    selection_group_rules: selection_group_rules -> &[SignalSelectionGroupRule]
+});
 
-/// The schema `/properties/resolution_model` in `core/signal-targeting-rules.json`.
+/// Whether picked signals filter delivery directly, or guide the seller's plan.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/resolution_model` in `core/signal-targeting-rules.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting-rules.json>
 #[derive(Clone)]
@@ -129,10 +133,11 @@ rt::text_enum!(SignalTargetingRulesResolutionModel {
     DirectTargeting: "direct_targeting",
     SellerPlanned: "seller_planned"
 });
+rt::ordered!(SignalTargetingRulesResolutionModel);
 
-/// The schema `/properties/selection_mode` in `core/signal-targeting-rules.json`.
+/// Whether picking signals is optional, required, or fixed by the seller.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/selection_mode` in `core/signal-targeting-rules.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/signal-targeting-rules.json>
 #[derive(Clone)]
@@ -152,3 +157,5 @@ rt::text_enum!(SignalTargetingRulesSelectionMode {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(SignalTargetingRulesSelectionMode);
+impl From<SignalSelectionGroupRuleSelectionMode> for SignalTargetingRulesSelectionMode { #[inline] fn from(twin: SignalSelectionGroupRuleSelectionMode) -> Self { Self::from(twin.as_str()) } }

@@ -12,7 +12,7 @@ use crate::enums::available_metric::AvailableMetric;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SpotReportingCapability {
-    /// `available_metrics` on the wire. No item repeats.
+    /// The metrics that are reported for each spot. No item twice.
     pub available_metrics: Vec<AvailableMetric>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,6 +4,10 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::age_verification_method::AgeVerificationMethod;
 use crate::enums::browser_family::BrowserFamily;
+use crate::core_types::catchment::CatchmentGeometry;
+use crate::core_types::catchment::CatchmentGeometryType;
+use crate::core_types::catchment::CatchmentRadius;
+use crate::core_types::catchment::CatchmentTravelTime;
 use crate::core_types::collection_list_ref::CollectionListRef;
 use crate::core_types::collection_selection::CollectionSelection;
 use crate::core_types::daypart_target::DaypartTarget;
@@ -11,99 +15,111 @@ use crate::core_types::demographic_targeting_intent::DemographicTargetingIntent;
 use crate::enums::device_platform::DevicePlatform;
 use crate::enums::device_type::DeviceType;
 use crate::enums::distance_unit::DistanceUnit;
+use crate::core_types::error::Error;
 use crate::core_types::frequency_cap::FrequencyCap;
 use crate::core_types::geo_metro::GeoMetro;
 use crate::core_types::geo_place_area::GeoPlaceArea;
+use crate::core_types::keyword_target::KeywordTarget;
 use crate::enums::match_type::MatchType;
 use crate::enums::metro_system::MetroSystem;
 use crate::core_types::negative_keyword::NegativeKeyword;
+use crate::core_types::offering::OfferingGeoTargetsMetro;
 use crate::core_types::package_signal_targeting_groups::PackageSignalTargetingGroups;
+use crate::media_buy::package_update::PackageUpdateKeywordTargetsAddItem;
 use crate::core_types::placement_selection::PlacementSelection;
 use crate::core_types::postal_area::PostalArea;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometry;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemGeometryType;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemRadius;
+use crate::core_types::product_filters::ProductFiltersGeoProximityItemTravelTime;
 use crate::core_types::property_list_ref::PropertyListRef;
 use crate::core_types::signal_targeting::SignalTargeting;
+use crate::core_types::targeting_input::TargetingInput;
+use crate::core_types::targeting_input::TargetingInputKeywordTarget;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::travel_time_unit::TravelTimeUnit;
 
-/// The schema `core/targeting.json`.
+/// Limits on where, when and to whom a package delivers.
+///
+/// Its schema is `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Targeting {
-    /// `age_restriction` on the wire.
+    /// A minimum age that the law demands, as for alcohol.
     pub age_restriction: Option<TargetingAgeRestriction>,
-    /// `audience_exclude` on the wire. `minItems` 1.
+    /// Never delivers to people in these synced audiences. At least 1 item.
     pub audience_exclude: Option<Vec<String>>,
-    /// `audience_include` on the wire. `minItems` 1.
+    /// Delivers only to people in these synced audiences. At least 1 item.
     pub audience_include: Option<Vec<String>>,
-    /// `axe_exclude_segment` on the wire. **Deprecated.**
+    /// An AXE segment to stay away from. **Deprecated.**
     pub axe_exclude_segment: Option<String>,
-    /// `axe_include_segment` on the wire. **Deprecated.**
+    /// An AXE segment to deliver to. **Deprecated.**
     pub axe_include_segment: Option<String>,
-    /// `browser` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Delivers only in these browsers. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub browser: Option<Vec<BrowserFamily>>,
-    /// `browser_exclude` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Never delivers in these browsers. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub browser_exclude: Option<Vec<BrowserFamily>>,
-    /// `collection_list` on the wire.
+    /// Delivers only in the product's collections that are in this list.
     pub collection_list: Option<CollectionListRef>,
-    /// `collection_list_exclude` on the wire.
+    /// Never delivers in the collections in this list.
     pub collection_list_exclude: Option<CollectionListRef>,
-    /// `collection_selection` on the wire. Added in 3.2.
+    /// Which of the product's collections are bought. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub collection_selection: Option<CollectionSelection>,
-    /// `daypart_targets` on the wire. `minItems` 1.
+    /// Delivers only in these hours of the week. At least 1 item.
     pub daypart_targets: Option<Vec<DaypartTarget>>,
-    /// `demographics` on the wire. Added in 3.2.
+    /// The demographics to deliver to. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub demographics: Option<DemographicTargetingIntent>,
-    /// `device_platform` on the wire. `minItems` 1.
+    /// Delivers only on these operating systems. At least 1 item.
     pub device_platform: Option<Vec<DevicePlatform>>,
-    /// `device_platform_exclude` on the wire. `minItems` 1. Added in 3.2.
+    /// Never delivers on these operating systems, even if also included. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub device_platform_exclude: Option<Vec<DevicePlatform>>,
-    /// `device_type` on the wire. `minItems` 1.
+    /// Delivers only on these kinds of device. At least 1 item.
     pub device_type: Option<Vec<DeviceType>>,
-    /// `device_type_exclude` on the wire. `minItems` 1.
+    /// Never delivers on these kinds of device. At least 1 item.
     pub device_type_exclude: Option<Vec<DeviceType>>,
-    /// `frequency_cap` on the wire.
+    /// How often one viewer may see the package's ads.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `geo_countries` on the wire. `minItems` 1.
+    /// Delivers only in these ISO 3166-1 alpha-2 countries. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub geo_countries: Option<Vec<String>>,
-    /// `geo_countries_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these ISO 3166-1 alpha-2 countries. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub geo_countries_exclude: Option<Vec<String>>,
-    /// `geo_metros` on the wire. `minItems` 1.
+    /// Delivers only in these metro areas. At least 1 item.
     pub geo_metros: Option<Vec<GeoMetro>>,
-    /// `geo_metros_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these metro areas. At least 1 item.
     pub geo_metros_exclude: Option<Vec<TargetingGeoMetrosExcludeItem>>,
-    /// `geo_places` on the wire. `minItems` 1. Added in 3.2.
+    /// Delivers only in these places, named by id. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub geo_places: Option<Vec<GeoPlaceArea>>,
-    /// `geo_places_exclude` on the wire. `minItems` 1. Added in 3.2.
+    /// Never delivers in these places, named by id. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub geo_places_exclude: Option<Vec<GeoPlaceArea>>,
-    /// `geo_postal_areas` on the wire. `minItems` 1.
+    /// Delivers only in these postal areas. At least 1 item.
     pub geo_postal_areas: Option<Vec<PostalArea>>,
-    /// `geo_postal_areas_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these postal areas. At least 1 item.
     pub geo_postal_areas_exclude: Option<Vec<PostalArea>>,
-    /// `geo_proximity` on the wire. `minItems` 1.
+    /// Delivers only near any one of these points. At least 1 item.
     pub geo_proximity: Option<Vec<TargetingGeoProximityItem>>,
-    /// `geo_regions` on the wire. `minItems` 1.
+    /// Delivers only in these ISO 3166-2 regions. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub geo_regions: Option<Vec<String>>,
-    /// `geo_regions_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these ISO 3166-2 regions. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub geo_regions_exclude: Option<Vec<String>>,
-    /// `keyword_targets` on the wire. `minItems` 1.
+    /// Delivers only on queries that match these keywords. At least 1 item.
     pub keyword_targets: Option<Vec<TargetingKeywordTarget>>,
-    /// `language` on the wire. `minItems` 1.
+    /// Delivers only to people who prefer these languages. At least 1 item. Each item: at least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub language: Option<Vec<String>>,
-    /// `negative_keywords` on the wire. `minItems` 1.
+    /// Never delivers on queries that match these keywords. At least 1 item.
     pub negative_keywords: Option<Vec<NegativeKeyword>>,
-    /// `placement_selection` on the wire. Added in 3.2.
+    /// Which of the product's placements are bought. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub placement_selection: Option<PlacementSelection>,
-    /// `property_list` on the wire.
+    /// Delivers only on the product's properties that are in this list.
     pub property_list: Option<PropertyListRef>,
-    /// `property_list_exclude` on the wire. Added in 3.2.
+    /// Never delivers on the properties in this list. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub property_list_exclude: Option<PropertyListRef>,
-    /// `signal_targeting` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// Signals to target, in the older form; use `signal_targeting_groups`. At least 1 item. Added in 3.1. **Deprecated.** Loss class towards 3.0: binding in mutations, informative in responses.
     pub signal_targeting: Option<Vec<SignalTargeting>>,
-    /// `signal_targeting_groups` on the wire. Added in 3.1.
+    /// The seller's signals to include and exclude, in groups that must all hold. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub signal_targeting_groups: Option<PackageSignalTargetingGroups>,
-    /// `store_catchments` on the wire. `minItems` 1.
+    /// Delivers only around the stores in these synced catalogues. At least 1 item.
     pub store_catchments: Option<Vec<TargetingStoreCatchment>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -399,18 +415,64 @@ rt::object!(Targeting [] {} {
     signal_targeting_groups: "signal_targeting_groups",
     store_catchments: "store_catchments"
 } required: 0 conditional: 0);
+rt::lists!(Targeting {
+    audience_exclude: audience_exclude -> &[String],
+    audience_include: audience_include -> &[String],
+    browser: browser -> &[BrowserFamily],
+    browser_exclude: browser_exclude -> &[BrowserFamily],
+    daypart_targets: daypart_targets -> &[DaypartTarget],
+    device_platform: device_platform -> &[DevicePlatform],
+    device_platform_exclude: device_platform_exclude -> &[DevicePlatform],
+    device_type: device_type -> &[DeviceType],
+    device_type_exclude: device_type_exclude -> &[DeviceType],
+    geo_countries: geo_countries -> &[String],
+    geo_countries_exclude: geo_countries_exclude -> &[String],
+    geo_metros: geo_metros -> &[GeoMetro],
+    geo_metros_exclude: geo_metros_exclude -> &[TargetingGeoMetrosExcludeItem],
+    geo_places: geo_places -> &[GeoPlaceArea],
+    geo_places_exclude: geo_places_exclude -> &[GeoPlaceArea],
+    geo_postal_areas: geo_postal_areas -> &[PostalArea],
+    geo_postal_areas_exclude: geo_postal_areas_exclude -> &[PostalArea],
+    geo_proximity: geo_proximity -> &[TargetingGeoProximityItem],
+    geo_regions: geo_regions -> &[String],
+    geo_regions_exclude: geo_regions_exclude -> &[String],
+    keyword_targets: keyword_targets -> &[TargetingKeywordTarget],
+    language: language -> &[String],
+    negative_keywords: negative_keywords -> &[NegativeKeyword],
+    signal_targeting: signal_targeting -> &[SignalTargeting],
+    store_catchments: store_catchments -> &[TargetingStoreCatchment]
+});
+rt::text_lists!(Targeting {
+    audience_exclude: with_audience_exclude_from,
+    audience_include: with_audience_include_from,
+    geo_countries: with_geo_countries_from,
+    geo_countries_exclude: with_geo_countries_exclude_from,
+    geo_regions: with_geo_regions_from,
+    geo_regions_exclude: with_geo_regions_exclude_from,
+    language: with_language_from
+});
+impl Targeting {
+    /// Applies a patch. An absent member keeps the stored one, a null clears it, and a value replaces it whole.
+    ///
+    /// # Errors
+    ///
+    /// The result does not have the stored type's shape. The stored value is then unchanged.
+    #[inline] pub fn apply(&mut self, patch: &TargetingInput) -> Result<(), ::adcp_runtime::Error> { rt::apply(self, patch) }
+}
 
-/// The schema `/properties/age_restriction` in `core/targeting.json`.
+/// A minimum age that the law demands, as for alcohol.
+///
+/// Its schema is `/properties/age_restriction` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingAgeRestriction {
-    /// `min` on the wire. `maximum` 99. `minimum` 13.
+    /// The lowest age allowed, in years. At least 13, at most 99.
     pub min: Integer,
-    /// `accepted_methods` on the wire. `minItems` 1.
+    /// The ways in which age may be verified; absent means any. At least 1 item.
     pub accepted_methods: Option<Vec<AgeVerificationMethod>>,
-    /// `verification_required` on the wire.
+    /// Whether age must be verified and not inferred. Defaults to `false`.
     pub verification_required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -442,6 +504,9 @@ rt::object!(TargetingAgeRestriction [] {
     accepted_methods: "accepted_methods",
     verification_required: "verification_required"
 } required: 1 conditional: 0);
+rt::lists!(TargetingAgeRestriction {
+    accepted_methods: accepted_methods -> &[AgeVerificationMethod]
+});
 
 /// The schema `/properties/geo_metros_exclude/items` in `core/targeting.json`.
 ///
@@ -449,9 +514,9 @@ rt::object!(TargetingAgeRestriction [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingGeoMetrosExcludeItem {
-    /// `system` on the wire.
+    /// The scheme of metro areas, such as `nielsen_dma`.
     pub system: MetroSystem,
-    /// `values` on the wire. `minItems` 1.
+    /// The metro areas, by their codes in that scheme. At least 1 item.
     pub values: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -469,6 +534,11 @@ rt::object!(TargetingGeoMetrosExcludeItem [] {
     system: "system",
     values: "values"
 } {} required: 2 conditional: 0);
+rt::text_lists!(TargetingGeoMetrosExcludeItem {
+    values: with_values_from
+});
+impl From<GeoMetro> for TargetingGeoMetrosExcludeItem { #[inline] fn from(twin: GeoMetro) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
+impl From<OfferingGeoTargetsMetro> for TargetingGeoMetrosExcludeItem { #[inline] fn from(twin: OfferingGeoTargetsMetro) -> Self { Self { system: twin.system, values: twin.values, extra: twin.extra } } }
 
 /// The schema `/properties/geo_proximity/items` in `core/targeting.json`.
 ///
@@ -476,21 +546,21 @@ rt::object!(TargetingGeoMetrosExcludeItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingGeoProximityItem {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `geometry` on the wire.
+    /// The area as a GeoJSON shape.
     pub geometry: Option<TargetingGeoProximityItemGeometry>,
-    /// `label` on the wire.
+    /// The area's name, for people.
     pub label: Option<String>,
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// The latitude, in WGS 84 degrees. At least -90, at most 90.
     pub lat: Option<Number>,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// The longitude, in WGS 84 degrees. At least -180, at most 180.
     pub lng: Option<Number>,
-    /// `radius` on the wire.
+    /// The area within this distance of the point.
     pub radius: Option<TargetingGeoProximityItemRadius>,
-    /// `transport_mode` on the wire.
+    /// How people travel; needed with `travel_time`.
     pub transport_mode: Option<TransportMode>,
-    /// `travel_time` on the wire.
+    /// The area within this travel time of the point.
     pub travel_time: Option<TargetingGeoProximityItemTravelTime>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -568,15 +638,17 @@ rt::object!(TargetingGeoProximityItem [] {} {
     travel_time: "travel_time"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/geo_proximity/items/properties/geometry` in `core/targeting.json`.
+/// The area as a GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingGeoProximityItemGeometry {
-    /// `type` on the wire.
+    /// The kind of GeoJSON shape. `type` on the wire.
     pub type_: TargetingGeoProximityItemGeometryType,
-    /// `coordinates` on the wire.
+    /// The shape's GeoJSON coordinates.
     pub coordinates: Vec<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -597,8 +669,12 @@ rt::object!(TargetingGeoProximityItemGeometry [] {
     type_: "type",
     coordinates: "coordinates"
 } {} required: 2 conditional: 0);
+impl From<CatchmentGeometry> for TargetingGeoProximityItemGeometry { #[inline] fn from(twin: CatchmentGeometry) -> Self { Self { type_: TargetingGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
+impl From<ProductFiltersGeoProximityItemGeometry> for TargetingGeoProximityItemGeometry { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometry) -> Self { Self { type_: TargetingGeoProximityItemGeometryType::from(twin.type_), coordinates: twin.coordinates, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/targeting.json`.
+/// The kind of GeoJSON shape.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/geometry/properties/type` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
@@ -615,16 +691,21 @@ rt::text_enum!(TargetingGeoProximityItemGeometryType {
     MultiPolygon: "MultiPolygon",
     Polygon: "Polygon"
 });
+rt::ordered!(TargetingGeoProximityItemGeometryType);
+impl From<CatchmentGeometryType> for TargetingGeoProximityItemGeometryType { #[inline] fn from(twin: CatchmentGeometryType) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductFiltersGeoProximityItemGeometryType> for TargetingGeoProximityItemGeometryType { #[inline] fn from(twin: ProductFiltersGeoProximityItemGeometryType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/geo_proximity/items/properties/radius` in `core/targeting.json`.
+/// The area within this distance of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/radius` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingGeoProximityItemRadius {
-    /// `value` on the wire. `exclusiveMinimum` 0.
+    /// The distance, in `unit`. Above 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the distance.
     pub unit: DistanceUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -642,16 +723,20 @@ rt::object!(TargetingGeoProximityItemRadius [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentRadius> for TargetingGeoProximityItemRadius { #[inline] fn from(twin: CatchmentRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<ProductFiltersGeoProximityItemRadius> for TargetingGeoProximityItemRadius { #[inline] fn from(twin: ProductFiltersGeoProximityItemRadius) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
-/// The schema `/properties/geo_proximity/items/properties/travel_time` in `core/targeting.json`.
+/// The area within this travel time of the point.
+///
+/// Its schema is `/properties/geo_proximity/items/properties/travel_time` in `core/targeting.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingGeoProximityItemTravelTime {
-    /// `value` on the wire. `minimum` 1.
+    /// The longest journey, in `unit`. At least 1.
     pub value: Number,
-    /// `unit` on the wire.
+    /// The unit of the travel time.
     pub unit: TravelTimeUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -669,6 +754,8 @@ rt::object!(TargetingGeoProximityItemTravelTime [] {
     value: "value",
     unit: "unit"
 } {} required: 2 conditional: 0);
+impl From<CatchmentTravelTime> for TargetingGeoProximityItemTravelTime { #[inline] fn from(twin: CatchmentTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
+impl From<ProductFiltersGeoProximityItemTravelTime> for TargetingGeoProximityItemTravelTime { #[inline] fn from(twin: ProductFiltersGeoProximityItemTravelTime) -> Self { Self { value: twin.value, unit: twin.unit, extra: twin.extra } } }
 
 /// The schema `/properties/keyword_targets/items` in `core/targeting.json`.
 ///
@@ -676,11 +763,11 @@ rt::object!(TargetingGeoProximityItemTravelTime [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingKeywordTarget {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The bid for this keyword, in the pricing option's currency; absent means the package's. At least 0.
     pub bid_price: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -705,6 +792,9 @@ rt::object!(TargetingKeywordTarget [] {
 } {
     bid_price: "bid_price"
 } required: 2 conditional: 0);
+impl From<KeywordTarget> for TargetingKeywordTarget { #[inline] fn from(twin: KeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<PackageUpdateKeywordTargetsAddItem> for TargetingKeywordTarget { #[inline] fn from(twin: PackageUpdateKeywordTargetsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingInputKeywordTarget> for TargetingKeywordTarget { #[inline] fn from(twin: TargetingInputKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
 
 /// The schema `/properties/store_catchments/items` in `core/targeting.json`.
 ///
@@ -712,11 +802,11 @@ rt::object!(TargetingKeywordTarget [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingStoreCatchment {
-    /// `catalog_id` on the wire.
+    /// The synced catalogue of stores.
     pub catalog_id: String,
-    /// `catchment_ids` on the wire. `minItems` 1.
+    /// The catchment zones that are meant; absent means all. At least 1 item.
     pub catchment_ids: Option<Vec<String>>,
-    /// `store_ids` on the wire. `minItems` 1.
+    /// The stores that are meant; absent means all. At least 1 item.
     pub store_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -745,3 +835,11 @@ rt::object!(TargetingStoreCatchment [] {
     catchment_ids: "catchment_ids",
     store_ids: "store_ids"
 } required: 1 conditional: 0);
+rt::lists!(TargetingStoreCatchment {
+    catchment_ids: catchment_ids -> &[String],
+    store_ids: store_ids -> &[String]
+});
+rt::text_lists!(TargetingStoreCatchment {
+    catchment_ids: with_catchment_ids_from,
+    store_ids: with_store_ids_from
+});

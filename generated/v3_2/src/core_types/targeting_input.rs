@@ -9,102 +9,107 @@ use crate::core_types::daypart_target::DaypartTarget;
 use crate::core_types::demographic_targeting_intent::DemographicTargetingIntent;
 use crate::enums::device_platform::DevicePlatform;
 use crate::enums::device_type::DeviceType;
+use crate::core_types::error::Error;
 use crate::core_types::frequency_cap::FrequencyCap;
 use crate::core_types::geo_metro::GeoMetro;
 use crate::core_types::geo_place_area::GeoPlaceArea;
+use crate::core_types::keyword_target::KeywordTarget;
 use crate::enums::match_type::MatchType;
 use crate::core_types::negative_keyword::NegativeKeyword;
 use crate::core_types::package_signal_targeting_groups::PackageSignalTargetingGroups;
+use crate::media_buy::package_update::PackageUpdateKeywordTargetsAddItem;
 use crate::core_types::placement_selection::PlacementSelection;
 use crate::core_types::postal_area::PostalArea;
 use crate::core_types::property_list_ref::PropertyListRef;
 use crate::core_types::signal_targeting::SignalTargeting;
+use crate::core_types::targeting::Targeting;
 use crate::core_types::targeting::TargetingAgeRestriction;
 use crate::core_types::targeting::TargetingGeoMetrosExcludeItem;
 use crate::core_types::targeting::TargetingGeoProximityItem;
+use crate::core_types::targeting::TargetingKeywordTarget;
 use crate::core_types::targeting::TargetingStoreCatchment;
 
-/// The schema `core/targeting-input.json`.
+/// A patch to targeting, in which absent keeps, null clears and a value replaces.
 ///
-/// Added in 3.2.
+/// Its schema is `core/targeting-input.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-input.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingInput {
-    /// `age_restriction` on the wire.
+    /// A minimum age that the law demands, as for alcohol; absent keeps what is set, and null clears it.
     pub age_restriction: Option<Nullable<TargetingAgeRestriction>>,
-    /// `audience_exclude` on the wire. `minItems` 1.
+    /// Never delivers to people in these synced audiences; absent keeps what is set, and null clears it. At least 1 item.
     pub audience_exclude: Option<Nullable<Vec<String>>>,
-    /// `audience_include` on the wire. `minItems` 1.
+    /// Delivers only to people in these synced audiences; absent keeps what is set, and null clears it. At least 1 item.
     pub audience_include: Option<Nullable<Vec<String>>>,
-    /// `axe_exclude_segment` on the wire.
+    /// An AXE segment to stay away from; absent keeps what is set, and null clears it.
     pub axe_exclude_segment: Option<Nullable<String>>,
-    /// `axe_include_segment` on the wire.
+    /// An AXE segment to deliver to; absent keeps what is set, and null clears it.
     pub axe_include_segment: Option<Nullable<String>>,
-    /// `browser` on the wire. `minItems` 1. No item repeats.
+    /// Delivers only in these browsers; absent keeps what is set, and null clears it. At least 1 item, no item twice. Loss class towards 3.1: binding in mutations.
     pub browser: Option<Nullable<Vec<BrowserFamily>>>,
-    /// `browser_exclude` on the wire. `minItems` 1. No item repeats.
+    /// Never delivers in these browsers; absent keeps what is set, and null clears it. At least 1 item, no item twice. Loss class towards 3.1: binding in mutations.
     pub browser_exclude: Option<Nullable<Vec<BrowserFamily>>>,
-    /// `collection_list` on the wire.
+    /// Delivers only in the product's collections that are in this list; absent keeps what is set, and null clears it.
     pub collection_list: Option<Nullable<CollectionListRef>>,
-    /// `collection_list_exclude` on the wire.
+    /// Never delivers in the collections in this list; absent keeps what is set, and null clears it.
     pub collection_list_exclude: Option<Nullable<CollectionListRef>>,
-    /// `collection_selection` on the wire.
+    /// Which of the product's collections are bought; absent keeps what is set, and null clears it. Loss class towards 3.1: binding in some mutations.
     pub collection_selection: Option<Nullable<CollectionSelection>>,
-    /// `daypart_targets` on the wire. `minItems` 1.
+    /// Delivers only in these hours of the week; absent keeps what is set, and null clears it. At least 1 item.
     pub daypart_targets: Option<Nullable<Vec<DaypartTarget>>>,
-    /// `demographics` on the wire.
+    /// The demographics to deliver to; absent keeps what is set, and null clears it. Loss class towards 3.1: binding in mutations.
     pub demographics: Option<Nullable<DemographicTargetingIntent>>,
-    /// `device_platform` on the wire. `minItems` 1.
+    /// Delivers only on these operating systems; absent keeps what is set, and null clears it. At least 1 item.
     pub device_platform: Option<Nullable<Vec<DevicePlatform>>>,
-    /// `device_platform_exclude` on the wire. `minItems` 1.
+    /// Never delivers on these operating systems, even if also included; absent keeps what is set, and null clears it. At least 1 item. Loss class towards 3.1: binding in mutations.
     pub device_platform_exclude: Option<Nullable<Vec<DevicePlatform>>>,
-    /// `device_type` on the wire. `minItems` 1.
+    /// Delivers only on these kinds of device; absent keeps what is set, and null clears it. At least 1 item.
     pub device_type: Option<Nullable<Vec<DeviceType>>>,
-    /// `device_type_exclude` on the wire. `minItems` 1.
+    /// Never delivers on these kinds of device; absent keeps what is set, and null clears it. At least 1 item.
     pub device_type_exclude: Option<Nullable<Vec<DeviceType>>>,
-    /// `frequency_cap` on the wire.
+    /// How often one viewer may see the package's ads; absent keeps what is set, and null clears it.
     pub frequency_cap: Option<Nullable<FrequencyCap>>,
-    /// `geo_countries` on the wire. `minItems` 1.
+    /// Delivers only in these ISO 3166-1 alpha-2 countries; absent keeps what is set, and null clears it. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub geo_countries: Option<Nullable<Vec<String>>>,
-    /// `geo_countries_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these ISO 3166-1 alpha-2 countries; absent keeps what is set, and null clears it. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub geo_countries_exclude: Option<Nullable<Vec<String>>>,
-    /// `geo_metros` on the wire. `minItems` 1.
+    /// Delivers only in these metro areas; absent keeps what is set, and null clears it. At least 1 item.
     pub geo_metros: Option<Nullable<Vec<GeoMetro>>>,
-    /// `geo_metros_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these metro areas; absent keeps what is set, and null clears it. At least 1 item.
     pub geo_metros_exclude: Option<Nullable<Vec<TargetingGeoMetrosExcludeItem>>>,
-    /// `geo_places` on the wire. `minItems` 1.
+    /// Delivers only in these places, named by id; absent keeps what is set, and null clears it. At least 1 item. Loss class towards 3.1: binding in mutations.
     pub geo_places: Option<Nullable<Vec<GeoPlaceArea>>>,
-    /// `geo_places_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these places, named by id; absent keeps what is set, and null clears it. At least 1 item. Loss class towards 3.1: binding in mutations.
     pub geo_places_exclude: Option<Nullable<Vec<GeoPlaceArea>>>,
-    /// `geo_postal_areas` on the wire. `minItems` 1.
+    /// Delivers only in these postal areas; absent keeps what is set, and null clears it. At least 1 item.
     pub geo_postal_areas: Option<Nullable<Vec<PostalArea>>>,
-    /// `geo_postal_areas_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these postal areas; absent keeps what is set, and null clears it. At least 1 item.
     pub geo_postal_areas_exclude: Option<Nullable<Vec<PostalArea>>>,
-    /// `geo_proximity` on the wire. `minItems` 1.
+    /// Delivers only near any one of these points; absent keeps what is set, and null clears it. At least 1 item.
     pub geo_proximity: Option<Nullable<Vec<TargetingGeoProximityItem>>>,
-    /// `geo_regions` on the wire. `minItems` 1.
+    /// Delivers only in these ISO 3166-2 regions; absent keeps what is set, and null clears it. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub geo_regions: Option<Nullable<Vec<String>>>,
-    /// `geo_regions_exclude` on the wire. `minItems` 1.
+    /// Never delivers in these ISO 3166-2 regions; absent keeps what is set, and null clears it. At least 1 item. Each item: matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub geo_regions_exclude: Option<Nullable<Vec<String>>>,
-    /// `keyword_targets` on the wire. `minItems` 1.
+    /// Delivers only on queries that match these keywords; absent keeps what is set, and null clears it. At least 1 item.
     pub keyword_targets: Option<Nullable<Vec<TargetingInputKeywordTarget>>>,
-    /// `language` on the wire. `minItems` 1.
+    /// Delivers only to people who prefer these languages; absent keeps what is set, and null clears it. At least 1 item. Each item: at least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub language: Option<Nullable<Vec<String>>>,
-    /// `negative_keywords` on the wire. `minItems` 1.
+    /// Never delivers on queries that match these keywords; absent keeps what is set, and null clears it. At least 1 item.
     pub negative_keywords: Option<Nullable<Vec<NegativeKeyword>>>,
-    /// `placement_selection` on the wire.
+    /// Which of the product's placements are bought; absent keeps what is set, and null clears it. Loss class towards 3.1: binding in some mutations.
     pub placement_selection: Option<Nullable<PlacementSelection>>,
-    /// `property_list` on the wire.
+    /// Delivers only on the product's properties that are in this list; absent keeps what is set, and null clears it.
     pub property_list: Option<Nullable<PropertyListRef>>,
-    /// `property_list_exclude` on the wire.
+    /// Never delivers on the properties in this list; absent keeps what is set, and null clears it. Loss class towards 3.1: binding in mutations.
     pub property_list_exclude: Option<Nullable<PropertyListRef>>,
-    /// `signal_targeting` on the wire. `minItems` 1. **Deprecated.**
+    /// Signals to target, in the older form; absent keeps what is set, and null clears it. At least 1 item. **Deprecated.**
     pub signal_targeting: Option<Nullable<Vec<SignalTargeting>>>,
-    /// `signal_targeting_groups` on the wire.
+    /// The seller's signals to include and exclude, in groups that must all hold; absent keeps what is set, and null clears it.
     pub signal_targeting_groups: Option<Nullable<PackageSignalTargetingGroups>>,
-    /// `store_catchments` on the wire. `minItems` 1.
+    /// Delivers only around the stores in these synced catalogues; absent keeps what is set, and null clears it. At least 1 item.
     pub store_catchments: Option<Nullable<Vec<TargetingStoreCatchment>>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -448,6 +453,23 @@ rt::object!(TargetingInput [] {} {
     signal_targeting_groups: "signal_targeting_groups",
     store_catchments: "store_catchments"
 } required: 0 conditional: 0);
+rt::text_lists!(TargetingInput {
+    audience_exclude: with_audience_exclude_from,
+    audience_include: with_audience_include_from,
+    geo_countries: with_geo_countries_from,
+    geo_countries_exclude: with_geo_countries_exclude_from,
+    geo_regions: with_geo_regions_from,
+    geo_regions_exclude: with_geo_regions_exclude_from,
+    language: with_language_from
+});
+impl TargetingInput {
+    /// Applies this as a patch. An absent member keeps the stored one, a null clears it, and a value replaces it whole.
+    ///
+    /// # Errors
+    ///
+    /// The result does not have the stored type's shape. The stored value is then unchanged.
+    #[inline] pub fn apply_to(&self, stored: &mut Targeting) -> Result<(), ::adcp_runtime::Error> { rt::apply(stored, self) }
+}
 
 /// The schema `/properties/keyword_targets/items` in `core/targeting-input.json`.
 ///
@@ -457,11 +479,11 @@ rt::object!(TargetingInput [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingInputKeywordTarget {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The bid for this keyword, in the pricing option's currency; absent means the package's. At least 0.
     pub bid_price: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -486,3 +508,6 @@ rt::object!(TargetingInputKeywordTarget [] {
 } {
     bid_price: "bid_price"
 } required: 2 conditional: 0);
+impl From<KeywordTarget> for TargetingInputKeywordTarget { #[inline] fn from(twin: KeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<PackageUpdateKeywordTargetsAddItem> for TargetingInputKeywordTarget { #[inline] fn from(twin: PackageUpdateKeywordTargetsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingKeywordTarget> for TargetingInputKeywordTarget { #[inline] fn from(twin: TargetingKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }

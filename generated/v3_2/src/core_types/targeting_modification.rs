@@ -13,9 +13,9 @@ use crate::enums::device_type::DeviceType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingModification {
-    /// The arm `core/targeting-modification.json#/oneOf/1`.
+    /// An object whose `operation` is `"remove_values"`.
     RemoveValues(TargetingModificationRemoveValues),
-    /// The arm `core/targeting-modification.json#/oneOf/0`.
+    /// An object whose `operation` is `"replace"`.
     Replace(TargetingModificationReplace),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -62,6 +62,27 @@ rt::union!(TargetingModification {
     0 => RemoveValues,
     1 => Replace
 } else Other);
+rt::arms!(TargetingModification {
+    RemoveValues: is_remove_values as_remove_values -> &TargetingModificationRemoveValues,
+    Replace: is_replace as_replace -> &TargetingModificationReplace,
+    Other: is_other as_other -> &Json
+});
+impl TargetingModification {
+    /// The arm's `applied`, if this arm declares it and it is present.
+    #[inline] pub fn applied(&self) -> Option<&Json> { match self { Self::Replace(arm) => Some(&arm.applied), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::RemoveValues(arm) => arm.ext.as_ref(), Self::Replace(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `operation`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn operation(&self) -> &str { match self { Self::RemoveValues(_) => "remove_values", Self::Replace(_) => "replace", Self::Other(arm) => rt::unknown_text(arm, "operation").unwrap_or_default() } }
+    /// The arm's `path`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn path(&self) -> &str { match self { Self::RemoveValues(arm) => arm.path.as_str(), Self::Replace(arm) => arm.path.as_str(), Self::Other(arm) => rt::unknown_text(arm, "path").unwrap_or_default() } }
+    /// The arm's `reason`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn reason(&self) -> &str { match self { Self::RemoveValues(arm) => arm.reason.as_str(), Self::Replace(arm) => arm.reason.as_str(), Self::Other(arm) => rt::unknown_text(arm, "reason").unwrap_or_default() } }
+    /// The arm's `selector`, if this arm declares it and it is present.
+    #[inline] pub fn selector(&self) -> Option<&TargetingModificationRemoveValuesSelector> { match self { Self::RemoveValues(arm) => arm.selector.as_ref(), _ => None } }
+    /// The arm's `values`, if this arm declares it and it is present.
+    #[inline] pub fn values(&self) -> Option<&[String]> { match self { Self::RemoveValues(arm) => Some(&arm.values), _ => None } }
+}
 
 /// The schema `/oneOf/1` in `core/targeting-modification.json`.
 ///
@@ -71,15 +92,15 @@ rt::union!(TargetingModification {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingModificationRemoveValues {
-    /// `path` on the wire.
+    /// The JSON Pointer of what is changed, within `targeting_overlay`.
     pub path: TargetingModificationRemoveValuesPath,
-    /// `values` on the wire. `minItems` 1. No item repeats.
+    /// The values that were taken out of the request's. At least 1 item, no item twice.
     pub values: Vec<String>,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller changed it. At least 1 character.
     pub reason: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `selector` on the wire.
+    /// Which group of postal areas is changed.
     pub selector: Option<TargetingModificationRemoveValuesSelector>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,10 +140,13 @@ rt::object!(TargetingModificationRemoveValues ["operation" = Text("remove_values
     ext: "ext",
     selector: "selector"
 } required: 3 conditional: 0);
+rt::text_lists!(TargetingModificationRemoveValues {
+    values: with_values_from
+});
 
-/// The schema `/oneOf/1/properties/path` in `core/targeting-modification.json`.
+/// The JSON Pointer of what is changed, within `targeting_overlay`.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/path` in `core/targeting-modification.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-modification.json>
 #[derive(Clone)]
@@ -178,18 +202,19 @@ rt::text_enum!(TargetingModificationRemoveValuesPath {
     GeoRegionsExclude: "/geo_regions_exclude",
     Language: "/language"
 });
+rt::ordered!(TargetingModificationRemoveValuesPath);
 
-/// The schema `/oneOf/1/properties/selector` in `core/targeting-modification.json`.
+/// Which group of postal areas is changed.
 ///
-/// Added in 3.2.
+/// Its schema is `/oneOf/1/properties/selector` in `core/targeting-modification.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-modification.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingModificationRemoveValuesSelector {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// The group's country. Matches `^[A-Z]{2}$`.
     pub country: String,
-    /// `system` on the wire. `minLength` 1.
+    /// The group's postal scheme. At least 1 character.
     pub system: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -216,13 +241,13 @@ rt::object!(TargetingModificationRemoveValuesSelector [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingModificationReplace {
-    /// `path` on the wire. Matches `^(?:/(?:[^~/]|~[01])*)+$`.
+    /// The JSON Pointer of what is changed, within `targeting_overlay`. Matches `^(?:/(?:[^~/]|~[01])*)+$`.
     pub path: String,
-    /// `applied` on the wire.
+    /// The whole value that is used instead.
     pub applied: Json,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller changed it. At least 1 character.
     pub reason: String,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

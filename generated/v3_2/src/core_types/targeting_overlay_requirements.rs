@@ -7,10 +7,19 @@ use crate::enums::daypart_timezone_mode::DaypartTimezoneMode;
 use crate::core_types::frequency_cap_requirements::FrequencyCapRequirements;
 use crate::core_types::geo_place_requirement::GeoPlaceRequirement;
 use crate::core_types::geo_region_requirement::GeoRegionRequirement;
+use crate::core_types::geo_region_requirement::GeoRegionRequirementCountriesEntry;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords;
 use crate::enums::match_type::MatchType;
 use crate::enums::metro_system::MetroSystem;
 use crate::core_types::positive_postal_area_support::PositivePostalAreaSupport;
 use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupportCaItem;
+use crate::core_types::postal_area_support::PostalAreaSupportGbItem;
+use crate::core_types::postal_area_support::PostalAreaSupportUsItem;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoPostalAreas;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoPostalAreasExclude;
 use crate::enums::transport_mode::TransportMode;
 
 /// The schema `core/targeting-overlay-requirements.json`.
@@ -21,77 +30,77 @@ use crate::enums::transport_mode::TransportMode;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirements {
-    /// `age_restriction` on the wire. Only `true` is valid.
+    /// The product must let a package set a minimum age. Only `true` is valid.
     pub age_restriction: Option<bool>,
-    /// `audience_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude synced audiences. Only `true` is valid.
     pub audience_exclude: Option<bool>,
-    /// `audience_include` on the wire. Only `true` is valid.
+    /// The product must let a package target synced audiences. Only `true` is valid.
     pub audience_include: Option<bool>,
-    /// `browser` on the wire.
+    /// The product must let a package target browsers.
     pub browser: Option<TargetingOverlayRequirementsBrowserRequirement>,
-    /// `browser_exclude` on the wire.
+    /// The product must let a package exclude browsers.
     pub browser_exclude: Option<TargetingOverlayRequirementsBrowserRequirement>,
-    /// `collection_list` on the wire. Only `true` is valid.
+    /// The product must let a package target the collections in a list. Only `true` is valid.
     pub collection_list: Option<bool>,
-    /// `collection_list_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude the collections in a list. Only `true` is valid.
     pub collection_list_exclude: Option<bool>,
-    /// `daypart_targets` on the wire.
+    /// The product must let a package target hours of the week.
     pub daypart_targets: Option<TargetingOverlayRequirementsDaypartRequirement>,
-    /// `demographics` on the wire.
+    /// The product must let a package target demographics.
     pub demographics: Option<TargetingOverlayRequirementsDemographics>,
-    /// `device_platform` on the wire. Only `true` is valid.
+    /// The product must let a package target operating systems. Only `true` is valid.
     pub device_platform: Option<bool>,
-    /// `device_platform_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude operating systems. Only `true` is valid.
     pub device_platform_exclude: Option<bool>,
-    /// `device_type` on the wire. Only `true` is valid.
+    /// The product must let a package target kinds of device. Only `true` is valid.
     pub device_type: Option<bool>,
-    /// `device_type_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude kinds of device. Only `true` is valid.
     pub device_type_exclude: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Only `true` is valid.
+    /// The product must let a package cap frequency. Only `true` is valid.
     pub frequency_cap: Option<bool>,
-    /// `frequency_cap_support` on the wire.
+    /// What the product's frequency caps must allow.
     pub frequency_cap_support: Option<FrequencyCapRequirements>,
-    /// `geo_countries` on the wire. Only `true` is valid.
+    /// The product must let a package target countries. Only `true` is valid.
     pub geo_countries: Option<bool>,
-    /// `geo_countries_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude countries. Only `true` is valid.
     pub geo_countries_exclude: Option<bool>,
-    /// `geo_metros` on the wire.
+    /// The product must let a package target metro areas.
     pub geo_metros: Option<TargetingOverlayRequirementsMetroRequirement>,
-    /// `geo_metros_exclude` on the wire.
+    /// The product must let a package exclude metro areas.
     pub geo_metros_exclude: Option<TargetingOverlayRequirementsMetroRequirement>,
-    /// `geo_places` on the wire.
+    /// The product must let a package target named places.
     pub geo_places: Option<GeoPlaceRequirement>,
-    /// `geo_places_exclude` on the wire.
+    /// The product must let a package exclude named places.
     pub geo_places_exclude: Option<GeoPlaceRequirement>,
-    /// `geo_postal_areas` on the wire.
+    /// The product must let a package target postal areas.
     pub geo_postal_areas: Option<TargetingOverlayRequirementsGeoPostalAreas>,
-    /// `geo_postal_areas_exclude` on the wire.
+    /// The product must let a package exclude postal areas.
     pub geo_postal_areas_exclude: Option<
         TargetingOverlayRequirementsGeoPostalAreasExclude,
     >,
-    /// `geo_proximity` on the wire.
+    /// The product must let a package target areas around points.
     pub geo_proximity: Option<TargetingOverlayRequirementsGeoProximity>,
-    /// `geo_regions` on the wire.
+    /// The product must let a package target regions.
     pub geo_regions: Option<TargetingOverlayRequirementsGeoRegions>,
-    /// `geo_regions_exclude` on the wire.
+    /// The product must let a package exclude regions.
     pub geo_regions_exclude: Option<TargetingOverlayRequirementsGeoRegionsExclude>,
-    /// `keyword_targets` on the wire.
+    /// The product must let a package target keywords.
     pub keyword_targets: Option<TargetingOverlayRequirementsKeywordRequirement>,
-    /// `language` on the wire. Only `true` is valid.
+    /// The product must let a package target languages. Only `true` is valid.
     pub language: Option<bool>,
-    /// `negative_keywords` on the wire.
+    /// The product must let a package exclude keywords.
     pub negative_keywords: Option<TargetingOverlayRequirementsKeywordRequirement>,
-    /// `placement_selection` on the wire. Only `true` is valid.
+    /// The product must let a package target chosen placements. Only `true` is valid.
     pub placement_selection: Option<bool>,
-    /// `property_list` on the wire. Only `true` is valid.
+    /// The product must let a package target the properties in a list. Only `true` is valid.
     pub property_list: Option<bool>,
-    /// `property_list_exclude` on the wire. Only `true` is valid.
+    /// The product must let a package exclude the properties in a list. Only `true` is valid.
     pub property_list_exclude: Option<bool>,
-    /// `signal_targeting_groups` on the wire. Only `true` is valid.
+    /// The product must let a package target signals. Only `true` is valid.
     pub signal_targeting_groups: Option<bool>,
-    /// `store_catchments` on the wire. Only `true` is valid.
+    /// The product must let a package target the areas around stores. Only `true` is valid.
     pub store_catchments: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -375,9 +384,9 @@ rt::object!(TargetingOverlayRequirements [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsBrowserRequirement {
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/browserRequirement/anyOf/1`.
+    /// An object.
     Object(TargetingOverlayRequirementsBrowserRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsBrowserRequirement {
@@ -423,6 +432,14 @@ rt::union!(TargetingOverlayRequirementsBrowserRequirement {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsBrowserRequirement {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsBrowserRequirementObject
+});
+impl TargetingOverlayRequirementsBrowserRequirement {
+    /// The arm's `families`, if this arm declares it and it is present.
+    #[inline] pub fn families(&self) -> Option<&[BrowserFamily]> { match self { Self::Object(arm) => Some(&arm.families), _ => None } }
+}
 
 /// The schema `/definitions/browserRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -432,7 +449,7 @@ rt::union!(TargetingOverlayRequirementsBrowserRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirementsBrowserRequirementObject {
-    /// `families` on the wire. `minItems` 1. No item repeats.
+    /// The browser families that are needed. At least 1 item, no item twice.
     pub families: Vec<BrowserFamily>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -457,9 +474,9 @@ rt::object!(TargetingOverlayRequirementsBrowserRequirementObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsDaypartRequirement {
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/daypartRequirement/anyOf/1`.
+    /// An object.
     Object(TargetingOverlayRequirementsDaypartRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsDaypartRequirement {
@@ -505,6 +522,16 @@ rt::union!(TargetingOverlayRequirementsDaypartRequirement {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsDaypartRequirement {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsDaypartRequirementObject
+});
+impl TargetingOverlayRequirementsDaypartRequirement {
+    /// The arm's `iana_timezones`, if this arm declares it and it is present.
+    #[inline] pub fn iana_timezones(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.iana_timezones.as_deref(), _ => None } }
+    /// The arm's `timezone_modes`, if this arm declares it and it is present.
+    #[inline] pub fn timezone_modes(&self) -> Option<&[DaypartTimezoneMode]> { match self { Self::Object(arm) => Some(&arm.timezone_modes), _ => None } }
+}
 
 /// The schema `/definitions/daypartRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -514,9 +541,9 @@ rt::union!(TargetingOverlayRequirementsDaypartRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirementsDaypartRequirementObject {
-    /// `timezone_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of clock that are needed. At least 1 item, no item twice.
     pub timezone_modes: Vec<DaypartTimezoneMode>,
-    /// `iana_timezones` on the wire. `minItems` 1. No item repeats.
+    /// The IANA time zones that are needed. At least 1 item, no item twice. Each item: at least 1 character, at most 255 characters, matches `^[A-Za-z0-9._+-]+(?:/[A-Za-z0-9._+-]+)*$`.
     pub iana_timezones: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -539,18 +566,24 @@ rt::object!(TargetingOverlayRequirementsDaypartRequirementObject [] {
 } {
     iana_timezones: "iana_timezones"
 } required: 1 conditional: 0);
+rt::lists!(TargetingOverlayRequirementsDaypartRequirementObject {
+    iana_timezones: iana_timezones -> &[String]
+});
+rt::text_lists!(TargetingOverlayRequirementsDaypartRequirementObject {
+    iana_timezones: with_iana_timezones_from
+});
 
-/// The schema `/properties/demographics` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target demographics.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/demographics` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsDemographics {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/demographics/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/demographics/anyOf/1`.
+    /// An object whose `age` is `true`.
     Object(TargetingOverlayRequirementsDemographicsObject),
 }
 impl From<bool> for TargetingOverlayRequirementsDemographics {
@@ -596,10 +629,18 @@ rt::union!(TargetingOverlayRequirementsDemographics {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsDemographics {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsDemographicsObject
+});
+impl TargetingOverlayRequirementsDemographics {
+    /// The arm's `age`, if this arm declares it and it is present.
+    #[inline] pub fn age(&self) -> Option<bool> { match self { Self::Object(_) => Some(true), _ => None } }
+}
 
-/// The schema `/properties/demographics/anyOf/1` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target demographics.
 ///
-/// Its `age` is always `true`. Added in 3.2.
+/// Its schema is `/properties/demographics/anyOf/1` in `core/targeting-overlay-requirements.json`. Its `age` is always `true`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
@@ -623,17 +664,17 @@ impl Default for TargetingOverlayRequirementsDemographicsObject {
 }
 rt::object!(TargetingOverlayRequirementsDemographicsObject ["age" = Flag(true)] {} {} required: 0 conditional: 0);
 
-/// The schema `/properties/geo_postal_areas` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target postal areas.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_postal_areas` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsGeoPostalAreas {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_postal_areas/anyOf/1`.
+    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoPostalAreas {
@@ -678,18 +719,71 @@ rt::union!(TargetingOverlayRequirementsGeoPostalAreas {
     0 => Bool,
     1 => PositivePostalAreaSupport
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsGeoPostalAreas {
+    Bool: is_bool as_bool -> &bool,
+    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
+});
+impl From<TargetingOverlayRequirementsGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreasExclude) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreas) -> Self { match twin { TargetingOverlaySupportGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreas { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreasExclude) -> Self { match twin { TargetingOverlaySupportGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl TargetingOverlayRequirementsGeoPostalAreas {
+    /// The arm's `at`, if this arm declares it and it is present.
+    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
+    /// The arm's `au`, if this arm declares it and it is present.
+    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
+    /// The arm's `br`, if this arm declares it and it is present.
+    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
+    /// The arm's `ca`, if this arm declares it and it is present.
+    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
+    /// The arm's `ch`, if this arm declares it and it is present.
+    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
+    /// The arm's `de`, if this arm declares it and it is present.
+    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
+    /// The arm's `fr`, if this arm declares it and it is present.
+    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
+    /// The arm's `gb`, if this arm declares it and it is present.
+    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
+    /// The arm's `in_`, if this arm declares it and it is present.
+    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
+    /// The arm's `us`, if this arm declares it and it is present.
+    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
+    /// The arm's `za`, if this arm declares it and it is present.
+    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
+    /// The arm's `at_plz`, if this arm declares it and it is present.
+    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
+    /// The arm's `au_postcode`, if this arm declares it and it is present.
+    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
+    /// The arm's `ca_fsa`, if this arm declares it and it is present.
+    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
+    /// The arm's `ca_full`, if this arm declares it and it is present.
+    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
+    /// The arm's `ch_plz`, if this arm declares it and it is present.
+    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
+    /// The arm's `de_plz`, if this arm declares it and it is present.
+    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
+    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
+    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
+    /// The arm's `gb_full`, if this arm declares it and it is present.
+    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
+    /// The arm's `gb_outward`, if this arm declares it and it is present.
+    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
+    /// The arm's `us_zip`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
+    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
+}
 
-/// The schema `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package exclude postal areas.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsGeoPostalAreasExclude {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_postal_areas_exclude/anyOf/1`.
+    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoPostalAreasExclude {
@@ -734,18 +828,71 @@ rt::union!(TargetingOverlayRequirementsGeoPostalAreasExclude {
     0 => Bool,
     1 => PositivePostalAreaSupport
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsGeoPostalAreasExclude {
+    Bool: is_bool as_bool -> &bool,
+    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
+});
+impl From<TargetingOverlayRequirementsGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreas) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreas> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreas) -> Self { match twin { TargetingOverlaySupportGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreasExclude> for TargetingOverlayRequirementsGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreasExclude) -> Self { match twin { TargetingOverlaySupportGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl TargetingOverlayRequirementsGeoPostalAreasExclude {
+    /// The arm's `at`, if this arm declares it and it is present.
+    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
+    /// The arm's `au`, if this arm declares it and it is present.
+    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
+    /// The arm's `br`, if this arm declares it and it is present.
+    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
+    /// The arm's `ca`, if this arm declares it and it is present.
+    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
+    /// The arm's `ch`, if this arm declares it and it is present.
+    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
+    /// The arm's `de`, if this arm declares it and it is present.
+    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
+    /// The arm's `fr`, if this arm declares it and it is present.
+    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
+    /// The arm's `gb`, if this arm declares it and it is present.
+    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
+    /// The arm's `in_`, if this arm declares it and it is present.
+    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
+    /// The arm's `us`, if this arm declares it and it is present.
+    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
+    /// The arm's `za`, if this arm declares it and it is present.
+    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
+    /// The arm's `at_plz`, if this arm declares it and it is present.
+    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
+    /// The arm's `au_postcode`, if this arm declares it and it is present.
+    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
+    /// The arm's `ca_fsa`, if this arm declares it and it is present.
+    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
+    /// The arm's `ca_full`, if this arm declares it and it is present.
+    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
+    /// The arm's `ch_plz`, if this arm declares it and it is present.
+    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
+    /// The arm's `de_plz`, if this arm declares it and it is present.
+    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
+    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
+    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
+    /// The arm's `gb_full`, if this arm declares it and it is present.
+    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
+    /// The arm's `gb_outward`, if this arm declares it and it is present.
+    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
+    /// The arm's `us_zip`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
+    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
+}
 
-/// The schema `/properties/geo_proximity` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target areas around points.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_proximity` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsGeoProximity {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_proximity/anyOf/1`.
+    /// An object whose `geometry`, if present, is `true`, `radius`, if present, is `true` and whose `travel_time`, if present, is `true`.
     Object(TargetingOverlayRequirementsGeoProximityObject),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoProximity {
@@ -791,22 +938,36 @@ rt::union!(TargetingOverlayRequirementsGeoProximity {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsGeoProximity {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsGeoProximityObject
+});
+impl TargetingOverlayRequirementsGeoProximity {
+    /// The arm's `geometry`, if this arm declares it and it is present.
+    #[inline] pub fn geometry(&self) -> Option<bool> { match self { Self::Object(arm) => arm.geometry, _ => None } }
+    /// The arm's `radius`, if this arm declares it and it is present.
+    #[inline] pub fn radius(&self) -> Option<bool> { match self { Self::Object(arm) => arm.radius, _ => None } }
+    /// The arm's `transport_modes`, if this arm declares it and it is present.
+    #[inline] pub fn transport_modes(&self) -> Option<&[TransportMode]> { match self { Self::Object(arm) => arm.transport_modes.as_deref(), _ => None } }
+    /// The arm's `travel_time`, if this arm declares it and it is present.
+    #[inline] pub fn travel_time(&self) -> Option<bool> { match self { Self::Object(arm) => arm.travel_time, _ => None } }
+}
 
-/// The schema `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target areas around points.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirementsGeoProximityObject {
-    /// `geometry` on the wire. Only `true` is valid.
+    /// The product must take a GeoJSON shape. Only `true` is valid.
     pub geometry: Option<bool>,
-    /// `radius` on the wire. Only `true` is valid.
+    /// The product must take a radius. Only `true` is valid.
     pub radius: Option<bool>,
-    /// `transport_modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways of travelling that are needed. At least 1 item, no item twice.
     pub transport_modes: Option<Vec<TransportMode>>,
-    /// `travel_time` on the wire. Only `true` is valid.
+    /// The product must take a travel time. Only `true` is valid.
     pub travel_time: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -850,18 +1011,22 @@ rt::object!(TargetingOverlayRequirementsGeoProximityObject [] {} {
     transport_modes: "transport_modes",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
+rt::lists!(TargetingOverlayRequirementsGeoProximityObject {
+    transport_modes: transport_modes -> &[TransportMode]
+});
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity> for TargetingOverlayRequirementsGeoProximityObject { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity) -> Self { Self { geometry: twin.geometry, radius: twin.radius, transport_modes: twin.transport_modes, travel_time: twin.travel_time, extra: twin.extra } } }
 
-/// The schema `/properties/geo_regions` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package target regions.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_regions` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsGeoRegions {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_regions/anyOf/1`.
+    /// An object.
     GeoRegionRequirement(GeoRegionRequirement),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoRegions {
@@ -906,18 +1071,27 @@ rt::union!(TargetingOverlayRequirementsGeoRegions {
     0 => Bool,
     1 => GeoRegionRequirement
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsGeoRegions {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionRequirement: is_geo_region_requirement as_geo_region_requirement -> &GeoRegionRequirement
+});
+impl From<TargetingOverlayRequirementsGeoRegionsExclude> for TargetingOverlayRequirementsGeoRegions { #[inline] fn from(twin: TargetingOverlayRequirementsGeoRegionsExclude) -> Self { match twin { TargetingOverlayRequirementsGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoRegionsExclude::GeoRegionRequirement(arm) => Self::GeoRegionRequirement(arm) } } }
+impl TargetingOverlayRequirementsGeoRegions {
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionRequirementCountriesEntry>> { match self { Self::GeoRegionRequirement(arm) => Some(&arm.countries), _ => None } }
+}
 
-/// The schema `/properties/geo_regions_exclude` in `core/targeting-overlay-requirements.json`.
+/// The product must let a package exclude regions.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_regions_exclude` in `core/targeting-overlay-requirements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-requirements.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsGeoRegionsExclude {
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/properties/geo_regions_exclude/anyOf/1`.
+    /// An object.
     GeoRegionRequirement(GeoRegionRequirement),
 }
 impl From<bool> for TargetingOverlayRequirementsGeoRegionsExclude {
@@ -962,6 +1136,15 @@ rt::union!(TargetingOverlayRequirementsGeoRegionsExclude {
     0 => Bool,
     1 => GeoRegionRequirement
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsGeoRegionsExclude {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionRequirement: is_geo_region_requirement as_geo_region_requirement -> &GeoRegionRequirement
+});
+impl From<TargetingOverlayRequirementsGeoRegions> for TargetingOverlayRequirementsGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlayRequirementsGeoRegions) -> Self { match twin { TargetingOverlayRequirementsGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoRegions::GeoRegionRequirement(arm) => Self::GeoRegionRequirement(arm) } } }
+impl TargetingOverlayRequirementsGeoRegionsExclude {
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionRequirementCountriesEntry>> { match self { Self::GeoRegionRequirement(arm) => Some(&arm.countries), _ => None } }
+}
 
 /// The schema `/definitions/keywordRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -971,9 +1154,9 @@ rt::union!(TargetingOverlayRequirementsGeoRegionsExclude {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsKeywordRequirement {
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/keywordRequirement/anyOf/1`.
+    /// An object.
     Object(TargetingOverlayRequirementsKeywordRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsKeywordRequirement {
@@ -1019,6 +1202,14 @@ rt::union!(TargetingOverlayRequirementsKeywordRequirement {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsKeywordRequirement {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsKeywordRequirementObject
+});
+impl TargetingOverlayRequirementsKeywordRequirement {
+    /// The arm's `supported_match_types`, if this arm declares it and it is present.
+    #[inline] pub fn supported_match_types(&self) -> Option<&[MatchType]> { match self { Self::Object(arm) => Some(&arm.supported_match_types), _ => None } }
+}
 
 /// The schema `/definitions/keywordRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1028,7 +1219,7 @@ rt::union!(TargetingOverlayRequirementsKeywordRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirementsKeywordRequirementObject {
-    /// `supported_match_types` on the wire. `minItems` 1. No item repeats.
+    /// The match types that are needed. At least 1 item, no item twice.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1044,6 +1235,8 @@ impl TargetingOverlayRequirementsKeywordRequirementObject {
 rt::object!(TargetingOverlayRequirementsKeywordRequirementObject [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets> for TargetingOverlayRequirementsKeywordRequirementObject { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords> for TargetingOverlayRequirementsKeywordRequirementObject { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
 /// The schema `/definitions/metroRequirement` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1053,9 +1246,9 @@ rt::object!(TargetingOverlayRequirementsKeywordRequirementObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlayRequirementsMetroRequirement {
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-requirements.json#/definitions/metroRequirement/anyOf/1`.
+    /// An object.
     Object(TargetingOverlayRequirementsMetroRequirementObject),
 }
 impl From<bool> for TargetingOverlayRequirementsMetroRequirement {
@@ -1101,6 +1294,14 @@ rt::union!(TargetingOverlayRequirementsMetroRequirement {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlayRequirementsMetroRequirement {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlayRequirementsMetroRequirementObject
+});
+impl TargetingOverlayRequirementsMetroRequirement {
+    /// The arm's `systems`, if this arm declares it and it is present.
+    #[inline] pub fn systems(&self) -> Option<&[MetroSystem]> { match self { Self::Object(arm) => Some(&arm.systems), _ => None } }
+}
 
 /// The schema `/definitions/metroRequirement/anyOf/1` in `core/targeting-overlay-requirements.json`.
 ///
@@ -1110,7 +1311,7 @@ rt::union!(TargetingOverlayRequirementsMetroRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlayRequirementsMetroRequirementObject {
-    /// `systems` on the wire. `minItems` 1. No item repeats.
+    /// The metro schemes that are needed. At least 1 item, no item twice.
     pub systems: Vec<MetroSystem>,
     /// The members that have no field.
     pub extra: Map<Json>,

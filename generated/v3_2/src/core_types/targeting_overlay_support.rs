@@ -6,10 +6,18 @@ use crate::enums::browser_family::BrowserFamily;
 use crate::enums::daypart_timezone_mode::DaypartTimezoneMode;
 use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
 use crate::core_types::geo_region_support::GeoRegionSupport;
+use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntry;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude;
 use crate::enums::match_type::MatchType;
 use crate::enums::metro_system::MetroSystem;
 use crate::core_types::positive_postal_area_support::PositivePostalAreaSupport;
 use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::core_types::postal_area_support::PostalAreaSupportCaItem;
+use crate::core_types::postal_area_support::PostalAreaSupportGbItem;
+use crate::core_types::postal_area_support::PostalAreaSupportUsItem;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsGeoPostalAreas;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsGeoPostalAreasExclude;
 use crate::enums::transport_mode::TransportMode;
 
 /// The schema `core/targeting-overlay-support.json`.
@@ -20,75 +28,75 @@ use crate::enums::transport_mode::TransportMode;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupport {
-    /// `age_restriction` on the wire. Only `true` is valid.
+    /// Present if a package may set a minimum age. Only `true` is valid.
     pub age_restriction: Option<bool>,
-    /// `audience_exclude` on the wire. Only `true` is valid.
+    /// Present if a package may exclude synced audiences. Only `true` is valid.
     pub audience_exclude: Option<bool>,
-    /// `audience_include` on the wire. Only `true` is valid.
+    /// Present if a package may target synced audiences. Only `true` is valid.
     pub audience_include: Option<bool>,
-    /// `browser` on the wire.
+    /// Present if a package may target browsers.
     pub browser: Option<TargetingOverlaySupportBrowserSupport>,
-    /// `browser_exclude` on the wire.
+    /// Present if a package may exclude browsers.
     pub browser_exclude: Option<TargetingOverlaySupportBrowserSupport>,
-    /// `collection_list` on the wire. Only `true` is valid.
+    /// Present if a package may target the collections in a list. Only `true` is valid.
     pub collection_list: Option<bool>,
-    /// `collection_list_exclude` on the wire. Only `true` is valid.
+    /// Present if a package may exclude the collections in a list. Only `true` is valid.
     pub collection_list_exclude: Option<bool>,
-    /// `daypart_targets` on the wire.
+    /// Present if a package may target hours of the week.
     pub daypart_targets: Option<TargetingOverlaySupportDaypartSupport>,
-    /// `demographics` on the wire.
+    /// Present if a package may target demographics.
     pub demographics: Option<TargetingOverlaySupportDemographics>,
-    /// `device_platform` on the wire. Only `true` is valid.
+    /// Present if a package may target operating systems. Only `true` is valid.
     pub device_platform: Option<bool>,
-    /// `device_platform_exclude` on the wire. Only `true` is valid.
+    /// Present if a package may exclude operating systems. Only `true` is valid.
     pub device_platform_exclude: Option<bool>,
-    /// `device_type` on the wire. Only `true` is valid.
+    /// Present if a package may target kinds of device. Only `true` is valid.
     pub device_type: Option<bool>,
-    /// `device_type_exclude` on the wire. Only `true` is valid.
+    /// Present if a package may exclude kinds of device. Only `true` is valid.
     pub device_type_exclude: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Only `true` is valid.
+    /// Present if a package may cap frequency. Only `true` is valid.
     pub frequency_cap: Option<bool>,
-    /// `frequency_cap_support` on the wire.
+    /// The limits within which a package may cap frequency.
     pub frequency_cap_support: Option<FrequencyCapConstraints>,
-    /// `geo_countries` on the wire.
+    /// Present if a package may target countries.
     pub geo_countries: Option<TargetingOverlaySupportCountrySupport>,
-    /// `geo_countries_exclude` on the wire.
+    /// Present if a package may exclude countries.
     pub geo_countries_exclude: Option<TargetingOverlaySupportCountrySupport>,
-    /// `geo_metros` on the wire.
+    /// Present if a package may target metro areas.
     pub geo_metros: Option<TargetingOverlaySupportMetroSupport>,
-    /// `geo_metros_exclude` on the wire.
+    /// Present if a package may exclude metro areas.
     pub geo_metros_exclude: Option<TargetingOverlaySupportMetroSupport>,
-    /// `geo_places` on the wire.
+    /// Present if a package may target named places.
     pub geo_places: Option<TargetingOverlaySupportPlaceSupport>,
-    /// `geo_places_exclude` on the wire.
+    /// Present if a package may exclude named places.
     pub geo_places_exclude: Option<TargetingOverlaySupportPlaceSupport>,
-    /// `geo_postal_areas` on the wire.
+    /// Present if a package may target postal areas.
     pub geo_postal_areas: Option<TargetingOverlaySupportGeoPostalAreas>,
-    /// `geo_postal_areas_exclude` on the wire.
+    /// Present if a package may exclude postal areas.
     pub geo_postal_areas_exclude: Option<TargetingOverlaySupportGeoPostalAreasExclude>,
-    /// `geo_proximity` on the wire.
+    /// Present if a package may target areas around points.
     pub geo_proximity: Option<TargetingOverlaySupportGeoProximity>,
-    /// `geo_regions` on the wire.
+    /// Present if a package may target regions.
     pub geo_regions: Option<TargetingOverlaySupportGeoRegions>,
-    /// `geo_regions_exclude` on the wire.
+    /// Present if a package may exclude regions.
     pub geo_regions_exclude: Option<TargetingOverlaySupportGeoRegionsExclude>,
-    /// `keyword_targets` on the wire.
+    /// Present if a package may target keywords.
     pub keyword_targets: Option<TargetingOverlaySupportKeywordSupport>,
-    /// `language` on the wire. Only `true` is valid.
+    /// Present if a package may target languages. Only `true` is valid.
     pub language: Option<bool>,
-    /// `negative_keywords` on the wire.
+    /// Present if a package may exclude keywords.
     pub negative_keywords: Option<TargetingOverlaySupportKeywordSupport>,
-    /// `placement_selection` on the wire.
+    /// Present if a package may target chosen placements.
     pub placement_selection: Option<TargetingOverlaySupportPlacementSelection>,
-    /// `property_list` on the wire. Only `true` is valid.
+    /// Present if a package may target the properties in a list. Only `true` is valid.
     pub property_list: Option<bool>,
-    /// `property_list_exclude` on the wire. Only `true` is valid.
+    /// Present if a package may exclude the properties in a list. Only `true` is valid.
     pub property_list_exclude: Option<bool>,
-    /// `signal_targeting_groups` on the wire. Only `true` is valid.
+    /// Present if a package may target signals. Only `true` is valid.
     pub signal_targeting_groups: Option<bool>,
-    /// `store_catchments` on the wire. Only `true` is valid.
+    /// Present if a package may target the areas around stores. Only `true` is valid.
     pub store_catchments: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -384,9 +392,9 @@ rt::object!(TargetingOverlaySupport [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportBrowserSupport {
-    /// The arm `core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/browserSupport/anyOf/1`.
+    /// An object.
     Object(TargetingOverlaySupportBrowserSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportBrowserSupport {
@@ -432,6 +440,16 @@ rt::union!(TargetingOverlaySupportBrowserSupport {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportBrowserSupport {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportBrowserSupportObject
+});
+impl TargetingOverlaySupportBrowserSupport {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `families`, if this arm declares it and it is present.
+    #[inline] pub fn families(&self) -> Option<&[BrowserFamily]> { match self { Self::Object(arm) => Some(&arm.families), _ => None } }
+}
 
 /// The schema `/definitions/browserSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -441,9 +459,9 @@ rt::union!(TargetingOverlaySupportBrowserSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportBrowserSupportObject {
-    /// `families` on the wire. `minItems` 1. No item repeats.
+    /// The browser families that can be used. At least 1 item, no item twice.
     pub families: Vec<BrowserFamily>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -475,9 +493,9 @@ rt::object!(TargetingOverlaySupportBrowserSupportObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportCountrySupport {
-    /// The arm `core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/countrySupport/anyOf/1`.
+    /// An object.
     Object(TargetingOverlaySupportCountrySupportObject),
 }
 impl From<bool> for TargetingOverlaySupportCountrySupport {
@@ -523,6 +541,16 @@ rt::union!(TargetingOverlaySupportCountrySupport {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportCountrySupport {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportCountrySupportObject
+});
+impl TargetingOverlaySupportCountrySupport {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::Object(arm) => Some(&arm.max_values_per_package), _ => None } }
+}
 
 /// The schema `/definitions/countrySupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -532,9 +560,9 @@ rt::union!(TargetingOverlaySupportCountrySupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportCountrySupportObject {
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Integer,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -566,9 +594,9 @@ rt::object!(TargetingOverlaySupportCountrySupportObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportDaypartSupport {
-    /// The arm `core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1`.
+    /// An object.
     Object(TargetingOverlaySupportDaypartSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportDaypartSupport {
@@ -614,6 +642,18 @@ rt::union!(TargetingOverlaySupportDaypartSupport {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportDaypartSupport {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportDaypartSupportObject
+});
+impl TargetingOverlaySupportDaypartSupport {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `iana_timezones`, if this arm declares it and it is present.
+    #[inline] pub fn iana_timezones(&self) -> Option<&TargetingOverlaySupportDaypartSupportObjectIanaTimezones> { match self { Self::Object(arm) => arm.iana_timezones.as_ref(), _ => None } }
+    /// The arm's `timezone_modes`, if this arm declares it and it is present.
+    #[inline] pub fn timezone_modes(&self) -> Option<&[DaypartTimezoneMode]> { match self { Self::Object(arm) => Some(&arm.timezone_modes), _ => None } }
+}
 
 /// The schema `/definitions/daypartSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -623,11 +663,11 @@ rt::union!(TargetingOverlaySupportDaypartSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportDaypartSupportObject {
-    /// `timezone_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of clock that can be used. At least 1 item, no item twice.
     pub timezone_modes: Vec<DaypartTimezoneMode>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `iana_timezones` on the wire.
+    /// The IANA time zones that can be used, or true for all.
     pub iana_timezones: Option<TargetingOverlaySupportDaypartSupportObjectIanaTimezones>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -660,17 +700,17 @@ rt::object!(TargetingOverlaySupportDaypartSupportObject [] {
     iana_timezones: "iana_timezones"
 } required: 1 conditional: 0);
 
-/// The schema `/definitions/daypartSupport/anyOf/1/properties/iana_timezones` in `core/targeting-overlay-support.json`.
+/// The IANA time zones that can be used, or true for all.
 ///
-/// Added in 3.2.
+/// Its schema is `/definitions/daypartSupport/anyOf/1/properties/iana_timezones` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
-    /// The arm `core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/daypartSupport/anyOf/1/properties/iana_timezones/anyOf/1`.
+    /// A list. At least 1 item, no item twice. Each item: at least 1 character, at most 255 characters, matches `^[A-Za-z0-9._+-]+(?:/[A-Za-z0-9._+-]+)*$`.
     List(Vec<String>),
 }
 impl From<bool> for TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
@@ -715,18 +755,22 @@ rt::union!(TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
     0 => Bool,
     1 => List
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportDaypartSupportObjectIanaTimezones {
+    Bool: is_bool as_bool -> &bool,
+    List: is_list as_list -> &[String]
+});
 
-/// The schema `/properties/demographics` in `core/targeting-overlay-support.json`.
+/// Present if a package may target demographics.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/demographics` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportDemographics {
-    /// The arm `core/targeting-overlay-support.json#/properties/demographics/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/demographics/anyOf/1`.
+    /// An object whose `age` is `true`.
     Object(TargetingOverlaySupportDemographicsObject),
 }
 impl From<bool> for TargetingOverlaySupportDemographics {
@@ -772,16 +816,26 @@ rt::union!(TargetingOverlaySupportDemographics {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportDemographics {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportDemographicsObject
+});
+impl TargetingOverlaySupportDemographics {
+    /// The arm's `age`, if this arm declares it and it is present.
+    #[inline] pub fn age(&self) -> Option<bool> { match self { Self::Object(_) => Some(true), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+}
 
-/// The schema `/properties/demographics/anyOf/1` in `core/targeting-overlay-support.json`.
+/// Present if a package may target demographics.
 ///
-/// Its `age` is always `true`. Added in 3.2.
+/// Its schema is `/properties/demographics/anyOf/1` in `core/targeting-overlay-support.json`. Its `age` is always `true`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportDemographicsObject {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -808,17 +862,17 @@ rt::object!(TargetingOverlaySupportDemographicsObject ["age" = Flag(true)] {} {
     ext: "ext"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/geo_postal_areas` in `core/targeting-overlay-support.json`.
+/// Present if a package may target postal areas.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_postal_areas` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportGeoPostalAreas {
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_postal_areas/anyOf/1`.
+    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoPostalAreas {
@@ -863,18 +917,71 @@ rt::union!(TargetingOverlaySupportGeoPostalAreas {
     0 => Bool,
     1 => PositivePostalAreaSupport
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportGeoPostalAreas {
+    Bool: is_bool as_bool -> &bool,
+    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
+});
+impl From<TargetingOverlayRequirementsGeoPostalAreas> for TargetingOverlaySupportGeoPostalAreas { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreas) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlayRequirementsGeoPostalAreasExclude> for TargetingOverlaySupportGeoPostalAreas { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreasExclude) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreasExclude> for TargetingOverlaySupportGeoPostalAreas { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreasExclude) -> Self { match twin { TargetingOverlaySupportGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl TargetingOverlaySupportGeoPostalAreas {
+    /// The arm's `at`, if this arm declares it and it is present.
+    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
+    /// The arm's `au`, if this arm declares it and it is present.
+    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
+    /// The arm's `br`, if this arm declares it and it is present.
+    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
+    /// The arm's `ca`, if this arm declares it and it is present.
+    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
+    /// The arm's `ch`, if this arm declares it and it is present.
+    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
+    /// The arm's `de`, if this arm declares it and it is present.
+    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
+    /// The arm's `fr`, if this arm declares it and it is present.
+    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
+    /// The arm's `gb`, if this arm declares it and it is present.
+    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
+    /// The arm's `in_`, if this arm declares it and it is present.
+    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
+    /// The arm's `us`, if this arm declares it and it is present.
+    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
+    /// The arm's `za`, if this arm declares it and it is present.
+    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
+    /// The arm's `at_plz`, if this arm declares it and it is present.
+    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
+    /// The arm's `au_postcode`, if this arm declares it and it is present.
+    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
+    /// The arm's `ca_fsa`, if this arm declares it and it is present.
+    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
+    /// The arm's `ca_full`, if this arm declares it and it is present.
+    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
+    /// The arm's `ch_plz`, if this arm declares it and it is present.
+    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
+    /// The arm's `de_plz`, if this arm declares it and it is present.
+    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
+    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
+    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
+    /// The arm's `gb_full`, if this arm declares it and it is present.
+    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
+    /// The arm's `gb_outward`, if this arm declares it and it is present.
+    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
+    /// The arm's `us_zip`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
+    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
+}
 
-/// The schema `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-support.json`.
+/// Present if a package may exclude postal areas.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_postal_areas_exclude` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportGeoPostalAreasExclude {
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_postal_areas_exclude/anyOf/1`.
+    /// An object whose `at_plz`, if present, is `true`, `au_postcode`, if present, is `true`, `ca_fsa`, if present, is `true`, `ca_full`, if present, is `true`, `ch_plz`, if present, is `true`, `de_plz`, if present, is `true`, `fr_code_postal`, if present, is `true`, `gb_full`, if present, is `true`, `gb_outward`, if present, is `true`, `us_zip`, if present, is `true` and whose `us_zip_plus_four`, if present, is `true`. At least 1 member.
     PositivePostalAreaSupport(PostalAreaSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoPostalAreasExclude {
@@ -919,18 +1026,71 @@ rt::union!(TargetingOverlaySupportGeoPostalAreasExclude {
     0 => Bool,
     1 => PositivePostalAreaSupport
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportGeoPostalAreasExclude {
+    Bool: is_bool as_bool -> &bool,
+    PositivePostalAreaSupport: is_positive_postal_area_support as_positive_postal_area_support -> &PostalAreaSupport
+});
+impl From<TargetingOverlayRequirementsGeoPostalAreas> for TargetingOverlaySupportGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreas) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlayRequirementsGeoPostalAreasExclude> for TargetingOverlaySupportGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlayRequirementsGeoPostalAreasExclude) -> Self { match twin { TargetingOverlayRequirementsGeoPostalAreasExclude::Bool(arm) => Self::Bool(arm), TargetingOverlayRequirementsGeoPostalAreasExclude::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoPostalAreas> for TargetingOverlaySupportGeoPostalAreasExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoPostalAreas) -> Self { match twin { TargetingOverlaySupportGeoPostalAreas::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoPostalAreas::PositivePostalAreaSupport(arm) => Self::PositivePostalAreaSupport(arm) } } }
+impl TargetingOverlaySupportGeoPostalAreasExclude {
+    /// The arm's `at`, if this arm declares it and it is present.
+    #[inline] pub fn at(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.at.as_deref(), _ => None } }
+    /// The arm's `au`, if this arm declares it and it is present.
+    #[inline] pub fn au(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.au.as_deref(), _ => None } }
+    /// The arm's `br`, if this arm declares it and it is present.
+    #[inline] pub fn br(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.br.as_deref(), _ => None } }
+    /// The arm's `ca`, if this arm declares it and it is present.
+    #[inline] pub fn ca(&self) -> Option<&[PostalAreaSupportCaItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca.as_deref(), _ => None } }
+    /// The arm's `ch`, if this arm declares it and it is present.
+    #[inline] pub fn ch(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch.as_deref(), _ => None } }
+    /// The arm's `de`, if this arm declares it and it is present.
+    #[inline] pub fn de(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.de.as_deref(), _ => None } }
+    /// The arm's `fr`, if this arm declares it and it is present.
+    #[inline] pub fn fr(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr.as_deref(), _ => None } }
+    /// The arm's `gb`, if this arm declares it and it is present.
+    #[inline] pub fn gb(&self) -> Option<&[PostalAreaSupportGbItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb.as_deref(), _ => None } }
+    /// The arm's `in_`, if this arm declares it and it is present.
+    #[inline] pub fn in_(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.in_.as_deref(), _ => None } }
+    /// The arm's `us`, if this arm declares it and it is present.
+    #[inline] pub fn us(&self) -> Option<&[PostalAreaSupportUsItem]> { match self { Self::PositivePostalAreaSupport(arm) => arm.us.as_deref(), _ => None } }
+    /// The arm's `za`, if this arm declares it and it is present.
+    #[inline] pub fn za(&self) -> Option<&[String]> { match self { Self::PositivePostalAreaSupport(arm) => arm.za.as_deref(), _ => None } }
+    /// The arm's `at_plz`, if this arm declares it and it is present.
+    #[inline] pub fn at_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.at_plz, _ => None } }
+    /// The arm's `au_postcode`, if this arm declares it and it is present.
+    #[inline] pub fn au_postcode(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.au_postcode, _ => None } }
+    /// The arm's `ca_fsa`, if this arm declares it and it is present.
+    #[inline] pub fn ca_fsa(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_fsa, _ => None } }
+    /// The arm's `ca_full`, if this arm declares it and it is present.
+    #[inline] pub fn ca_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ca_full, _ => None } }
+    /// The arm's `ch_plz`, if this arm declares it and it is present.
+    #[inline] pub fn ch_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.ch_plz, _ => None } }
+    /// The arm's `de_plz`, if this arm declares it and it is present.
+    #[inline] pub fn de_plz(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.de_plz, _ => None } }
+    /// The arm's `fr_code_postal`, if this arm declares it and it is present.
+    #[inline] pub fn fr_code_postal(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.fr_code_postal, _ => None } }
+    /// The arm's `gb_full`, if this arm declares it and it is present.
+    #[inline] pub fn gb_full(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_full, _ => None } }
+    /// The arm's `gb_outward`, if this arm declares it and it is present.
+    #[inline] pub fn gb_outward(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.gb_outward, _ => None } }
+    /// The arm's `us_zip`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip, _ => None } }
+    /// The arm's `us_zip_plus_four`, if this arm declares it and it is present.
+    #[inline] pub fn us_zip_plus_four(&self) -> Option<bool> { match self { Self::PositivePostalAreaSupport(arm) => arm.us_zip_plus_four, _ => None } }
+}
 
-/// The schema `/properties/geo_proximity` in `core/targeting-overlay-support.json`.
+/// Present if a package may target areas around points.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_proximity` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportGeoProximity {
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_proximity/anyOf/1`.
+    /// An object whose `geometry`, if present, is `true`, `radius`, if present, is `true` and whose `travel_time`, if present, is `true`.
     Object(TargetingOverlaySupportGeoProximityObject),
 }
 impl From<bool> for TargetingOverlaySupportGeoProximity {
@@ -976,26 +1136,44 @@ rt::union!(TargetingOverlaySupportGeoProximity {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportGeoProximity {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportGeoProximityObject
+});
+impl TargetingOverlaySupportGeoProximity {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `geometry`, if this arm declares it and it is present.
+    #[inline] pub fn geometry(&self) -> Option<bool> { match self { Self::Object(arm) => arm.geometry, _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+    /// The arm's `radius`, if this arm declares it and it is present.
+    #[inline] pub fn radius(&self) -> Option<bool> { match self { Self::Object(arm) => arm.radius, _ => None } }
+    /// The arm's `transport_modes`, if this arm declares it and it is present.
+    #[inline] pub fn transport_modes(&self) -> Option<&[TransportMode]> { match self { Self::Object(arm) => arm.transport_modes.as_deref(), _ => None } }
+    /// The arm's `travel_time`, if this arm declares it and it is present.
+    #[inline] pub fn travel_time(&self) -> Option<bool> { match self { Self::Object(arm) => arm.travel_time, _ => None } }
+}
 
-/// The schema `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-support.json`.
+/// Present if a package may target areas around points.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_proximity/anyOf/1` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportGeoProximityObject {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `geometry` on the wire. Only `true` is valid.
+    /// A GeoJSON shape can be used. Only `true` is valid.
     pub geometry: Option<bool>,
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Option<Integer>,
-    /// `radius` on the wire. Only `true` is valid.
+    /// A radius can be used. Only `true` is valid.
     pub radius: Option<bool>,
-    /// `transport_modes` on the wire. `minItems` 1. No item repeats.
+    /// The ways of travelling that can be used. At least 1 item, no item twice.
     pub transport_modes: Option<Vec<TransportMode>>,
-    /// `travel_time` on the wire. Only `true` is valid.
+    /// A travel time can be used. Only `true` is valid.
     pub travel_time: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1051,18 +1229,21 @@ rt::object!(TargetingOverlaySupportGeoProximityObject [] {} {
     transport_modes: "transport_modes",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
+rt::lists!(TargetingOverlaySupportGeoProximityObject {
+    transport_modes: transport_modes -> &[TransportMode]
+});
 
-/// The schema `/properties/geo_regions` in `core/targeting-overlay-support.json`.
+/// Present if a package may target regions.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_regions` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportGeoRegions {
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_regions/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_regions/anyOf/1`.
+    /// An object.
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoRegions {
@@ -1107,18 +1288,39 @@ rt::union!(TargetingOverlaySupportGeoRegions {
     0 => Bool,
     1 => GeoRegionSupport
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportGeoRegions {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
+});
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions> for TargetingOverlaySupportGeoRegions { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude> for TargetingOverlaySupportGeoRegions { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegionsExclude> for TargetingOverlaySupportGeoRegions { #[inline] fn from(twin: TargetingOverlaySupportGeoRegionsExclude) -> Self { match twin { TargetingOverlaySupportGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl TargetingOverlaySupportGeoRegions {
+    /// The arm's `as_of`, if this arm declares it and it is present.
+    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
+    /// The arm's `catalog_version`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+}
 
-/// The schema `/properties/geo_regions_exclude` in `core/targeting-overlay-support.json`.
+/// Present if a package may exclude regions.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/geo_regions_exclude` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportGeoRegionsExclude {
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/geo_regions_exclude/anyOf/1`.
+    /// An object.
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for TargetingOverlaySupportGeoRegionsExclude {
@@ -1163,6 +1365,27 @@ rt::union!(TargetingOverlaySupportGeoRegionsExclude {
     0 => Bool,
     1 => GeoRegionSupport
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportGeoRegionsExclude {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
+});
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions> for TargetingOverlaySupportGeoRegionsExclude { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude> for TargetingOverlaySupportGeoRegionsExclude { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegions> for TargetingOverlaySupportGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoRegions) -> Self { match twin { TargetingOverlaySupportGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl TargetingOverlaySupportGeoRegionsExclude {
+    /// The arm's `as_of`, if this arm declares it and it is present.
+    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
+    /// The arm's `catalog_version`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+}
 
 /// The schema `/definitions/keywordSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1172,9 +1395,9 @@ rt::union!(TargetingOverlaySupportGeoRegionsExclude {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportKeywordSupport {
-    /// The arm `core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/keywordSupport/anyOf/1`.
+    /// An object.
     Object(TargetingOverlaySupportKeywordSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportKeywordSupport {
@@ -1220,6 +1443,16 @@ rt::union!(TargetingOverlaySupportKeywordSupport {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportKeywordSupport {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportKeywordSupportObject
+});
+impl TargetingOverlaySupportKeywordSupport {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `supported_match_types`, if this arm declares it and it is present.
+    #[inline] pub fn supported_match_types(&self) -> Option<&[MatchType]> { match self { Self::Object(arm) => Some(&arm.supported_match_types), _ => None } }
+}
 
 /// The schema `/definitions/keywordSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1229,9 +1462,9 @@ rt::union!(TargetingOverlaySupportKeywordSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportKeywordSupportObject {
-    /// `supported_match_types` on the wire. `minItems` 1. No item repeats.
+    /// The match types that can be used. At least 1 item, no item twice.
     pub supported_match_types: Vec<MatchType>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1263,9 +1496,9 @@ rt::object!(TargetingOverlaySupportKeywordSupportObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportMetroSupport {
-    /// The arm `core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/definitions/metroSupport/anyOf/1`.
+    /// An object.
     Object(TargetingOverlaySupportMetroSupportObject),
 }
 impl From<bool> for TargetingOverlaySupportMetroSupport {
@@ -1311,6 +1544,20 @@ rt::union!(TargetingOverlaySupportMetroSupport {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportMetroSupport {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportMetroSupportObject
+});
+impl TargetingOverlaySupportMetroSupport {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+    /// The arm's `systems`, if this arm declares it and it is present.
+    #[inline] pub fn systems(&self) -> Option<&[MetroSystem]> { match self { Self::Object(arm) => Some(&arm.systems), _ => None } }
+}
 
 /// The schema `/definitions/metroSupport/anyOf/1` in `core/targeting-overlay-support.json`.
 ///
@@ -1320,13 +1567,13 @@ rt::union!(TargetingOverlaySupportMetroSupport {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportMetroSupportObject {
-    /// `systems` on the wire. `minItems` 1. No item repeats.
+    /// The metro schemes that can be used. At least 1 item, no item twice.
     pub systems: Vec<MetroSystem>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_packages` on the wire. `minimum` 1.
+    /// The most separately targeted packages that this product allows. At least 1.
     pub max_packages: Option<Integer>,
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1370,13 +1617,13 @@ rt::object!(TargetingOverlaySupportMetroSupportObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportPlaceCatalogSupport {
-    /// `countries` on the wire. `minProperties` 1.
+    /// By country, the only kinds of place that can be targeted. At least 1 member.
     pub countries: Map<Vec<String>>,
-    /// `current_version` on the wire. `minLength` 1.
+    /// The version that is used when the buyer names none. At least 1 character.
     pub current_version: String,
-    /// `system_versions` on the wire. `minItems` 1. No item repeats.
+    /// The versions that a buyer may name. At least 1 item, no item twice. Each item: at least 1 character.
     pub system_versions: Vec<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1407,6 +1654,9 @@ rt::object!(TargetingOverlaySupportPlaceCatalogSupport [] {
 } {
     ext: "ext"
 } required: 3 conditional: 0);
+rt::text_lists!(TargetingOverlaySupportPlaceCatalogSupport {
+    system_versions: with_system_versions_from
+});
 
 /// The schema `/definitions/placeSupport` in `core/targeting-overlay-support.json`.
 ///
@@ -1416,13 +1666,13 @@ rt::object!(TargetingOverlaySupportPlaceCatalogSupport [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportPlaceSupport {
-    /// `systems` on the wire. `minProperties` 1.
+    /// What each scheme of place ids offers. At least 1 member.
     pub systems: Map<TargetingOverlaySupportPlaceCatalogSupport>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_packages` on the wire. `minimum` 1.
+    /// The most separately targeted packages that this product allows. At least 1.
     pub max_packages: Option<Integer>,
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1460,17 +1710,17 @@ rt::object!(TargetingOverlaySupportPlaceSupport [] {
     max_values_per_package: "max_values_per_package"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/placement_selection` in `core/targeting-overlay-support.json`.
+/// Present if a package may target chosen placements.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/placement_selection` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TargetingOverlaySupportPlacementSelection {
-    /// The arm `core/targeting-overlay-support.json#/properties/placement_selection/anyOf/0`.
+    /// True or false. Only `true` is valid.
     Bool(bool),
-    /// The arm `core/targeting-overlay-support.json#/properties/placement_selection/anyOf/1`.
+    /// An object. At least 1 member.
     Object(TargetingOverlaySupportPlacementSelectionObject),
 }
 impl From<bool> for TargetingOverlaySupportPlacementSelection {
@@ -1516,20 +1766,32 @@ rt::union!(TargetingOverlaySupportPlacementSelection {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(TargetingOverlaySupportPlacementSelection {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &TargetingOverlaySupportPlacementSelectionObject
+});
+impl TargetingOverlaySupportPlacementSelection {
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Object(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::Object(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+}
 
-/// The schema `/properties/placement_selection/anyOf/1` in `core/targeting-overlay-support.json`.
+/// Present if a package may target chosen placements.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/placement_selection/anyOf/1` in `core/targeting-overlay-support.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/targeting-overlay-support.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingOverlaySupportPlacementSelectionObject {
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `max_packages` on the wire. `minimum` 1.
+    /// The most separately targeted packages that this product allows. At least 1.
     pub max_packages: Option<Integer>,
-    /// `max_values_per_package` on the wire. `minimum` 1.
+    /// The most values that one package may give. At least 1.
     pub max_values_per_package: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingUnknownAgeEligibilityConstraint {
-    /// `demographics` on the wire. It applies only under a condition.
+    /// Optional: an object. It applies only under a condition.
     pub demographics: Option<TargetingUnknownAgeEligibilityConstraintDemographics>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,7 +49,7 @@ rt::object!(TargetingUnknownAgeEligibilityConstraint [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingUnknownAgeEligibilityConstraintDemographics {
-    /// `age` on the wire.
+    /// Optional: an object.
     pub age: Option<TargetingUnknownAgeEligibilityConstraintDemographicsAge>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,7 +87,7 @@ rt::object!(TargetingUnknownAgeEligibilityConstraintDemographics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingUnknownAgeEligibilityConstraintDemographicsAge {
-    /// `include_unknown` on the wire. Only `false` is valid.
+    /// Optional: true or false. Only `false` is valid.
     pub include_unknown: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

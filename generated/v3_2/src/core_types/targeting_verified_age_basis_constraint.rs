@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingVerifiedAgeBasisConstraint {
-    /// `demographics` on the wire. It applies only under a condition.
+    /// Optional: an object. It applies only under a condition.
     pub demographics: Option<TargetingVerifiedAgeBasisConstraintDemographics>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,7 +49,7 @@ rt::object!(TargetingVerifiedAgeBasisConstraint [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingVerifiedAgeBasisConstraintDemographics {
-    /// `age` on the wire.
+    /// Optional: an object.
     pub age: Option<TargetingVerifiedAgeBasisConstraintDemographicsAge>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,7 +87,7 @@ rt::object!(TargetingVerifiedAgeBasisConstraintDemographics [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TargetingVerifiedAgeBasisConstraintDemographicsAge {
-    /// `accepted_bases` on the wire.
+    /// Optional: any JSON value.
     pub accepted_bases: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,

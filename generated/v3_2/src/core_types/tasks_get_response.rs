@@ -4,6 +4,12 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::adcp_protocol::AdcpProtocol;
 use crate::core_types::error::Error;
+use crate::protocol::get_task_status_response::GetTaskStatusResponseError;
+use crate::protocol::get_task_status_response::GetTaskStatusResponseErrorDetails;
+use crate::protocol::get_task_status_response::GetTaskStatusResponseHistoryItem;
+use crate::protocol::get_task_status_response::GetTaskStatusResponseHistoryItemType;
+use crate::protocol::get_task_status_response::GetTaskStatusResponseProgress;
+use crate::enums::history_entry_type::HistoryEntryType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::response::Response;
 use crate::enums::task_status::TaskStatus;
@@ -15,53 +21,53 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponse {
-    /// `task_id` on the wire.
+    /// Required: text. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 38 values. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub task_type: TaskType,
-    /// `protocol` on the wire.
+    /// Required: one of 7 values. Loss class towards 3.0: informative in responses.
     pub protocol: AdcpProtocol,
-    /// `status` on the wire.
+    /// Required: one of 9 values. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub error: Option<TasksGetResponseError>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `history` on the wire.
+    /// Optional: a list, each item an object with `timestamp`, `type` and `data`.
     pub history: Option<Vec<TasksGetResponseHistoryItem>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `progress` on the wire.
+    /// Optional: an object.
     pub progress: Option<TasksGetResponseProgress>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `result` on the wire. Added in 3.1.
+    /// Optional: a map, each value any JSON value. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub result: Option<Map<Json>>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -209,6 +215,15 @@ rt::object!(TasksGetResponse [] {
     result: "result",
     timestamp: "timestamp"
 } required: 6 conditional: 0);
+rt::lists!(TasksGetResponse {
+    history: history -> &[TasksGetResponseHistoryItem]
+});
+rt::times!(TasksGetResponse {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/error` in `core/tasks-get-response.json`.
 ///
@@ -216,11 +231,11 @@ rt::object!(TasksGetResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseError {
-    /// `code` on the wire.
+    /// Required: text.
     pub code: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `details` on the wire.
+    /// Optional: an object.
     pub details: Option<TasksGetResponseErrorDetails>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -248,6 +263,7 @@ rt::object!(TasksGetResponseError [] {
 } {
     details: "details"
 } required: 2 conditional: 0);
+impl From<GetTaskStatusResponseError> for TasksGetResponseError { #[inline] fn from(twin: GetTaskStatusResponseError) -> Self { Self { code: twin.code, message: twin.message, details: twin.details.map(|value| TasksGetResponseErrorDetails::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/error/properties/details` in `core/tasks-get-response.json`.
 ///
@@ -255,11 +271,11 @@ rt::object!(TasksGetResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseErrorDetails {
-    /// `operation` on the wire.
+    /// Optional: text.
     pub operation: Option<String>,
-    /// `protocol` on the wire.
+    /// Optional: one of 7 values. Loss class towards 3.0: informative in responses.
     pub protocol: Option<AdcpProtocol>,
-    /// `specific_context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub specific_context: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -297,6 +313,7 @@ rt::object!(TasksGetResponseErrorDetails [] {} {
     protocol: "protocol",
     specific_context: "specific_context"
 } required: 0 conditional: 0);
+impl From<GetTaskStatusResponseErrorDetails> for TasksGetResponseErrorDetails { #[inline] fn from(twin: GetTaskStatusResponseErrorDetails) -> Self { Self { operation: twin.operation, protocol: twin.protocol, specific_context: twin.specific_context, extra: twin.extra } } }
 
 /// The schema `/properties/history/items` in `core/tasks-get-response.json`.
 ///
@@ -304,11 +321,11 @@ rt::object!(TasksGetResponseErrorDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseHistoryItem {
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `type` on the wire.
+    /// Required: the value `request` or `response`. `type` on the wire.
     pub type_: TasksGetResponseHistoryItemType,
-    /// `data` on the wire.
+    /// Required: a map, each value any JSON value.
     pub data: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -332,6 +349,10 @@ rt::object!(TasksGetResponseHistoryItem [] {
     type_: "type",
     data: "data"
 } {} required: 3 conditional: 0);
+rt::times!(TasksGetResponseHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
+impl From<GetTaskStatusResponseHistoryItem> for TasksGetResponseHistoryItem { #[inline] fn from(twin: GetTaskStatusResponseHistoryItem) -> Self { Self { timestamp: twin.timestamp, type_: TasksGetResponseHistoryItemType::from(twin.type_), data: twin.data, extra: twin.extra } } }
 
 /// The schema `/properties/history/items/properties/type` in `core/tasks-get-response.json`.
 ///
@@ -350,6 +371,9 @@ rt::text_enum!(TasksGetResponseHistoryItemType {
     Request: "request",
     Response: "response"
 });
+rt::ordered!(TasksGetResponseHistoryItemType);
+impl From<GetTaskStatusResponseHistoryItemType> for TasksGetResponseHistoryItemType { #[inline] fn from(twin: GetTaskStatusResponseHistoryItemType) -> Self { Self::from(twin.as_str()) } }
+impl From<HistoryEntryType> for TasksGetResponseHistoryItemType { #[inline] fn from(twin: HistoryEntryType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/progress` in `core/tasks-get-response.json`.
 ///
@@ -357,13 +381,13 @@ rt::text_enum!(TasksGetResponseHistoryItemType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksGetResponseProgress {
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -407,3 +431,4 @@ rt::object!(TasksGetResponseProgress [] {} {
     step_number: "step_number",
     total_steps: "total_steps"
 } required: 0 conditional: 0);
+impl From<GetTaskStatusResponseProgress> for TasksGetResponseProgress { #[inline] fn from(twin: GetTaskStatusResponseProgress) -> Self { Self { current_step: twin.current_step, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }

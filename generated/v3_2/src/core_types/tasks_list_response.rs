@@ -3,9 +3,16 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::protocol::list_tasks_response::ListTasksResponseQuerySummary;
+use crate::protocol::list_tasks_response::ListTasksResponseQuerySummaryDomainBreakdown;
+use crate::protocol::list_tasks_response::ListTasksResponseQuerySummarySortApplied;
+use crate::protocol::list_tasks_response::ListTasksResponseQuerySummarySortAppliedDirection;
+use crate::protocol::list_tasks_response::ListTasksResponseTask;
+use crate::protocol::list_tasks_response::ListTasksResponseTaskDomain;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::sort_direction::SortDirection;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
 
@@ -15,39 +22,39 @@ use crate::enums::task_type::TaskType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponse {
-    /// `query_summary` on the wire.
+    /// Required: an object.
     pub query_summary: TasksListResponseQuerySummary,
-    /// `tasks` on the wire.
+    /// Required: a list, each item an object with `task_id`, `task_type`, `domain`, `status`, `created_at` and `updated_at`.
     pub tasks: Vec<TasksListResponseTask>,
-    /// `pagination` on the wire.
+    /// Required: an object with `has_more`.
     pub pagination: PaginationResponse,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -156,6 +163,9 @@ rt::object!(TasksListResponse [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 4 conditional: 0);
+rt::times!(TasksListResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/query_summary` in `core/tasks-list-response.json`.
 ///
@@ -163,17 +173,17 @@ rt::object!(TasksListResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummary {
-    /// `domain_breakdown` on the wire.
+    /// Optional: an object.
     pub domain_breakdown: Option<TasksListResponseQuerySummaryDomainBreakdown>,
-    /// `filters_applied` on the wire.
+    /// Optional: a list, each item text.
     pub filters_applied: Option<Vec<String>>,
-    /// `returned` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub returned: Option<Integer>,
-    /// `sort_applied` on the wire.
+    /// Optional: an object with `field` and `direction`.
     pub sort_applied: Option<TasksListResponseQuerySummarySortApplied>,
-    /// `status_breakdown` on the wire.
+    /// Optional: a map, each value a whole number.
     pub status_breakdown: Option<Map<Integer>>,
-    /// `total_matching` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_matching: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -235,6 +245,13 @@ rt::object!(TasksListResponseQuerySummary [] {} {
     status_breakdown: "status_breakdown",
     total_matching: "total_matching"
 } required: 0 conditional: 0);
+rt::lists!(TasksListResponseQuerySummary {
+    filters_applied: filters_applied -> &[String]
+});
+rt::text_lists!(TasksListResponseQuerySummary {
+    filters_applied: with_filters_applied_from
+});
+impl From<ListTasksResponseQuerySummary> for TasksListResponseQuerySummary { #[inline] fn from(twin: ListTasksResponseQuerySummary) -> Self { Self { domain_breakdown: twin.domain_breakdown.map(|value| TasksListResponseQuerySummaryDomainBreakdown::from(value)), filters_applied: twin.filters_applied, returned: twin.returned, sort_applied: twin.sort_applied.map(|value| TasksListResponseQuerySummarySortApplied::from(value)), status_breakdown: twin.status_breakdown, total_matching: twin.total_matching, extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/domain_breakdown` in `core/tasks-list-response.json`.
 ///
@@ -242,11 +259,11 @@ rt::object!(TasksListResponseQuerySummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummaryDomainBreakdown {
-    /// `creative` on the wire. `minimum` 0. Added in 3.1.
+    /// Optional: a whole number. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub creative: Option<Integer>,
-    /// `media-buy` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. `media-buy` on the wire.
     pub media_buy: Option<Integer>,
-    /// `signals` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub signals: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -284,6 +301,7 @@ rt::object!(TasksListResponseQuerySummaryDomainBreakdown [] {} {
     media_buy: "media-buy",
     signals: "signals"
 } required: 0 conditional: 0);
+impl From<ListTasksResponseQuerySummaryDomainBreakdown> for TasksListResponseQuerySummaryDomainBreakdown { #[inline] fn from(twin: ListTasksResponseQuerySummaryDomainBreakdown) -> Self { Self { creative: twin.creative, media_buy: twin.media_buy, signals: twin.signals, extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `core/tasks-list-response.json`.
 ///
@@ -291,9 +309,9 @@ rt::object!(TasksListResponseQuerySummaryDomainBreakdown [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseQuerySummarySortApplied {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `direction` on the wire.
+    /// Required: the value `asc` or `desc`.
     pub direction: TasksListResponseQuerySummarySortAppliedDirection,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,6 +332,7 @@ rt::object!(TasksListResponseQuerySummarySortApplied [] {
     field: "field",
     direction: "direction"
 } {} required: 2 conditional: 0);
+impl From<ListTasksResponseQuerySummarySortApplied> for TasksListResponseQuerySummarySortApplied { #[inline] fn from(twin: ListTasksResponseQuerySummarySortApplied) -> Self { Self { field: twin.field, direction: TasksListResponseQuerySummarySortAppliedDirection::from(twin.direction), extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/sort_applied/properties/direction` in `core/tasks-list-response.json`.
 ///
@@ -332,6 +351,9 @@ rt::text_enum!(TasksListResponseQuerySummarySortAppliedDirection {
     Asc: "asc",
     Desc: "desc"
 });
+rt::ordered!(TasksListResponseQuerySummarySortAppliedDirection);
+impl From<ListTasksResponseQuerySummarySortAppliedDirection> for TasksListResponseQuerySummarySortAppliedDirection { #[inline] fn from(twin: ListTasksResponseQuerySummarySortAppliedDirection) -> Self { Self::from(twin.as_str()) } }
+impl From<SortDirection> for TasksListResponseQuerySummarySortAppliedDirection { #[inline] fn from(twin: SortDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/tasks/items` in `core/tasks-list-response.json`.
 ///
@@ -339,21 +361,21 @@ rt::text_enum!(TasksListResponseQuerySummarySortAppliedDirection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TasksListResponseTask {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 38 values. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub task_type: TaskType,
-    /// `domain` on the wire.
+    /// Required: the value `creative`, `media-buy` or `signals`. Loss class towards 3.0: informative in responses.
     pub domain: TasksListResponseTaskDomain,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -399,6 +421,12 @@ rt::object!(TasksListResponseTask [] {
     completed_at: "completed_at",
     has_webhook: "has_webhook"
 } required: 6 conditional: 0);
+rt::times!(TasksListResponseTask {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<ListTasksResponseTask> for TasksListResponseTask { #[inline] fn from(twin: ListTasksResponseTask) -> Self { Self { task_id: twin.task_id, task_type: twin.task_type, domain: TasksListResponseTaskDomain::from(twin.domain), status: twin.status, created_at: twin.created_at, updated_at: twin.updated_at, completed_at: twin.completed_at, has_webhook: twin.has_webhook, extra: twin.extra } } }
 
 /// The schema `/properties/tasks/items/properties/domain` in `core/tasks-list-response.json`.
 ///
@@ -420,3 +448,5 @@ rt::text_enum!(TasksListResponseTaskDomain {
     MediaBuy: "media-buy",
     Signals: "signals"
 });
+rt::ordered!(TasksListResponseTaskDomain);
+impl From<ListTasksResponseTaskDomain> for TasksListResponseTaskDomain { #[inline] fn from(twin: ListTasksResponseTaskDomain) -> Self { Self::from(twin.as_str()) } }

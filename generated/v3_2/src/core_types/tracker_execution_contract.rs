@@ -12,9 +12,9 @@ use crate::core_types::tracker_execution_selector::TrackerExecutionSelector;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TrackerExecutionContract {
-    /// `complete` on the wire.
+    /// Whether `honored` lists every tracker that the seller fires.
     pub complete: bool,
-    /// `honored` on the wire. No item repeats.
+    /// The trackers that the seller takes and fires. No item twice.
     pub honored: Vec<TrackerExecutionSelector>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -20,11 +20,11 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum TrackerExecutionSelector {
-    /// The arm `core/tracker-execution-selector.json#/oneOf/2`.
+    /// An object whose `asset_type` is `"daast_tracker"`.
     DaastTracker(TrackerExecutionSelectorDaastTracker),
-    /// The arm `core/tracker-execution-selector.json#/oneOf/0`.
+    /// An object whose `asset_type` is `"pixel_tracker"` and whose `method` is `"img"`.
     PixelTracker(TrackerExecutionSelectorPixelTracker),
-    /// The arm `core/tracker-execution-selector.json#/oneOf/1`.
+    /// An object whose `asset_type` is `"vast_tracker"`.
     VastTracker(TrackerExecutionSelectorVastTracker),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -89,6 +89,40 @@ rt::union!(TrackerExecutionSelector {
     1 => PixelTracker,
     2 => VastTracker
 } else Other);
+rt::arms!(TrackerExecutionSelector {
+    DaastTracker: is_daast_tracker as_daast_tracker -> &TrackerExecutionSelectorDaastTracker,
+    PixelTracker: is_pixel_tracker as_pixel_tracker -> &TrackerExecutionSelectorPixelTracker,
+    VastTracker: is_vast_tracker as_vast_tracker -> &TrackerExecutionSelectorVastTracker,
+    Other: is_other as_other -> &Json
+});
+impl TrackerExecutionSelector {
+    /// The arm's `asset_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn asset_type(&self) -> &str { match self { Self::DaastTracker(_) => "daast_tracker", Self::PixelTracker(_) => "pixel_tracker", Self::VastTracker(_) => "vast_tracker", Self::Other(arm) => rt::unknown_text(arm, "asset_type").unwrap_or_default() } }
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::PixelTracker(arm) => arm.custom_event_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `daast_event`, if this arm declares it and it is present.
+    #[inline] pub fn daast_event(&self) -> Option<&DaastTrackerConstraintsDaastEvent> { match self { Self::DaastTracker(arm) => Some(&arm.daast_event), _ => None } }
+    /// The arm's `daast_versions`, if this arm declares it and it is present.
+    #[inline] pub fn daast_versions(&self) -> Option<&[DaastVersion]> { match self { Self::DaastTracker(arm) => Some(&arm.daast_versions), _ => None } }
+    /// The arm's `event`, if this arm declares it and it is present.
+    #[inline] pub fn event(&self) -> Option<&PixelTrackingEvent> { match self { Self::PixelTracker(arm) => Some(&arm.event), _ => None } }
+    /// The arm's `execution_actor`, if this arm declares it and it is present.
+    #[inline] pub fn execution_actor(&self) -> Option<&TrackerExecutionActor> { match self { Self::DaastTracker(arm) => Some(&arm.execution_actor), Self::PixelTracker(arm) => Some(&arm.execution_actor), Self::VastTracker(arm) => Some(&arm.execution_actor), _ => None } }
+    /// The arm's `firing_paths`, if this arm declares it and it is present.
+    #[inline] pub fn firing_paths(&self) -> Option<&[TrackerFiringPath]> { match self { Self::DaastTracker(arm) => Some(&arm.firing_paths), Self::PixelTracker(arm) => Some(&arm.firing_paths), Self::VastTracker(arm) => Some(&arm.firing_paths), _ => None } }
+    /// The arm's `method`, if this arm declares it and it is present.
+    #[inline] pub fn method(&self) -> Option<&str> { match self { Self::PixelTracker(_) => Some("img"), Self::Other(arm) => rt::unknown_text(arm, "method"), _ => None } }
+    /// The arm's `offset`, if this arm declares it and it is present.
+    #[inline] pub fn offset(&self) -> Option<&str> { match self { Self::DaastTracker(arm) => arm.offset.as_deref(), Self::VastTracker(arm) => arm.offset.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "offset"), _ => None } }
+    /// The arm's `selector_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn selector_id(&self) -> &str { match self { Self::DaastTracker(arm) => arm.selector_id.as_str(), Self::PixelTracker(arm) => arm.selector_id.as_str(), Self::VastTracker(arm) => arm.selector_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "selector_id").unwrap_or_default() } }
+    /// The arm's `target`, if this arm declares it and it is present.
+    #[inline] pub fn target(&self) -> Option<&str> { match self { Self::DaastTracker(arm) => Some(arm.target.as_str()), Self::VastTracker(arm) => Some(arm.target.as_str()), Self::Other(arm) => rt::unknown_text(arm, "target"), _ => None } }
+    /// The arm's `vast_event`, if this arm declares it and it is present.
+    #[inline] pub fn vast_event(&self) -> Option<&VastTrackerConstraintsVastEvent> { match self { Self::VastTracker(arm) => Some(&arm.vast_event), _ => None } }
+    /// The arm's `vast_versions`, if this arm declares it and it is present.
+    #[inline] pub fn vast_versions(&self) -> Option<&[VastVersion]> { match self { Self::VastTracker(arm) => Some(&arm.vast_versions), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `core/tracker-execution-selector.json`.
 ///
@@ -98,19 +132,19 @@ rt::union!(TrackerExecutionSelector {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TrackerExecutionSelectorDaastTracker {
-    /// `selector_id` on the wire. `minLength` 1.
+    /// The selector's id within its contract. At least 1 character.
     pub selector_id: String,
-    /// `daast_versions` on the wire. `minItems` 1. No item repeats.
+    /// The DAAST versions that it holds for. At least 1 item, no item twice.
     pub daast_versions: Vec<DaastVersion>,
-    /// `daast_event` on the wire.
+    /// The event that fires the tracker.
     pub daast_event: DaastTrackerConstraintsDaastEvent,
-    /// `target` on the wire.
+    /// The part of the ad that the tracker belongs to. Defaults to `"linear"`.
     pub target: DaastTrackerConstraintsDaastTarget,
-    /// `execution_actor` on the wire.
+    /// Who fires the tracker.
     pub execution_actor: TrackerExecutionActor,
-    /// `firing_paths` on the wire. `minItems` 1. No item repeats.
+    /// Where the tracker may be fired from. At least 1 item, no item twice.
     pub firing_paths: Vec<TrackerFiringPath>,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// The point in playback for a `progress` event. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -159,15 +193,15 @@ rt::object!(TrackerExecutionSelectorDaastTracker ["asset_type" = Text("daast_tra
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TrackerExecutionSelectorPixelTracker {
-    /// `selector_id` on the wire. `minLength` 1.
+    /// The selector's id within its contract. At least 1 character.
     pub selector_id: String,
-    /// `event` on the wire.
+    /// The event that fires the tracker.
     pub event: PixelTrackingEvent,
-    /// `execution_actor` on the wire.
+    /// Who fires the tracker.
     pub execution_actor: TrackerExecutionActor,
-    /// `firing_paths` on the wire. `minItems` 1. No item repeats.
+    /// Where the tracker may be fired from. At least 1 item, no item twice.
     pub firing_paths: Vec<TrackerFiringPath>,
-    /// `custom_event_name` on the wire. `minLength` 1.
+    /// The event's name, when its type is `custom`. At least 1 character.
     pub custom_event_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -210,19 +244,19 @@ rt::object!(TrackerExecutionSelectorPixelTracker ["asset_type" = Text("pixel_tra
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TrackerExecutionSelectorVastTracker {
-    /// `selector_id` on the wire. `minLength` 1.
+    /// The selector's id within its contract. At least 1 character.
     pub selector_id: String,
-    /// `vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// The VAST versions that it holds for. At least 1 item, no item twice.
     pub vast_versions: Vec<VastVersion>,
-    /// `vast_event` on the wire.
+    /// The event that fires the tracker.
     pub vast_event: VastTrackerConstraintsVastEvent,
-    /// `target` on the wire.
+    /// The part of the ad that the tracker belongs to. Defaults to `"linear"`.
     pub target: VastTrackerConstraintsVastTarget,
-    /// `execution_actor` on the wire.
+    /// Who fires the tracker.
     pub execution_actor: TrackerExecutionActor,
-    /// `firing_paths` on the wire. `minItems` 1. No item repeats.
+    /// Where the tracker may be fired from. At least 1 item, no item twice.
     pub firing_paths: Vec<TrackerFiringPath>,
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// The point in playback for a `progress` event. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,8 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonBrandAgent;
+use crate::media_buy::build_creative_request::BuildCreativeRequestVariantAxisDimension;
 use crate::core_types::format_id::FormatId;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension;
 use crate::core_types::product_format_declaration::ProductFormatDeclaration;
+use crate::core_types::rights_constraint::RightsConstraintRightsAgent;
 use crate::core_types::transformer_param::TransformerParam;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
 
@@ -15,29 +19,29 @@ use crate::core_types::vendor_pricing_option::VendorPricingOption;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Transformer {
-    /// `transformer_id` on the wire.
+    /// Required: text.
     pub transformer_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `input_format_ids` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. **Deprecated** since 3.2.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `input_formats` on the wire. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item one of 16 forms. At least 1 item. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub input_formats: Option<Vec<ProductFormatDeclaration>>,
-    /// `metadata` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub metadata: Option<Map<Json>>,
-    /// `multiplicity` on the wire.
+    /// Optional: an object.
     pub multiplicity: Option<TransformerMultiplicity>,
-    /// `output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub output_capability_ids: Option<Vec<String>>,
-    /// `output_format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.2.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `params` on the wire.
+    /// Optional: a list, each item an object with `field`, `type` and `value_source`.
     pub params: Option<Vec<TransformerParam>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `voice_synthesis_ref` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `brand_agent` and `voice_id`. At least 1 item.
     pub voice_synthesis_ref: Option<Vec<TransformerVoiceSynthesisRefItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,6 +132,18 @@ rt::object!(Transformer [] {
     pricing_options: "pricing_options",
     voice_synthesis_ref: "voice_synthesis_ref"
 } required: 2 conditional: 0);
+rt::lists!(Transformer {
+    input_format_ids: input_format_ids -> &[FormatId],
+    input_formats: input_formats -> &[ProductFormatDeclaration],
+    output_capability_ids: output_capability_ids -> &[String],
+    output_format_ids: output_format_ids -> &[FormatId],
+    params: params -> &[TransformerParam],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    voice_synthesis_ref: voice_synthesis_ref -> &[TransformerVoiceSynthesisRefItem]
+});
+rt::text_lists!(Transformer {
+    output_capability_ids: with_output_capability_ids_from
+});
 
 /// The schema `/properties/multiplicity` in `core/transformer.json`.
 ///
@@ -137,15 +153,15 @@ rt::object!(Transformer [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TransformerMultiplicity {
-    /// `max_creatives_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub max_creatives_limit: Option<Integer>,
-    /// `max_variants_limit` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub max_variants_limit: Option<Integer>,
-    /// `supports_catalog_fanout` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub supports_catalog_fanout: Option<bool>,
-    /// `supports_variants` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub supports_variants: Option<bool>,
-    /// `variant_dimensions` on the wire. No item repeats.
+    /// Optional: a list, each item the value `best_of_n`, `custom`, `theme`, `transformer_config` or `voice`. No item twice.
     pub variant_dimensions: Option<Vec<TransformerMultiplicityVariantDimension>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,6 +214,9 @@ rt::object!(TransformerMultiplicity [] {} {
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
 } required: 0 conditional: 0);
+rt::lists!(TransformerMultiplicity {
+    variant_dimensions: variant_dimensions -> &[TransformerMultiplicityVariantDimension]
+});
 
 /// The schema `/properties/multiplicity/properties/variant_dimensions/items` in `core/transformer.json`.
 ///
@@ -227,6 +246,9 @@ rt::text_enum!(TransformerMultiplicityVariantDimension {
     TransformerConfig: "transformer_config",
     Voice: "voice"
 });
+rt::ordered!(TransformerMultiplicityVariantDimension);
+impl From<BuildCreativeRequestVariantAxisDimension> for TransformerMultiplicityVariantDimension { #[inline] fn from(twin: BuildCreativeRequestVariantAxisDimension) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension> for TransformerMultiplicityVariantDimension { #[inline] fn from(twin: GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/voice_synthesis_ref/items` in `core/transformer.json`.
 ///
@@ -236,11 +258,11 @@ rt::text_enum!(TransformerMultiplicityVariantDimension {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TransformerVoiceSynthesisRefItem {
-    /// `brand_agent` on the wire.
+    /// Required: an object with `url` and `id`.
     pub brand_agent: TransformerVoiceSynthesisRefItemBrandAgent,
-    /// `voice_id` on the wire.
+    /// Required: text.
     pub voice_id: String,
-    /// `rights_id` on the wire.
+    /// Optional: text.
     pub rights_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -277,9 +299,9 @@ rt::object!(TransformerVoiceSynthesisRefItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TransformerVoiceSynthesisRefItemBrandAgent {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -297,3 +319,5 @@ rt::object!(TransformerVoiceSynthesisRefItemBrandAgent [] {
     url: "url",
     id: "id"
 } {} required: 2 conditional: 0);
+impl From<BrandJsonBrandAgent> for TransformerVoiceSynthesisRefItemBrandAgent { #[inline] fn from(twin: BrandJsonBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
+impl From<RightsConstraintRightsAgent> for TransformerVoiceSynthesisRefItemBrandAgent { #[inline] fn from(twin: RightsConstraintRightsAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }

@@ -11,29 +11,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TransformerParam {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `type` on the wire.
+    /// Required: the value `boolean`, `integer`, `number` or `string`. `type` on the wire.
     pub type_: TransformerParamType,
-    /// `value_source` on the wire.
+    /// Required: the value `enumerable`, `free_text`, `inline` or `range`.
     pub value_source: TransformerParamValueSource,
-    /// `allowed_values` on the wire. `minItems` 1.
+    /// Optional: a list, each item any JSON value. At least 1 item.
     pub allowed_values: Option<Vec<Json>>,
-    /// `default` on the wire.
+    /// Optional: any JSON value.
     pub default: Option<Json>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `max_length` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub max_length: Option<Integer>,
-    /// `maximum` on the wire.
+    /// Optional: a number.
     pub maximum: Option<Number>,
-    /// `minimum` on the wire.
+    /// Optional: a number.
     pub minimum: Option<Number>,
-    /// `options` on the wire.
+    /// Optional: a list, each item an object with `value`.
     pub options: Option<Vec<TransformerParamOption>>,
-    /// `options_cursor` on the wire.
+    /// Optional: text.
     pub options_cursor: Option<String>,
-    /// `required` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -115,6 +115,10 @@ rt::object!(TransformerParam [] {
     options_cursor: "options_cursor",
     required: "required"
 } required: 3 conditional: 0);
+rt::lists!(TransformerParam {
+    allowed_values: allowed_values -> &[Json],
+    options: options -> &[TransformerParamOption]
+});
 
 /// The schema `/properties/options/items` in `core/transformer-param.json`.
 ///
@@ -124,11 +128,11 @@ rt::object!(TransformerParam [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TransformerParamOption {
-    /// `value` on the wire.
+    /// Required: any JSON value.
     pub value: Json,
-    /// `label` on the wire.
+    /// Optional: text.
     pub label: Option<String>,
-    /// `metadata` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub metadata: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,6 +187,7 @@ rt::text_enum!(TransformerParamType {
     Number: "number",
     String: "string"
 });
+rt::ordered!(TransformerParamType);
 
 /// The schema `/properties/value_source` in `core/transformer-param.json`.
 ///
@@ -209,3 +214,4 @@ rt::text_enum!(TransformerParamValueSource {
     Inline: "inline",
     Range: "range"
 });
+rt::ordered!(TransformerParamValueSource);

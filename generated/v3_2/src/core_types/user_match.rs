@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::audience_member::AudienceMemberUid;
 use crate::enums::uid_type::UidType;
 
 /// The schema `core/user-match.json`.
@@ -10,21 +11,21 @@ use crate::enums::uid_type::UidType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UserMatch {
-    /// `click_id` on the wire.
+    /// Optional: text.
     pub click_id: Option<String>,
-    /// `click_id_type` on the wire.
+    /// Optional: text.
     pub click_id_type: Option<String>,
-    /// `client_ip` on the wire.
+    /// Optional: text.
     pub client_ip: Option<String>,
-    /// `client_user_agent` on the wire.
+    /// Optional: text.
     pub client_user_agent: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `hashed_email` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub hashed_email: Option<String>,
-    /// `hashed_phone` on the wire. Matches `^[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^[a-f0-9]{64}$`.
     pub hashed_phone: Option<String>,
-    /// `uids` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item.
     pub uids: Option<Vec<UserMatchUid>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -92,6 +93,9 @@ rt::object!(UserMatch [] {} {
     hashed_phone: "hashed_phone",
     uids: "uids"
 } required: 0 conditional: 0);
+rt::lists!(UserMatch {
+    uids: uids -> &[UserMatchUid]
+});
 
 /// The schema `/properties/uids/items` in `core/user-match.json`.
 ///
@@ -99,9 +103,9 @@ rt::object!(UserMatch [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UserMatchUid {
-    /// `type` on the wire.
+    /// Required: one of 11 values. `type` on the wire. Loss class towards 3.0: binding in mutations.
     pub type_: UidType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -119,3 +123,4 @@ rt::object!(UserMatchUid [] {
     type_: "type",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<AudienceMemberUid> for UserMatchUid { #[inline] fn from(twin: AudienceMemberUid) -> Self { Self { type_: twin.type_, value: twin.value, extra: twin.extra } } }

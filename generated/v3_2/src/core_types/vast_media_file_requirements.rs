@@ -12,27 +12,27 @@ use crate::enums::vast_media_delivery_method::VastMediaDeliveryMethod;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastMediaFileRequirements {
-    /// `codecs` on the wire. `minItems` 1. No item repeats.
+    /// The codecs that are taken. At least 1 item, no item twice. Each item: at least 1 character.
     pub codecs: Option<Vec<String>>,
-    /// `containers` on the wire. `minItems` 1. No item repeats.
+    /// The containers that are taken. At least 1 item, no item twice. Each item: matches `^[a-z0-9][a-z0-9._+-]*$`.
     pub containers: Option<Vec<String>>,
-    /// `delivery_methods` on the wire. `minItems` 1. No item repeats.
+    /// Whether files may be progressive, streamed, or both. At least 1 item, no item twice.
     pub delivery_methods: Option<Vec<VastMediaDeliveryMethod>>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_file_size_bytes` on the wire. `minimum` 1.
+    /// The largest file, in bytes. At least 1.
     pub max_file_size_bytes: Option<Integer>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `mime_types` on the wire. `minItems` 1. No item repeats.
+    /// The MIME types that are taken. At least 1 item, no item twice. Each item: matches `^[A-Za-z0-9][A-Za-z0-9!#$&^_.+-]*/[A-Za-z0-9][A-Za-z0-9!#$&^_.+-]*$`.
     pub mime_types: Option<Vec<String>>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width, in pixels. At least 1.
     pub min_width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,3 +121,14 @@ rt::object!(VastMediaFileRequirements [] {} {
     min_height: "min_height",
     min_width: "min_width"
 } required: 0 conditional: 0);
+rt::lists!(VastMediaFileRequirements {
+    codecs: codecs -> &[String],
+    containers: containers -> &[String],
+    delivery_methods: delivery_methods -> &[VastMediaDeliveryMethod],
+    mime_types: mime_types -> &[String]
+});
+rt::text_lists!(VastMediaFileRequirements {
+    codecs: with_codecs_from,
+    containers: with_containers_from,
+    mime_types: with_mime_types_from
+});

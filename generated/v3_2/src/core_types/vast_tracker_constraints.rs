@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::assets_vast_tracker_asset::VastTrackerAssetTarget;
 use crate::enums::vast_version::VastVersion;
 
 /// The schema `core/vast-tracker-constraints.json`.
@@ -12,13 +13,13 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastTrackerConstraints {
-    /// `offset` on the wire. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
+    /// Optional: text. Matches `^(\d{2}:[0-5]\d:[0-5]\d(\.\d{3})?|(100|\d{1,2})%)$`.
     pub offset: Option<String>,
-    /// `target` on the wire.
+    /// Optional: the value `companion`, `linear` or `non_linear`. Defaults to `"linear"`.
     pub target: Option<VastTrackerConstraintsVastTarget>,
-    /// `vast_event` on the wire.
+    /// Optional: one of 27 values.
     pub vast_event: Option<VastTrackerConstraintsVastEvent>,
-    /// `vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 6 values. At least 1 item, no item twice.
     pub vast_versions: Option<Vec<VastVersion>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -68,6 +69,9 @@ rt::object!(VastTrackerConstraints [] {} {
     vast_event: "vast_event",
     vast_versions: "vast_versions"
 } required: 0 conditional: 0);
+rt::lists!(VastTrackerConstraints {
+    vast_versions: vast_versions -> &[VastVersion]
+});
 
 /// The schema `/definitions/vast_event` in `core/vast-tracker-constraints.json`.
 ///
@@ -163,6 +167,7 @@ rt::text_enum!(VastTrackerConstraintsVastEvent {
     ThirdQuartile: "thirdQuartile",
     Unmute: "unmute"
 });
+rt::ordered!(VastTrackerConstraintsVastEvent);
 
 /// The schema `/definitions/vast_target` in `core/vast-tracker-constraints.json`.
 ///
@@ -186,3 +191,5 @@ rt::text_enum!(VastTrackerConstraintsVastTarget {
     Linear: "linear",
     NonLinear: "non_linear"
 });
+rt::ordered!(VastTrackerConstraintsVastTarget);
+impl From<VastTrackerAssetTarget> for VastTrackerConstraintsVastTarget { #[inline] fn from(twin: VastTrackerAssetTarget) -> Self { Self::from(twin.as_str()) } }

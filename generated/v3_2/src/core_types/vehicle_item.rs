@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::hotel_item::HotelItemLocation;
 use crate::core_types::offering_asset_group::OfferingAssetGroup;
 use crate::core_types::price::Price;
 
@@ -11,47 +12,47 @@ use crate::core_types::price::Price;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VehicleItem {
-    /// `vehicle_id` on the wire.
+    /// Required: text.
     pub vehicle_id: String,
-    /// `title` on the wire.
+    /// Required: text.
     pub title: String,
-    /// `make` on the wire.
+    /// Required: text.
     pub make: String,
-    /// `model` on the wire.
+    /// Required: text.
     pub model: String,
-    /// `year` on the wire. `minimum` 1900.
+    /// Required: a whole number. At least 1900.
     pub year: Integer,
-    /// `assets` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `asset_group_id`, `asset_type` and `items`. At least 1 item.
     pub assets: Option<Vec<OfferingAssetGroup>>,
-    /// `body_style` on the wire.
+    /// Optional: one of 8 values.
     pub body_style: Option<VehicleItemBodyStyle>,
-    /// `condition` on the wire.
+    /// Optional: the value `certified_pre_owned`, `new` or `used`.
     pub condition: Option<VehicleItemCondition>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `exterior_color` on the wire.
+    /// Optional: text.
     pub exterior_color: Option<String>,
-    /// `fuel_type` on the wire.
+    /// Optional: the value `diesel`, `electric`, `gasoline`, `hybrid` or `plug_in_hybrid`.
     pub fuel_type: Option<VehicleItemFuelType>,
-    /// `image_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub image_url: Option<String>,
-    /// `interior_color` on the wire.
+    /// Optional: text.
     pub interior_color: Option<String>,
-    /// `location` on the wire.
+    /// Optional: an object with `lat` and `lng`.
     pub location: Option<VehicleItemLocation>,
-    /// `mileage` on the wire.
+    /// Optional: an object with `value` and `unit`.
     pub mileage: Option<VehicleItemMileage>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub price: Option<Price>,
-    /// `tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub tags: Option<Vec<String>>,
-    /// `transmission` on the wire.
+    /// Optional: the value `automatic`, `cvt` or `manual`.
     pub transmission: Option<VehicleItemTransmission>,
-    /// `trim` on the wire.
+    /// Optional: text.
     pub trim: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `vin` on the wire.
+    /// Optional: text.
     pub vin: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -181,6 +182,13 @@ rt::object!(VehicleItem [] {
     url: "url",
     vin: "vin"
 } required: 5 conditional: 0);
+rt::lists!(VehicleItem {
+    assets: assets -> &[OfferingAssetGroup],
+    tags: tags -> &[String]
+});
+rt::text_lists!(VehicleItem {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/body_style` in `core/vehicle-item.json`.
 ///
@@ -217,6 +225,7 @@ rt::text_enum!(VehicleItemBodyStyle {
     Van: "van",
     Wagon: "wagon"
 });
+rt::ordered!(VehicleItemBodyStyle);
 
 /// The schema `/properties/condition` in `core/vehicle-item.json`.
 ///
@@ -238,6 +247,7 @@ rt::text_enum!(VehicleItemCondition {
     New: "new",
     Used: "used"
 });
+rt::ordered!(VehicleItemCondition);
 
 /// The schema `/properties/fuel_type` in `core/vehicle-item.json`.
 ///
@@ -265,6 +275,7 @@ rt::text_enum!(VehicleItemFuelType {
     Hybrid: "hybrid",
     PlugInHybrid: "plug_in_hybrid"
 });
+rt::ordered!(VehicleItemFuelType);
 
 /// The schema `/properties/location` in `core/vehicle-item.json`.
 ///
@@ -272,9 +283,9 @@ rt::text_enum!(VehicleItemFuelType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VehicleItemLocation {
-    /// `lat` on the wire. `maximum` 90. `minimum` -90.
+    /// Required: a number. At least -90, at most 90.
     pub lat: Number,
-    /// `lng` on the wire. `maximum` 180. `minimum` -180.
+    /// Required: a number. At least -180, at most 180.
     pub lng: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -292,6 +303,7 @@ rt::object!(VehicleItemLocation [] {
     lat: "lat",
     lng: "lng"
 } {} required: 2 conditional: 0);
+impl From<HotelItemLocation> for VehicleItemLocation { #[inline] fn from(twin: HotelItemLocation) -> Self { Self { lat: twin.lat, lng: twin.lng, extra: twin.extra } } }
 
 /// The schema `/properties/mileage` in `core/vehicle-item.json`.
 ///
@@ -299,9 +311,9 @@ rt::object!(VehicleItemLocation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VehicleItemMileage {
-    /// `value` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub value: Number,
-    /// `unit` on the wire.
+    /// Required: the value `km` or `mi`.
     pub unit: VehicleItemMileageUnit,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -340,6 +352,7 @@ rt::text_enum!(VehicleItemMileageUnit {
     Km: "km",
     Mi: "mi"
 });
+rt::ordered!(VehicleItemMileageUnit);
 
 /// The schema `/properties/transmission` in `core/vehicle-item.json`.
 ///
@@ -361,3 +374,4 @@ rt::text_enum!(VehicleItemTransmission {
     Cvt: "cvt",
     Manual: "manual"
 });
+rt::ordered!(VehicleItemTransmission);

@@ -3,6 +3,8 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::brand_ref::BrandRef;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget;
+use crate::core_types::product::ProductMetricOptimizationSupportedTarget;
 
 /// The schema `core/vendor-metric-optimization-supported-metric.json`.
 ///
@@ -12,11 +14,11 @@ use crate::core_types::brand_ref::BrandRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorMetricOptimizationSupportedMetric {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `supported_targets` on the wire. No item repeats.
+    /// The kinds of target that a goal may have; absent still allows a goal with none. No item twice.
     pub supported_targets: Option<
         Vec<VendorMetricOptimizationSupportedMetricSupportedTarget>,
     >,
@@ -46,6 +48,9 @@ rt::object!(VendorMetricOptimizationSupportedMetric [] {
 } {
     supported_targets: "supported_targets"
 } required: 2 conditional: 0);
+rt::lists!(VendorMetricOptimizationSupportedMetric {
+    supported_targets: supported_targets -> &[VendorMetricOptimizationSupportedMetricSupportedTarget]
+});
 
 /// The schema `/properties/supported_targets/items` in `core/vendor-metric-optimization-supported-metric.json`.
 ///
@@ -66,3 +71,6 @@ rt::text_enum!(VendorMetricOptimizationSupportedMetricSupportedTarget {
     CostPer: "cost_per",
     ThresholdRate: "threshold_rate"
 });
+rt::ordered!(VendorMetricOptimizationSupportedMetricSupportedTarget);
+impl From<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget> for VendorMetricOptimizationSupportedMetricSupportedTarget { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductMetricOptimizationSupportedTarget> for VendorMetricOptimizationSupportedMetricSupportedTarget { #[inline] fn from(twin: ProductMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }

@@ -4,6 +4,7 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::attribution_methodology::AttributionMethodology;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 use crate::enums::completion_source::CompletionSource;
 use crate::core_types::duration::Duration;
 use crate::enums::lift_dimension::LiftDimension;
@@ -18,25 +19,25 @@ use crate::enums::viewability_standard::ViewabilityStandard;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorMetricValue {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `value` on the wire.
+    /// The vendor's figure, in the vendor's unit.
     pub value: Number,
-    /// `breakdown` on the wire.
+    /// The vendor's detail, for a metric that is more than one number.
     pub breakdown: Option<Map<Json>>,
-    /// `measurable_impressions` on the wire. `minimum` 0.
+    /// The impressions that the vendor could measure; absent means unknown, not all. At least 0.
     pub measurable_impressions: Option<Number>,
-    /// `measurable_play_seconds` on the wire. `minimum` 0. Added in 3.2.
+    /// The seconds of play that the vendor could measure; absent means unknown, not all. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurable_play_seconds: Option<Number>,
-    /// `measurable_plays` on the wire. `minimum` 0. Added in 3.2.
+    /// The plays that the vendor could measure; absent means unknown, not all. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurable_plays: Option<Number>,
-    /// `qualifier` on the wire. Added in 3.2.
+    /// What tells this entry from others for the same metric. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub qualifier: Option<VendorMetricValueQualifier>,
-    /// `unit` on the wire.
+    /// The unit of `value`, or its ISO 4217 currency; absent means as the vendor publishes.
     pub unit: Option<String>,
-    /// `vendor_relationship` on the wire. Added in 3.2.
+    /// How the vendor is related to the seller; absent means unknown, not independent. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub vendor_relationship: Option<VendorRelationship>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,23 +111,23 @@ rt::object!(VendorMetricValue [] {
     vendor_relationship: "vendor_relationship"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/qualifier` in `core/vendor-metric-value.json`.
+/// What tells this entry from others for the same metric.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/qualifier` in `core/vendor-metric-value.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/vendor-metric-value.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorMetricValueQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,3 +183,4 @@ rt::object!(VendorMetricValueQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for VendorMetricValueQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

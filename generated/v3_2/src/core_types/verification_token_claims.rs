@@ -2,7 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::governance::accepted_governance_agents::AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode;
 use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::registry_event::RegistryEventAgentVerificationEarnedPayloadGradingProfile;
+use crate::core_types::registry_event::RegistryEventAgentVerificationLostPayloadGradingProfile;
 
 /// The schema `core/verification-token-claims.json`.
 ///
@@ -12,29 +15,29 @@ use crate::core_types::media_buy::MediaBuy;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VerificationTokenClaims {
-    /// `sub` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub sub: String,
-    /// `jti` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub jti: String,
-    /// `iat` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub iat: Integer,
-    /// `exp` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub exp: Integer,
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `role` on the wire.
+    /// Required: one of 6 values.
     pub role: VerificationTokenClaimsRole,
-    /// `verified_specialisms` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice.
     pub verified_specialisms: Vec<String>,
-    /// `verification_modes` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `live` or `spec`. At least 1 item, no item twice.
     pub verification_modes: Vec<VerificationTokenMode>,
-    /// `adcp_version` on the wire. Matches `^[1-9][0-9]*\.[0-9]+$`.
+    /// Optional: text. Matches `^[1-9][0-9]*\.[0-9]+$`.
     pub adcp_version: Option<String>,
-    /// `first_failing_spec_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub first_failing_spec_at: Option<String>,
-    /// `grading_profile` on the wire.
+    /// Optional: the value `legacy` or `spec`.
     pub grading_profile: Option<VerificationTokenGradingProfile>,
-    /// `protocol_version` on the wire.
+    /// Optional: text.
     pub protocol_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,6 +104,12 @@ rt::object!(VerificationTokenClaims ["aud" = Text("aao-verification"), "iss" = T
     grading_profile: "grading_profile",
     protocol_version: "protocol_version"
 } required: 8 conditional: 0);
+rt::text_lists!(VerificationTokenClaims {
+    verified_specialisms: with_verified_specialisms_from
+});
+rt::times!(VerificationTokenClaims {
+    first_failing_spec_at "first_failing_spec_at": with_first_failing_spec_at_from(rt::Timestamp) first_failing_spec_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/role` in `core/verification-token-claims.json`.
 ///
@@ -133,6 +142,7 @@ rt::text_enum!(VerificationTokenClaimsRole {
     Signals: "signals",
     SponsoredIntelligence: "sponsored-intelligence"
 });
+rt::ordered!(VerificationTokenClaimsRole);
 
 /// The schema `/definitions/VerificationTokenGradingProfile` in `core/verification-token-claims.json`.
 ///
@@ -153,6 +163,9 @@ rt::text_enum!(VerificationTokenGradingProfile {
     Legacy: "legacy",
     Spec: "spec"
 });
+rt::ordered!(VerificationTokenGradingProfile);
+impl From<RegistryEventAgentVerificationEarnedPayloadGradingProfile> for VerificationTokenGradingProfile { #[inline] fn from(twin: RegistryEventAgentVerificationEarnedPayloadGradingProfile) -> Self { Self::from(twin.as_str()) } }
+impl From<RegistryEventAgentVerificationLostPayloadGradingProfile> for VerificationTokenGradingProfile { #[inline] fn from(twin: RegistryEventAgentVerificationLostPayloadGradingProfile) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/VerificationTokenMode` in `core/verification-token-claims.json`.
 ///
@@ -173,3 +186,5 @@ rt::text_enum!(VerificationTokenMode {
     Live: "live",
     Spec: "spec"
 });
+rt::ordered!(VerificationTokenMode);
+impl From<AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode> for VerificationTokenMode { #[inline] fn from(twin: AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode) -> Self { Self::from(twin.as_str()) } }

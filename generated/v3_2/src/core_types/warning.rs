@@ -13,15 +13,15 @@ use crate::core_types::warning_resource::WarningResource;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Warning {
-    /// `code` on the wire.
+    /// The warning, as a code to act on.
     pub code: WarningCode,
-    /// `message` on the wire. `maxLength` 2000. `minLength` 1.
+    /// The warning for people, never to be acted on by a program. At least 1 character, at most 2000 characters.
     pub message: String,
-    /// `affected_resource` on the wire.
+    /// What the warning is about.
     pub affected_resource: WarningResource,
-    /// `details` on the wire.
+    /// The seller's own detail, with no agreed keys.
     pub details: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

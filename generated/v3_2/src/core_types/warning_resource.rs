@@ -14,13 +14,13 @@ use crate::core_types::package::Package;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WarningResource {
-    /// `resource_type` on the wire.
+    /// The kind of thing that the warning is about.
     pub resource_type: WarningResourceResourceType,
-    /// `creative_id` on the wire.
+    /// The creative that is concerned.
     pub creative_id: Option<String>,
-    /// `media_buy_id` on the wire.
+    /// The buy that is concerned.
     pub media_buy_id: Option<String>,
-    /// `package_id` on the wire.
+    /// The package that is concerned.
     pub package_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -56,9 +56,9 @@ rt::object!(WarningResource [] {
     package_id: "package_id"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/resource_type` in `core/warning-resource.json`.
+/// The kind of thing that the warning is about.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/resource_type` in `core/warning-resource.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/warning-resource.json>
 #[derive(Clone)]
@@ -81,3 +81,4 @@ rt::text_enum!(WarningResourceResourceType {
     MediaBuy: "media_buy",
     Package: "package"
 });
+rt::ordered!(WarningResourceResourceType);

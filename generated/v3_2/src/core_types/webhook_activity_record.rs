@@ -12,35 +12,35 @@ use crate::enums::notification_type::NotificationType;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WebhookActivityRecord {
-    /// `idempotency_key` on the wire.
+    /// The `idempotency_key` that the webhook carried.
     pub idempotency_key: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// When the attempt began. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `notification_type` on the wire.
+    /// The kind of notification that was sent. Loss class towards 3.1: informative in responses.
     pub notification_type: NotificationType,
-    /// `attempt` on the wire. `minimum` 1.
+    /// Which attempt this was, from 1. At least 1.
     pub attempt: Integer,
-    /// `status` on the wire.
+    /// How the attempt went.
     pub status: WebhookActivityRecordStatus,
-    /// `url` on the wire. Format `uri`.
+    /// Where it was sent, without the query or fragment. A URI.
     pub url: String,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// When the attempt ended; null while it is pending. An RFC 3339 timestamp.
     pub completed_at: Option<Nullable<String>>,
-    /// `error_message` on the wire. `maxLength` 500.
+    /// Why the attempt failed; null if it did not. At most 500 characters.
     pub error_message: Option<Nullable<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `http_status_code` on the wire. `maximum` 599. `minimum` 100.
+    /// The HTTP status of the answer; null if none came. At least 100, at most 599.
     pub http_status_code: Option<Nullable<Integer>>,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2.
+    /// The `notification_id` that the webhook carried, if any. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub notification_id: Option<String>,
-    /// `payload_size_bytes` on the wire. `minimum` 0.
+    /// The size of the body that was sent, in bytes. At least 0.
     pub payload_size_bytes: Option<Integer>,
-    /// `response_time_ms` on the wire. `minimum` 0.
+    /// Milliseconds until the answer; null if none came. At least 0.
     pub response_time_ms: Option<Nullable<Integer>>,
-    /// `sequence_number` on the wire. `minimum` 0.
+    /// The webhook's sequence number, if its kind has one. At least 0.
     pub sequence_number: Option<Integer>,
-    /// `subscriber_id` on the wire.
+    /// The subscriber that it was sent to.
     pub subscriber_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,10 +128,14 @@ rt::object!(WebhookActivityRecord [] {
     sequence_number: "sequence_number",
     subscriber_id: "subscriber_id"
 } required: 6 conditional: 0);
+rt::times!(WebhookActivityRecord {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/status` in `core/webhook-activity-record.json`.
+/// How the attempt went.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/status` in `core/webhook-activity-record.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/core/webhook-activity-record.json>
 #[derive(Clone)]
@@ -157,3 +161,4 @@ rt::text_enum!(WebhookActivityRecordStatus {
     Success: "success",
     Timeout: "timeout"
 });
+rt::ordered!(WebhookActivityRecordStatus);

@@ -13,6 +13,7 @@ use crate::enums::restricted_attribute::RestrictedAttribute;
 use crate::enums::signal_catalog_type::SignalCatalogType;
 use crate::core_types::signal_coverage_forecast::SignalCoverageForecast;
 use crate::core_types::signal_id::SignalId;
+use crate::core_types::signal_listing::SignalListingRange;
 use crate::core_types::signal_ref::SignalRef;
 use crate::enums::signal_value_type::SignalValueType;
 use crate::core_types::vendor_pricing_option::VendorPricingOption;
@@ -25,23 +26,23 @@ use crate::core_types::vendor_pricing_option::VendorPricingOption;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedEvent {
-    /// The arm `core/wholesale-feed-event.json#/oneOf/0`.
+    /// An object whose `entity_type`, if present, is `"product"` and whose `event_type` is `"product.created"`.
     ProductCreated(WholesaleFeedEventProductCreated),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/2`.
+    /// An object whose `entity_type`, if present, is `"product"` and whose `event_type` is `"product.priced"`.
     ProductPriced(WholesaleFeedEventProductPriced),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/3`.
+    /// An object whose `entity_type`, if present, is `"product"` and whose `event_type` is `"product.removed"`.
     ProductRemoved(WholesaleFeedEventProductRemoved),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/1`.
+    /// An object whose `entity_type`, if present, is `"product"` and whose `event_type` is `"product.updated"`.
     ProductUpdated(WholesaleFeedEventProductUpdated),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/4`.
+    /// An object whose `entity_type`, if present, is `"signal"` and whose `event_type` is `"signal.created"`.
     SignalCreated(WholesaleFeedEventSignalCreated),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/6`.
+    /// An object whose `entity_type`, if present, is `"signal"` and whose `event_type` is `"signal.priced"`.
     SignalPriced(WholesaleFeedEventSignalPriced),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/7`.
+    /// An object whose `entity_type`, if present, is `"signal"` and whose `event_type` is `"signal.removed"`.
     SignalRemoved(WholesaleFeedEventSignalRemoved),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/5`.
+    /// An object whose `entity_type`, if present, is `"signal"` and whose `event_type` is `"signal.updated"`.
     SignalUpdated(WholesaleFeedEventSignalUpdated),
-    /// The arm `core/wholesale-feed-event.json#/oneOf/8`.
+    /// An object whose `entity_type`, if present, is `"feed"` and whose `event_type` is `"wholesale_feed.bulk_change"`.
     WholesaleFeedBulkChange(WholesaleFeedEventWholesaleFeedBulkChange),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -214,6 +215,30 @@ rt::union!(WholesaleFeedEvent {
     7 => SignalUpdated,
     8 => WholesaleFeedBulkChange
 } else Other);
+rt::arms!(WholesaleFeedEvent {
+    ProductCreated: is_product_created as_product_created -> &WholesaleFeedEventProductCreated,
+    ProductPriced: is_product_priced as_product_priced -> &WholesaleFeedEventProductPriced,
+    ProductRemoved: is_product_removed as_product_removed -> &WholesaleFeedEventProductRemoved,
+    ProductUpdated: is_product_updated as_product_updated -> &WholesaleFeedEventProductUpdated,
+    SignalCreated: is_signal_created as_signal_created -> &WholesaleFeedEventSignalCreated,
+    SignalPriced: is_signal_priced as_signal_priced -> &WholesaleFeedEventSignalPriced,
+    SignalRemoved: is_signal_removed as_signal_removed -> &WholesaleFeedEventSignalRemoved,
+    SignalUpdated: is_signal_updated as_signal_updated -> &WholesaleFeedEventSignalUpdated,
+    WholesaleFeedBulkChange: is_wholesale_feed_bulk_change as_wholesale_feed_bulk_change -> &WholesaleFeedEventWholesaleFeedBulkChange,
+    Other: is_other as_other -> &Json
+});
+impl WholesaleFeedEvent {
+    /// The arm's `created_at`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn created_at(&self) -> &str { match self { Self::ProductCreated(arm) => arm.created_at.as_str(), Self::ProductPriced(arm) => arm.created_at.as_str(), Self::ProductRemoved(arm) => arm.created_at.as_str(), Self::ProductUpdated(arm) => arm.created_at.as_str(), Self::SignalCreated(arm) => arm.created_at.as_str(), Self::SignalPriced(arm) => arm.created_at.as_str(), Self::SignalRemoved(arm) => arm.created_at.as_str(), Self::SignalUpdated(arm) => arm.created_at.as_str(), Self::WholesaleFeedBulkChange(arm) => arm.created_at.as_str(), Self::Other(arm) => rt::unknown_text(arm, "created_at").unwrap_or_default() } }
+    /// The arm's `entity_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn entity_id(&self) -> &str { match self { Self::ProductCreated(arm) => arm.entity_id.as_str(), Self::ProductPriced(arm) => arm.entity_id.as_str(), Self::ProductRemoved(arm) => arm.entity_id.as_str(), Self::ProductUpdated(arm) => arm.entity_id.as_str(), Self::SignalCreated(arm) => arm.entity_id.as_str(), Self::SignalPriced(arm) => arm.entity_id.as_str(), Self::SignalRemoved(arm) => arm.entity_id.as_str(), Self::SignalUpdated(arm) => arm.entity_id.as_str(), Self::WholesaleFeedBulkChange(arm) => arm.entity_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "entity_id").unwrap_or_default() } }
+    /// The arm's `entity_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn entity_type(&self) -> &str { match self { Self::ProductCreated(_) => "product", Self::ProductPriced(_) => "product", Self::ProductRemoved(_) => "product", Self::ProductUpdated(_) => "product", Self::SignalCreated(_) => "signal", Self::SignalPriced(_) => "signal", Self::SignalRemoved(_) => "signal", Self::SignalUpdated(_) => "signal", Self::WholesaleFeedBulkChange(_) => "feed", Self::Other(arm) => rt::unknown_text(arm, "entity_type").unwrap_or_default() } }
+    /// The arm's `event_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn event_id(&self) -> &str { match self { Self::ProductCreated(arm) => arm.event_id.as_str(), Self::ProductPriced(arm) => arm.event_id.as_str(), Self::ProductRemoved(arm) => arm.event_id.as_str(), Self::ProductUpdated(arm) => arm.event_id.as_str(), Self::SignalCreated(arm) => arm.event_id.as_str(), Self::SignalPriced(arm) => arm.event_id.as_str(), Self::SignalRemoved(arm) => arm.event_id.as_str(), Self::SignalUpdated(arm) => arm.event_id.as_str(), Self::WholesaleFeedBulkChange(arm) => arm.event_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "event_id").unwrap_or_default() } }
+    /// The arm's `event_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn event_type(&self) -> &str { match self { Self::ProductCreated(_) => "product.created", Self::ProductPriced(_) => "product.priced", Self::ProductRemoved(_) => "product.removed", Self::ProductUpdated(_) => "product.updated", Self::SignalCreated(_) => "signal.created", Self::SignalPriced(_) => "signal.priced", Self::SignalRemoved(_) => "signal.removed", Self::SignalUpdated(_) => "signal.updated", Self::WholesaleFeedBulkChange(_) => "wholesale_feed.bulk_change", Self::Other(arm) => rt::unknown_text(arm, "event_type").unwrap_or_default() } }
+}
 
 /// The schema `/$defs/appliesTo` in `core/wholesale-feed-event.json`.
 ///
@@ -223,9 +248,9 @@ rt::union!(WholesaleFeedEvent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum WholesaleFeedEventAppliesTo {
-    /// The arm `core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/1`.
+    /// An object whose `scope` is `"account"`.
     Account(WholesaleFeedEventAppliesToAccount),
-    /// The arm `core/wholesale-feed-event.json#/$defs/appliesTo/oneOf/0`.
+    /// An object whose `scope` is `"public"`.
     Public(WholesaleFeedEventAppliesToPublic),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -272,6 +297,17 @@ rt::union!(WholesaleFeedEventAppliesTo {
     0 => Account,
     1 => Public
 } else Other);
+rt::arms!(WholesaleFeedEventAppliesTo {
+    Account: is_account as_account -> &WholesaleFeedEventAppliesToAccount,
+    Public: is_public as_public -> &WholesaleFeedEventAppliesToPublic,
+    Other: is_other as_other -> &Json
+});
+impl WholesaleFeedEventAppliesTo {
+    /// The arm's `account_ids`, if this arm declares it and it is present.
+    #[inline] pub fn account_ids(&self) -> Option<&[String]> { match self { Self::Account(arm) => arm.account_ids.as_deref(), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Account(_) => "account", Self::Public(_) => "public", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+}
 
 /// The schema `/$defs/appliesTo/oneOf/1` in `core/wholesale-feed-event.json`.
 ///
@@ -281,7 +317,7 @@ rt::union!(WholesaleFeedEventAppliesTo {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventAppliesToAccount {
-    /// `account_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub account_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -307,6 +343,12 @@ impl Default for WholesaleFeedEventAppliesToAccount {
 rt::object!(WholesaleFeedEventAppliesToAccount ["scope" = Text("account")] {} {
     account_ids: "account_ids"
 } required: 0 conditional: 0);
+rt::lists!(WholesaleFeedEventAppliesToAccount {
+    account_ids: account_ids -> &[String]
+});
+rt::text_lists!(WholesaleFeedEventAppliesToAccount {
+    account_ids: with_account_ids_from
+});
 
 /// The schema `/$defs/appliesTo/oneOf/0` in `core/wholesale-feed-event.json`.
 ///
@@ -342,13 +384,13 @@ rt::object!(WholesaleFeedEventAppliesToPublic ["scope" = Text("public")] {} {} r
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductCreated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `product_id` and `applies_to`.
     pub payload: WholesaleFeedEventProductCreatedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -375,6 +417,9 @@ rt::object!(WholesaleFeedEventProductCreated ["entity_type" = Text("product"), "
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventProductCreated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/0/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -384,13 +429,13 @@ rt::object!(WholesaleFeedEventProductCreated ["entity_type" = Text("product"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductCreatedPayload {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `canonical_product` on the wire. Added in 3.2.
+    /// Optional: an object with `product_id` and `name`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub canonical_product: Option<CanonicalProduct>,
-    /// `product` on the wire.
+    /// Optional: an object with `product_id`, `name`, `description`, `publisher_properties`, `delivery_type`, `pricing_options` and `reporting_capabilities`.
     pub product: Option<Product>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -433,13 +478,13 @@ rt::object!(WholesaleFeedEventProductCreatedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductPriced {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `product_id` and `applies_to`.
     pub payload: WholesaleFeedEventProductPricedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -466,6 +511,9 @@ rt::object!(WholesaleFeedEventProductPriced ["entity_type" = Text("product"), "e
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventProductPriced {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/2/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -475,19 +523,19 @@ rt::object!(WholesaleFeedEventProductPriced ["entity_type" = Text("product"), "e
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductPricedPayload {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `canonical_pricing_options` on the wire. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `pricing_option_id`, `pricing_model` and `currency`. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub canonical_pricing_options: Option<Vec<CanonicalPricingOption>>,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `previous_pricing_option_ids` on the wire.
+    /// Optional: a list, each item text.
     pub previous_pricing_option_ids: Option<Vec<String>>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 forms. At least 1 item.
     pub pricing_options: Option<Vec<PricingOption>>,
-    /// `retracts_event_id` on the wire.
+    /// Optional: text.
     pub retracts_event_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -545,6 +593,17 @@ rt::object!(WholesaleFeedEventProductPricedPayload [] {
     pricing_options: "pricing_options",
     retracts_event_id: "retracts_event_id"
 } required: 2 conditional: 0);
+rt::lists!(WholesaleFeedEventProductPricedPayload {
+    canonical_pricing_options: canonical_pricing_options -> &[CanonicalPricingOption],
+    previous_pricing_option_ids: previous_pricing_option_ids -> &[String],
+    pricing_options: pricing_options -> &[PricingOption]
+});
+rt::text_lists!(WholesaleFeedEventProductPricedPayload {
+    previous_pricing_option_ids: with_previous_pricing_option_ids_from
+});
+rt::times!(WholesaleFeedEventProductPricedPayload {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3` in `core/wholesale-feed-event.json`.
 ///
@@ -554,13 +613,13 @@ rt::object!(WholesaleFeedEventProductPricedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductRemoved {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `product_id` and `applies_to`.
     pub payload: WholesaleFeedEventProductRemovedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -587,6 +646,9 @@ rt::object!(WholesaleFeedEventProductRemoved ["entity_type" = Text("product"), "
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventProductRemoved {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/3/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -596,11 +658,11 @@ rt::object!(WholesaleFeedEventProductRemoved ["entity_type" = Text("product"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductRemovedPayload {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `removal_reason` on the wire.
+    /// Optional: the value `cancellation`, `depublication`, `expired`, `policy_takedown` or `withdrawn`.
     pub removal_reason: Option<WholesaleFeedEventRemovalReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -640,13 +702,13 @@ rt::object!(WholesaleFeedEventProductRemovedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductUpdated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `product_id` and `applies_to`.
     pub payload: WholesaleFeedEventProductUpdatedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -673,6 +735,9 @@ rt::object!(WholesaleFeedEventProductUpdated ["entity_type" = Text("product"), "
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventProductUpdated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/1/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -682,15 +747,15 @@ rt::object!(WholesaleFeedEventProductUpdated ["entity_type" = Text("product"), "
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventProductUpdatedPayload {
-    /// `product_id` on the wire.
+    /// Required: text.
     pub product_id: String,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `canonical_product` on the wire. Added in 3.2.
+    /// Optional: an object with `product_id` and `name`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub canonical_product: Option<CanonicalProduct>,
-    /// `changed_fields` on the wire.
+    /// Optional: a list, each item text.
     pub changed_fields: Option<Vec<String>>,
-    /// `product` on the wire.
+    /// Optional: an object with `product_id`, `name`, `description`, `publisher_properties`, `delivery_type`, `pricing_options` and `reporting_capabilities`.
     pub product: Option<Product>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -730,6 +795,12 @@ rt::object!(WholesaleFeedEventProductUpdatedPayload [] {
     changed_fields: "changed_fields",
     product: "product"
 } required: 2 conditional: 0);
+rt::lists!(WholesaleFeedEventProductUpdatedPayload {
+    changed_fields: changed_fields -> &[String]
+});
+rt::text_lists!(WholesaleFeedEventProductUpdatedPayload {
+    changed_fields: with_changed_fields_from
+});
 
 /// The schema `/$defs/removalReason` in `core/wholesale-feed-event.json`.
 ///
@@ -759,6 +830,7 @@ rt::text_enum!(WholesaleFeedEventRemovalReason {
     PolicyTakedown: "policy_takedown",
     Withdrawn: "withdrawn"
 });
+rt::ordered!(WholesaleFeedEventRemovalReason);
 
 /// The schema `/$defs/signal` in `core/wholesale-feed-event.json`.
 ///
@@ -768,41 +840,41 @@ rt::text_enum!(WholesaleFeedEventRemovalReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignal {
-    /// `signal_agent_segment_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub signal_agent_segment_id: String,
-    /// `name` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub name: String,
-    /// `description` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub description: String,
-    /// `signal_type` on the wire.
+    /// Required: the value `custom`, `marketplace` or `owned`.
     pub signal_type: SignalCatalogType,
-    /// `deployments` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Agent` or `Platform`. At least 1 item.
     pub deployments: Vec<Deployment>,
-    /// `categories` on the wire. `minItems` 1.
+    /// The values of a categorical signal. At least 1 item.
     pub categories: Option<Vec<String>>,
-    /// `coverage_forecast` on the wire.
+    /// Optional: an object with `points`, `method`, `scope`, `bucket_semantics` and `bucket_completeness`.
     pub coverage_forecast: Option<SignalCoverageForecast>,
-    /// `coverage_percentage` on the wire. `maximum` 100. `minimum` 0. **Deprecated.**
+    /// Optional: a number. At least 0, at most 100. **Deprecated.**
     pub coverage_percentage: Option<Number>,
-    /// `data_provider` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub data_provider: Option<String>,
-    /// `demographic_predicate` on the wire. Added in 3.2.
+    /// The demographic that it stands for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub demographic_predicate: Option<DemographicPredicate>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When this listing last changed, which says nothing of the data's age. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI. Loss class towards 3.0: informative in responses.
     pub methodology_url: Option<String>,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Option<Vec<VendorPricingOption>>,
-    /// `range` on the wire.
+    /// The range of a numeric signal.
     pub range: Option<WholesaleFeedEventSignalRange>,
-    /// `restricted_attributes` on the wire. `minItems` 1. Added in 3.2.
+    /// The restricted attributes that it touches, such as age. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `signal_id` on the wire. **Deprecated.**
+    /// Optional: the form `Agent` or `Catalog`. **Deprecated.**
     pub signal_id: Option<SignalId>,
-    /// `signal_ref` on the wire.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`.
     pub signal_ref: Option<SignalRef>,
-    /// `value_type` on the wire.
+    /// Whether the signal is binary, categorical or numeric.
     pub value_type: Option<SignalValueType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -926,6 +998,17 @@ rt::object!(WholesaleFeedEventSignal [] {
     signal_ref: "signal_ref",
     value_type: "value_type"
 } required: 5 conditional: 0);
+rt::lists!(WholesaleFeedEventSignal {
+    categories: categories -> &[String],
+    pricing_options: pricing_options -> &[VendorPricingOption],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(WholesaleFeedEventSignal {
+    categories: with_categories_from
+});
+rt::times!(WholesaleFeedEventSignal {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/4` in `core/wholesale-feed-event.json`.
 ///
@@ -935,13 +1018,13 @@ rt::object!(WholesaleFeedEventSignal [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalCreated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `signal_agent_segment_id`, `signal` and `applies_to`.
     pub payload: WholesaleFeedEventSignalCreatedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -968,6 +1051,9 @@ rt::object!(WholesaleFeedEventSignalCreated ["entity_type" = Text("signal"), "ev
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventSignalCreated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/4/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -977,13 +1063,13 @@ rt::object!(WholesaleFeedEventSignalCreated ["entity_type" = Text("signal"), "ev
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalCreatedPayload {
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `signal` on the wire.
+    /// Required: an object with `signal_agent_segment_id`, `name`, `description`, `signal_type` and `deployments`.
     pub signal: WholesaleFeedEventSignal,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `signal_ref` on the wire.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1023,13 +1109,13 @@ rt::object!(WholesaleFeedEventSignalCreatedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalPriced {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `signal_agent_segment_id`, `pricing_options` and `applies_to`.
     pub payload: WholesaleFeedEventSignalPricedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1056,6 +1142,9 @@ rt::object!(WholesaleFeedEventSignalPriced ["entity_type" = Text("signal"), "eve
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventSignalPriced {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/6/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1065,19 +1154,19 @@ rt::object!(WholesaleFeedEventSignalPriced ["entity_type" = Text("signal"), "eve
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalPricedPayload {
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `pricing_options` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Cpm`, `Custom`, `FlatFee`, `PerUnit` or `PercentOfMedia`. At least 1 item.
     pub pricing_options: Vec<VendorPricingOption>,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `previous_pricing_option_ids` on the wire.
+    /// Optional: a list, each item text.
     pub previous_pricing_option_ids: Option<Vec<String>>,
-    /// `retracts_event_id` on the wire.
+    /// Optional: text.
     pub retracts_event_id: Option<String>,
-    /// `signal_ref` on the wire.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1129,6 +1218,15 @@ rt::object!(WholesaleFeedEventSignalPricedPayload [] {
     retracts_event_id: "retracts_event_id",
     signal_ref: "signal_ref"
 } required: 3 conditional: 0);
+rt::lists!(WholesaleFeedEventSignalPricedPayload {
+    previous_pricing_option_ids: previous_pricing_option_ids -> &[String]
+});
+rt::text_lists!(WholesaleFeedEventSignalPricedPayload {
+    previous_pricing_option_ids: with_previous_pricing_option_ids_from
+});
+rt::times!(WholesaleFeedEventSignalPricedPayload {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/$defs/signal/properties/range` in `core/wholesale-feed-event.json`.
 ///
@@ -1138,9 +1236,9 @@ rt::object!(WholesaleFeedEventSignalPricedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1158,6 +1256,7 @@ rt::object!(WholesaleFeedEventSignalRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<SignalListingRange> for WholesaleFeedEventSignalRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// The schema `/oneOf/7` in `core/wholesale-feed-event.json`.
 ///
@@ -1167,13 +1266,13 @@ rt::object!(WholesaleFeedEventSignalRange [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalRemoved {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `signal_agent_segment_id` and `applies_to`.
     pub payload: WholesaleFeedEventSignalRemovedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1200,6 +1299,9 @@ rt::object!(WholesaleFeedEventSignalRemoved ["entity_type" = Text("signal"), "ev
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventSignalRemoved {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/7/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1209,13 +1311,13 @@ rt::object!(WholesaleFeedEventSignalRemoved ["entity_type" = Text("signal"), "ev
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalRemovedPayload {
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `removal_reason` on the wire.
+    /// Optional: the value `cancellation`, `depublication`, `expired`, `policy_takedown` or `withdrawn`.
     pub removal_reason: Option<WholesaleFeedEventRemovalReason>,
-    /// `signal_ref` on the wire.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1261,13 +1363,13 @@ rt::object!(WholesaleFeedEventSignalRemovedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalUpdated {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `signal_agent_segment_id`, `signal` and `applies_to`.
     pub payload: WholesaleFeedEventSignalUpdatedPayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1294,6 +1396,9 @@ rt::object!(WholesaleFeedEventSignalUpdated ["entity_type" = Text("signal"), "ev
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventSignalUpdated {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/5/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1303,15 +1408,15 @@ rt::object!(WholesaleFeedEventSignalUpdated ["entity_type" = Text("signal"), "ev
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventSignalUpdatedPayload {
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `signal` on the wire.
+    /// Required: an object with `signal_agent_segment_id`, `name`, `description`, `signal_type` and `deployments`.
     pub signal: WholesaleFeedEventSignal,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `changed_fields` on the wire.
+    /// Optional: a list, each item text.
     pub changed_fields: Option<Vec<String>>,
-    /// `signal_ref` on the wire.
+    /// Optional: the form `DataProvider`, `Product` or `SignalSource`.
     pub signal_ref: Option<SignalRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1348,6 +1453,12 @@ rt::object!(WholesaleFeedEventSignalUpdatedPayload [] {
     changed_fields: "changed_fields",
     signal_ref: "signal_ref"
 } required: 3 conditional: 0);
+rt::lists!(WholesaleFeedEventSignalUpdatedPayload {
+    changed_fields: changed_fields -> &[String]
+});
+rt::text_lists!(WholesaleFeedEventSignalUpdatedPayload {
+    changed_fields: with_changed_fields_from
+});
 
 /// The schema `/oneOf/8` in `core/wholesale-feed-event.json`.
 ///
@@ -1357,13 +1468,13 @@ rt::object!(WholesaleFeedEventSignalUpdatedPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventWholesaleFeedBulkChange {
-    /// `event_id` on the wire.
+    /// Required: text.
     pub event_id: String,
-    /// `entity_id` on the wire.
+    /// Required: text.
     pub entity_id: String,
-    /// `payload` on the wire.
+    /// Required: an object with `summary`, `affected_entity_type`, `affected_count` and `applies_to`.
     pub payload: WholesaleFeedEventWholesaleFeedBulkChangePayload,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1390,6 +1501,9 @@ rt::object!(WholesaleFeedEventWholesaleFeedBulkChange ["entity_type" = Text("fee
     payload: "payload",
     created_at: "created_at"
 } {} required: 4 conditional: 0);
+rt::times!(WholesaleFeedEventWholesaleFeedBulkChange {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/8/properties/payload` in `core/wholesale-feed-event.json`.
 ///
@@ -1399,15 +1513,15 @@ rt::object!(WholesaleFeedEventWholesaleFeedBulkChange ["entity_type" = Text("fee
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WholesaleFeedEventWholesaleFeedBulkChangePayload {
-    /// `summary` on the wire.
+    /// Required: text.
     pub summary: String,
-    /// `affected_entity_type` on the wire.
+    /// Required: the value `product` or `signal`.
     pub affected_entity_type: WholesaleFeedEventWholesaleFeedBulkChangePayloadAffectedEntityType,
-    /// `affected_count` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub affected_count: Integer,
-    /// `applies_to` on the wire.
+    /// Required: the form `Account` or `Public`.
     pub applies_to: WholesaleFeedEventAppliesTo,
-    /// `recommendation` on the wire. Only `"wholesale_resync"` is valid.
+    /// Optional: text. Only `"wholesale_resync"` is valid.
     pub recommendation: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1463,3 +1577,4 @@ rt::text_enum!(WholesaleFeedEventWholesaleFeedBulkChangePayloadAffectedEntityTyp
     Product: "product",
     Signal: "signal"
 });
+rt::ordered!(WholesaleFeedEventWholesaleFeedBulkChangePayloadAffectedEntityType);

@@ -11,27 +11,27 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeAssignmentChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `package_id` on the wire.
+    /// Required: text.
     pub package_id: String,
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `change_kind` on the wire.
+    /// Required: the value `approval_changed`, `assigned` or `unassigned`.
     pub change_kind: CreativeAssignmentChangedWebhookChangeKind,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -83,6 +83,10 @@ rt::object!(CreativeAssignmentChangedWebhook ["notification_type" = Text("creati
 } {
     ext: "ext"
 } required: 10 conditional: 0);
+rt::times!(CreativeAssignmentChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp,
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/change_kind` in `creative/creative-assignment-changed-webhook.json`.
 ///
@@ -106,3 +110,4 @@ rt::text_enum!(CreativeAssignmentChangedWebhookChangeKind {
     Assigned: "assigned",
     Unassigned: "unassigned"
 });
+rt::ordered!(CreativeAssignmentChangedWebhookChangeKind);

@@ -9,25 +9,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeFeatureResult {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `value` on the wire.
+    /// Required: text, a number or true or false.
     pub value: Json,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `measured_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub measured_at: Option<String>,
-    /// `methodology_version` on the wire.
+    /// Optional: text.
     pub methodology_version: Option<String>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `unit` on the wire.
+    /// Optional: text.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,3 +94,7 @@ rt::object!(CreativeFeatureResult [] {
     policy_id: "policy_id",
     unit: "unit"
 } required: 2 conditional: 0);
+rt::times!(CreativeFeatureResult {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    measured_at "measured_at": with_measured_at_from(rt::Timestamp) measured_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::creative_event_reason_code::CreativeEventReasonCode;
+use crate::creative::creative_purged_webhook::CreativePurgedWebhookInitiator;
 use crate::enums::creative_status::CreativeStatus;
 
 /// The schema `creative/creative-status-changed-webhook.json`.
@@ -13,29 +14,29 @@ use crate::enums::creative_status::CreativeStatus;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeStatusChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Required: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub notification_id: String,
-    /// `fired_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub fired_at: String,
-    /// `subscriber_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,64}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub subscriber_id: String,
-    /// `account_id` on the wire.
+    /// Required: text.
     pub account_id: String,
-    /// `creative_id` on the wire.
+    /// Required: text.
     pub creative_id: String,
-    /// `transition` on the wire.
+    /// Required: an object with `from`, `to` and `observed_at`.
     pub transition: CreativeStatusChangedWebhookTransition,
-    /// `reason_code` on the wire.
+    /// Required: one of 17 values.
     pub reason_code: CreativeEventReasonCode,
-    /// `initiator` on the wire.
+    /// Required: the value `seller` or `system`.
     pub initiator: CreativeStatusChangedWebhookInitiator,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason_detail` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub reason_detail: Option<String>,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub revision_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +97,9 @@ rt::object!(CreativeStatusChangedWebhook ["notification_type" = Text("creative.s
     reason_detail: "reason_detail",
     revision_id: "revision_id"
 } required: 9 conditional: 0);
+rt::times!(CreativeStatusChangedWebhook {
+    fired_at "fired_at": with_fired_at_from(rt::Timestamp) fired_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/initiator` in `creative/creative-status-changed-webhook.json`.
 ///
@@ -116,6 +120,8 @@ rt::text_enum!(CreativeStatusChangedWebhookInitiator {
     Seller: "seller",
     System: "system"
 });
+rt::ordered!(CreativeStatusChangedWebhookInitiator);
+impl From<CreativePurgedWebhookInitiator> for CreativeStatusChangedWebhookInitiator { #[inline] fn from(twin: CreativePurgedWebhookInitiator) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/transition` in `creative/creative-status-changed-webhook.json`.
 ///
@@ -125,11 +131,11 @@ rt::text_enum!(CreativeStatusChangedWebhookInitiator {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeStatusChangedWebhookTransition {
-    /// `from` on the wire.
+    /// Required: the value `approved`, `pending_review`, `processing` or `suspended`.
     pub from: CreativeStatusChangedWebhookTransitionFrom,
-    /// `to` on the wire.
+    /// Required: one of 6 values.
     pub to: CreativeStatus,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub observed_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -153,6 +159,9 @@ rt::object!(CreativeStatusChangedWebhookTransition [] {
     to: "to",
     observed_at: "observed_at"
 } {} required: 3 conditional: 0);
+rt::times!(CreativeStatusChangedWebhookTransition {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/transition/properties/from` in `creative/creative-status-changed-webhook.json`.
 ///
@@ -179,3 +188,4 @@ rt::text_enum!(CreativeStatusChangedWebhookTransitionFrom {
     Processing: "processing",
     Suspended: "suspended"
 });
+rt::ordered!(CreativeStatusChangedWebhookTransitionFrom);

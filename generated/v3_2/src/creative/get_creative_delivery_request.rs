@@ -5,33 +5,35 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `creative/get-creative-delivery-request.json` describes it.
+/// The request of `get_creative_delivery`. Reads delivery for each creative and variant.
+///
+/// Its schema is `creative/get-creative-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/get-creative-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeDeliveryRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub creative_ids: Option<Vec<String>>,
-    /// `end_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// Optional: text. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub end_date: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `max_variants` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub max_variants: Option<Integer>,
-    /// `media_buy_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `start_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// Optional: text. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub start_date: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -118,3 +120,11 @@ rt::object!(GetCreativeDeliveryRequest [] {} {
     start_date: "start_date"
 } required: 0 conditional: 0);
 rt::message!(GetCreativeDeliveryRequest);
+rt::lists!(GetCreativeDeliveryRequest {
+    creative_ids: creative_ids -> &[String],
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(GetCreativeDeliveryRequest {
+    creative_ids: with_creative_ids_from,
+    media_buy_ids: with_media_buy_ids_from
+});

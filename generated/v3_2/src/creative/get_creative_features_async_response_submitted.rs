@@ -3,23 +3,23 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `creative/get-creative-features-async-response-submitted.json` describes it.
+/// What `get_creative_features` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`. Added in 3.2.
+/// Its schema is `creative/get-creative-features-async-response-submitted.json`. Its `status` is always `"submitted"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/get-creative-features-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `evaluation_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub evaluation_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

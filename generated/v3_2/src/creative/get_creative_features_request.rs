@@ -6,29 +6,31 @@ use crate::core_types::account_ref::AccountRef;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `creative/get-creative-features-request.json` describes it.
+/// The request of `get_creative_features`. Has a governance agent score a creative.
+///
+/// Its schema is `creative/get-creative-features-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/get-creative-features-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesRequest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feature_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub feature_ids: Option<Vec<String>>,
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`. Added in 3.2.
+    /// Optional: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub idempotency_key: Option<String>,
-    /// `push_notification_config` on the wire. Added in 3.2.
+    /// Optional: an object with `url`. Added in 3.2.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,3 +99,9 @@ rt::object!(GetCreativeFeaturesRequest [] {
     push_notification_config: "push_notification_config"
 } required: 1 conditional: 0);
 rt::message!(GetCreativeFeaturesRequest);
+rt::lists!(GetCreativeFeaturesRequest {
+    feature_ids: feature_ids -> &[String]
+});
+rt::text_lists!(GetCreativeFeaturesRequest {
+    feature_ids: with_feature_ids_from
+});

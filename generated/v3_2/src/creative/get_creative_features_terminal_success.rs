@@ -14,25 +14,25 @@ use crate::creative::creative_feature_result::CreativeFeatureResult;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetCreativeFeaturesTerminalSuccess {
-    /// `results` on the wire.
+    /// Required: a list, each item an object with `feature_id` and `value`.
     pub results: Vec<CreativeFeatureResult>,
-    /// `audit_observations` on the wire.
+    /// Optional: a list, each item an object with `field`, `message` and `details`.
     pub audit_observations: Option<Vec<AuditObservation>>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `detail_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub detail_url: Option<String>,
-    /// `evaluation_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character. Loss class towards 3.1: informative in responses.
     pub evaluation_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -106,3 +106,6 @@ rt::object!(GetCreativeFeaturesTerminalSuccess [] {
     pricing_option_id: "pricing_option_id",
     vendor_cost: "vendor_cost"
 } required: 1 conditional: 0);
+rt::lists!(GetCreativeFeaturesTerminalSuccess {
+    audit_observations: audit_observations -> &[AuditObservation]
+});

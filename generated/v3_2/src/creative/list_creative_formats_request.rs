@@ -12,53 +12,53 @@ use crate::enums::wcag_level::WcagLevel;
 
 /// The schema `creative/list-creative-formats-request.json`.
 ///
-/// **Deprecated.**
+/// **Deprecated** since 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creative-formats-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeListCreativeFormatsRequest {
-    /// `account` on the wire. **Deprecated.**
+    /// Optional: the form `AccountId` or `Brand`. **Deprecated** since 3.2. To be removed in 4.0.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `asset_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 16 values. At least 1 item.
     pub asset_types: Option<Vec<AssetContentType>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `disclosure_persistence` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `continuous`, `flexible` or `initial`. At least 1 item, no item twice.
     pub disclosure_persistence: Option<Vec<DisclosurePersistence>>,
-    /// `disclosure_positions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 8 values. At least 1 item, no item twice.
     pub disclosure_positions: Option<Vec<DisclosurePosition>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `include_pricing` on the wire. **Deprecated.**
+    /// Optional: true or false. Defaults to `false`. **Deprecated** since 3.2. To be removed in 4.0.
     pub include_pricing: Option<bool>,
-    /// `input_format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.1.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `is_responsive` on the wire.
+    /// Optional: true or false.
     pub is_responsive: Option<bool>,
-    /// `max_height` on the wire.
+    /// Optional: a whole number.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire.
+    /// Optional: a whole number.
     pub max_width: Option<Integer>,
-    /// `min_height` on the wire.
+    /// Optional: a whole number.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire.
+    /// Optional: a whole number.
     pub min_width: Option<Integer>,
-    /// `name_search` on the wire.
+    /// Optional: text.
     pub name_search: Option<String>,
-    /// `output_format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.1.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `type` on the wire.
+    /// Optional: the value `audio`, `display`, `dooh` or `video`. `type` on the wire.
     pub type_: Option<ListCreativeFormatsRequestType>,
-    /// `wcag_level` on the wire.
+    /// Optional: the value `A`, `AA` or `AAA`.
     pub wcag_level: Option<WcagLevel>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -213,6 +213,14 @@ rt::object!(CreativeListCreativeFormatsRequest [] {} {
     type_: "type",
     wcag_level: "wcag_level"
 } required: 0 conditional: 0);
+rt::lists!(CreativeListCreativeFormatsRequest {
+    asset_types: asset_types -> &[AssetContentType],
+    disclosure_persistence: disclosure_persistence -> &[DisclosurePersistence],
+    disclosure_positions: disclosure_positions -> &[DisclosurePosition],
+    format_ids: format_ids -> &[FormatId],
+    input_format_ids: input_format_ids -> &[FormatId],
+    output_format_ids: output_format_ids -> &[FormatId]
+});
 
 /// The schema `/properties/type` in `creative/list-creative-formats-request.json`.
 ///
@@ -237,3 +245,4 @@ rt::text_enum!(ListCreativeFormatsRequestType {
     Dooh: "dooh",
     Video: "video"
 });
+rt::ordered!(ListCreativeFormatsRequestType);

@@ -5,6 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::creative_agent_capability::CreativeAgentCapability;
 use crate::core_types::error::Error;
 use crate::core_types::format::Format;
+use crate::media_buy::list_creative_formats_response::MediaBuyListCreativeFormatsResponseCreativeAgent;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
@@ -17,41 +18,41 @@ use crate::enums::task_status::TaskStatus;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeListCreativeFormatsResponse {
-    /// `formats` on the wire. **Deprecated.**
+    /// Required: a list, each item an object with `format_id` and `name`. **Deprecated** since 3.2.
     pub formats: Vec<Format>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative_agents` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url`. **Deprecated** since 3.2.
     pub creative_agents: Option<Vec<ListCreativeFormatsResponseCreativeAgent>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,6 +173,13 @@ rt::object!(CreativeListCreativeFormatsResponse [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::lists!(CreativeListCreativeFormatsResponse {
+    creative_agents: creative_agents -> &[ListCreativeFormatsResponseCreativeAgent],
+    errors: errors -> &[Error]
+});
+rt::times!(CreativeListCreativeFormatsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/creative_agents/items` in `creative/list-creative-formats-response.json`.
 ///
@@ -179,11 +187,11 @@ rt::object!(CreativeListCreativeFormatsResponse [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativeFormatsResponseCreativeAgent {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `agent_name` on the wire.
+    /// Optional: text.
     pub agent_name: Option<String>,
-    /// `capabilities` on the wire.
+    /// Optional: a list, each item the value `assembly`, `delivery`, `generation`, `preview` or `validation`.
     pub capabilities: Option<Vec<CreativeAgentCapability>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,3 +223,7 @@ rt::object!(ListCreativeFormatsResponseCreativeAgent [] {
     agent_name: "agent_name",
     capabilities: "capabilities"
 } required: 1 conditional: 0);
+rt::lists!(ListCreativeFormatsResponseCreativeAgent {
+    capabilities: capabilities -> &[CreativeAgentCapability]
+});
+impl From<MediaBuyListCreativeFormatsResponseCreativeAgent> for ListCreativeFormatsResponseCreativeAgent { #[inline] fn from(twin: MediaBuyListCreativeFormatsResponseCreativeAgent) -> Self { Self { agent_url: twin.agent_url, agent_name: twin.agent_name, capabilities: twin.capabilities, extra: twin.extra } } }

@@ -10,49 +10,51 @@ use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::sort_direction::SortDirection;
 
-/// A tool's message, as `creative/list-creatives-request.json` describes it.
+/// The request of `list_creatives`. Searches the library of creatives.
+///
+/// Its schema is `creative/list-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesRequest {
-    /// `account` on the wire.
+    /// The account whose access and rate card apply.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `assignment_limit` on the wire. `maximum` 200. `minimum` 1. Added in 3.2.
+    /// The most assignments to return for each creative. At least 1, at most 200. Defaults to `50`. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub assignment_limit: Option<Integer>,
-    /// `assignment_projection` on the wire. Added in 3.2.
+    /// Which of a creative's assignments to return. Defaults to `"all"`. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub assignment_projection: Option<ListCreativesRequestAssignmentProjection>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `fields` on the wire. `minItems` 1.
+    /// The members to return; absent means all. At least 1 item.
     pub fields: Option<Vec<ListCreativesRequestField>>,
-    /// `filters` on the wire.
+    /// Which creatives to list; archived ones are left out unless asked for.
     pub filters: Option<CreativeFilters>,
-    /// `include_assignments` on the wire.
+    /// Whether to say which packages each creative is on. Defaults to `true`.
     pub include_assignments: Option<bool>,
-    /// `include_items` on the wire.
+    /// Whether to add the items of formats with several, such as carousels. Defaults to `false`.
     pub include_items: Option<bool>,
-    /// `include_pricing` on the wire.
+    /// Whether to add prices, which needs `account`. Defaults to `false`.
     pub include_pricing: Option<bool>,
-    /// `include_purged` on the wire. Added in 3.1.
+    /// Whether to list what remains of purged creatives. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub include_purged: Option<bool>,
-    /// `include_snapshot` on the wire.
+    /// Whether to add each creative's lifetime delivery. Defaults to `false`.
     pub include_snapshot: Option<bool>,
-    /// `include_variables` on the wire.
+    /// Whether to add each creative's dynamic variables. Defaults to `false`.
     pub include_variables: Option<bool>,
-    /// `include_webhook_activity` on the wire. Added in 3.1.
+    /// Whether to add each creative's recent webhook attempts. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub include_webhook_activity: Option<bool>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `sort` on the wire.
+    /// The order of the list.
     pub sort: Option<ListCreativesRequestSort>,
-    /// `webhook_activity_limit` on the wire. `maximum` 200. `minimum` 1. Added in 3.1.
+    /// The most webhook attempts to return for each creative. At least 1, at most 200. Defaults to `50`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub webhook_activity_limit: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -193,8 +195,13 @@ rt::object!(ListCreativesRequest [] {} {
     webhook_activity_limit: "webhook_activity_limit"
 } required: 0 conditional: 0);
 rt::message!(ListCreativesRequest);
+rt::lists!(ListCreativesRequest {
+    fields: fields -> &[ListCreativesRequestField]
+});
 
-/// The schema `/properties/assignment_projection` in `creative/list-creatives-request.json`.
+/// Which of a creative's assignments to return.
+///
+/// Its schema is `/properties/assignment_projection` in `creative/list-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-request.json>
 #[derive(Clone)]
@@ -211,6 +218,7 @@ rt::text_enum!(ListCreativesRequestAssignmentProjection {
     All: "all",
     Matching: "matching"
 });
+rt::ordered!(ListCreativesRequestAssignmentProjection);
 
 /// The schema `/properties/fields/items` in `creative/list-creatives-request.json`.
 ///
@@ -283,16 +291,19 @@ rt::text_enum!(ListCreativesRequestField {
     UpdatedDate: "updated_date",
     Variables: "variables"
 });
+rt::ordered!(ListCreativesRequestField);
 
-/// The schema `/properties/sort` in `creative/list-creatives-request.json`.
+/// The order of the list.
+///
+/// Its schema is `/properties/sort` in `creative/list-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-creatives-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListCreativesRequestSort {
-    /// `direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub direction: Option<SortDirection>,
-    /// `field` on the wire.
+    /// What to sort by. Defaults to `"created_date"`.
     pub field: Option<CreativeSortField>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -7,45 +7,45 @@ use crate::core_types::canonical_format_kind::CanonicalFormatKind;
 use crate::core_types::format_id::FormatId;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `creative/list-transformers-request.json` describes it.
+/// The request of `list_transformers`. Lists the ways in which a creative agent can build for an account.
 ///
-/// Added in 3.1.
+/// Its schema is `creative/list-transformers-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/list-transformers-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTransformersRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brief` on the wire.
+    /// Optional: text.
     pub brief: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `expand_pagination` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `transformer_id`, `field` and `options_cursor`. At least 1 item.
     pub expand_pagination: Option<Vec<ListTransformersRequestExpandPaginationItem>>,
-    /// `expand_params` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub expand_params: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_pricing` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_pricing: Option<bool>,
-    /// `input_format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.2.
     pub input_format_ids: Option<Vec<FormatId>>,
-    /// `input_format_kinds` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item one of 16 values. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub input_format_kinds: Option<Vec<CanonicalFormatKind>>,
-    /// `name_search` on the wire.
+    /// Optional: text.
     pub name_search: Option<String>,
-    /// `output_capability_ids` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub output_capability_ids: Option<Vec<String>>,
-    /// `output_format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. At least 1 item. **Deprecated** since 3.2.
     pub output_format_ids: Option<Vec<FormatId>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `transformer_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub transformer_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -168,6 +168,20 @@ rt::object!(ListTransformersRequest [] {} {
     transformer_ids: "transformer_ids"
 } required: 0 conditional: 0);
 rt::message!(ListTransformersRequest);
+rt::lists!(ListTransformersRequest {
+    expand_pagination: expand_pagination -> &[ListTransformersRequestExpandPaginationItem],
+    expand_params: expand_params -> &[String],
+    input_format_ids: input_format_ids -> &[FormatId],
+    input_format_kinds: input_format_kinds -> &[CanonicalFormatKind],
+    output_capability_ids: output_capability_ids -> &[String],
+    output_format_ids: output_format_ids -> &[FormatId],
+    transformer_ids: transformer_ids -> &[String]
+});
+rt::text_lists!(ListTransformersRequest {
+    expand_params: with_expand_params_from,
+    output_capability_ids: with_output_capability_ids_from,
+    transformer_ids: with_transformer_ids_from
+});
 
 /// The schema `/properties/expand_pagination/items` in `creative/list-transformers-request.json`.
 ///
@@ -177,11 +191,11 @@ rt::message!(ListTransformersRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTransformersRequestExpandPaginationItem {
-    /// `transformer_id` on the wire.
+    /// Required: text.
     pub transformer_id: String,
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `options_cursor` on the wire.
+    /// Required: text.
     pub options_cursor: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -19,39 +19,41 @@ use crate::core_types::representation_selection::RepresentationSelection;
 use crate::core_types::rights_constraint::RightsConstraint;
 use crate::enums::validation_mode::ValidationMode;
 
-/// A tool's message, as `creative/sync-creatives-request.json` describes it.
+/// The request of `sync_creatives`. Uploads or changes creatives, and puts them on packages.
+///
+/// Its schema is `creative/sync-creatives-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/sync-creatives-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that the creatives belong to.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `assignment_operations` on the wire. `maxItems` 500. `minItems` 1. Added in 3.2.
+    /// Assignments to make, undo or swap, in order. At least 1 item, at most 500 items. Added in 3.2. Release 3.1 has `assignments` for this. Loss class towards 3.1: binding in mutations.
     pub assignment_operations: Option<Vec<SyncCreativesRequestAssignmentOperation>>,
-    /// `assignments` on the wire. `minItems` 1. **Deprecated.**
+    /// Puts creatives on packages. At least 1 item. **Deprecated** since 3.2. `assignment_operations` replaces it.
     pub assignments: Option<Vec<SyncCreativesRequestAssignment>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Limits the sync to these creatives. At least 1 item, at most 100 items.
     pub creative_ids: Option<Vec<String>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// The creatives to add or change. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<SyncCreativesRequestCreative>>,
-    /// `delete_missing` on the wire.
+    /// True archives every creative that this request leaves out. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `dry_run` on the wire.
+    /// True shows what would change, and changes nothing. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `validation_mode` on the wire.
+    /// Whether one bad creative fails the whole sync, or only itself. Defaults to `"strict"`.
     pub validation_mode: Option<ValidationMode>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,6 +160,15 @@ rt::object!(SyncCreativesRequest [] {
     validation_mode: "validation_mode"
 } required: 2 conditional: 0);
 rt::message!(SyncCreativesRequest);
+rt::lists!(SyncCreativesRequest {
+    assignment_operations: assignment_operations -> &[SyncCreativesRequestAssignmentOperation],
+    assignments: assignments -> &[SyncCreativesRequestAssignment],
+    creative_ids: creative_ids -> &[String],
+    creatives: creatives -> &[SyncCreativesRequestCreative]
+});
+rt::text_lists!(SyncCreativesRequest {
+    creative_ids: with_creative_ids_from
+});
 
 /// The schema `/properties/assignments/items` in `creative/sync-creatives-request.json`.
 ///
@@ -165,13 +176,13 @@ rt::message!(SyncCreativesRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestAssignment {
-    /// `creative_id` on the wire.
+    /// The creative to assign or take off.
     pub creative_id: String,
-    /// `package_id` on the wire.
+    /// The package that is meant.
     pub package_id: String,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// The only placements that it runs in; absent means all of the package's. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -202,6 +213,12 @@ rt::object!(SyncCreativesRequestAssignment [] {
     placement_ids: "placement_ids",
     weight: "weight"
 } required: 2 conditional: 0);
+rt::lists!(SyncCreativesRequestAssignment {
+    placement_ids: placement_ids -> &[String]
+});
+rt::text_lists!(SyncCreativesRequestAssignment {
+    placement_ids: with_placement_ids_from
+});
 
 /// The schema `/properties/assignment_operations/items` in `creative/sync-creatives-request.json`.
 ///
@@ -209,11 +226,11 @@ rt::object!(SyncCreativesRequestAssignment [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCreativesRequestAssignmentOperation {
-    /// The arm `creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/0`.
+    /// An object whose `operation` is `"assign"`.
     Assign(SyncCreativesRequestAssignmentOperationAssign),
-    /// The arm `creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/2`.
+    /// An object whose `operation` is `"replace"`.
     Replace(SyncCreativesRequestAssignmentOperationReplace),
-    /// The arm `creative/sync-creatives-request.json#/properties/assignment_operations/items/oneOf/1`.
+    /// An object whose `operation` is `"unassign"`.
     Unassign(SyncCreativesRequestAssignmentOperationUnassign),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -281,6 +298,26 @@ rt::union!(SyncCreativesRequestAssignmentOperation {
     1 => Replace,
     2 => Unassign
 } else Other);
+rt::arms!(SyncCreativesRequestAssignmentOperation {
+    Assign: is_assign as_assign -> &SyncCreativesRequestAssignmentOperationAssign,
+    Replace: is_replace as_replace -> &SyncCreativesRequestAssignmentOperationReplace,
+    Unassign: is_unassign as_unassign -> &SyncCreativesRequestAssignmentOperationUnassign,
+    Other: is_other as_other -> &Json
+});
+impl SyncCreativesRequestAssignmentOperation {
+    /// The arm's `creative_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn creative_id(&self) -> &str { match self { Self::Assign(arm) => arm.creative_id.as_str(), Self::Replace(arm) => arm.creative_id.as_str(), Self::Unassign(arm) => arm.creative_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "creative_id").unwrap_or_default() } }
+    /// The arm's `operation`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn operation(&self) -> &str { match self { Self::Assign(_) => "assign", Self::Replace(_) => "replace", Self::Unassign(_) => "unassign", Self::Other(arm) => rt::unknown_text(arm, "operation").unwrap_or_default() } }
+    /// The arm's `package_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn package_id(&self) -> &str { match self { Self::Assign(arm) => arm.package_id.as_str(), Self::Replace(arm) => arm.package_id.as_str(), Self::Unassign(arm) => arm.package_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "package_id").unwrap_or_default() } }
+    /// The arm's `placement_ids`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ids(&self) -> Option<&[String]> { match self { Self::Assign(arm) => arm.placement_ids.as_deref(), Self::Replace(arm) => arm.placement_ids.as_deref(), _ => None } }
+    /// The arm's `replaces_creative_id`, if this arm declares it and it is present.
+    #[inline] pub fn replaces_creative_id(&self) -> Option<&str> { match self { Self::Replace(arm) => Some(arm.replaces_creative_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "replaces_creative_id"), _ => None } }
+    /// The arm's `weight`, if this arm declares it and it is present.
+    #[inline] pub fn weight(&self) -> Option<&Number> { match self { Self::Assign(arm) => arm.weight.as_ref(), Self::Replace(arm) => arm.weight.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/assignment_operations/items/oneOf/0` in `creative/sync-creatives-request.json`.
 ///
@@ -290,13 +327,13 @@ rt::union!(SyncCreativesRequestAssignmentOperation {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestAssignmentOperationAssign {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// The creative to assign or take off. At least 1 character.
     pub creative_id: String,
-    /// `package_id` on the wire. `minLength` 1.
+    /// The package that is meant. At least 1 character.
     pub package_id: String,
-    /// `placement_ids` on the wire. `minItems` 1. No item repeats.
+    /// The only placements that it runs in; absent means all of the package's. At least 1 item, no item twice. Each item: at least 1 character.
     pub placement_ids: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -327,6 +364,12 @@ rt::object!(SyncCreativesRequestAssignmentOperationAssign ["operation" = Text("a
     placement_ids: "placement_ids",
     weight: "weight"
 } required: 2 conditional: 0);
+rt::lists!(SyncCreativesRequestAssignmentOperationAssign {
+    placement_ids: placement_ids -> &[String]
+});
+rt::text_lists!(SyncCreativesRequestAssignmentOperationAssign {
+    placement_ids: with_placement_ids_from
+});
 
 /// The schema `/properties/assignment_operations/items/oneOf/2` in `creative/sync-creatives-request.json`.
 ///
@@ -336,15 +379,15 @@ rt::object!(SyncCreativesRequestAssignmentOperationAssign ["operation" = Text("a
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestAssignmentOperationReplace {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// The creative to put on instead. At least 1 character.
     pub creative_id: String,
-    /// `replaces_creative_id` on the wire. `minLength` 1.
+    /// The creative to take off in the same step. At least 1 character.
     pub replaces_creative_id: String,
-    /// `package_id` on the wire. `minLength` 1.
+    /// The package that is meant. At least 1 character.
     pub package_id: String,
-    /// `placement_ids` on the wire. `minItems` 1. No item repeats.
+    /// The only placements that it runs in; absent means all of the package's. At least 1 item, no item twice. Each item: at least 1 character.
     pub placement_ids: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its relative share of delivery, from 0 to 100; absent is equal to others without one. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -381,6 +424,12 @@ rt::object!(SyncCreativesRequestAssignmentOperationReplace ["operation" = Text("
     placement_ids: "placement_ids",
     weight: "weight"
 } required: 3 conditional: 0);
+rt::lists!(SyncCreativesRequestAssignmentOperationReplace {
+    placement_ids: placement_ids -> &[String]
+});
+rt::text_lists!(SyncCreativesRequestAssignmentOperationReplace {
+    placement_ids: with_placement_ids_from
+});
 
 /// The schema `/properties/assignment_operations/items/oneOf/1` in `creative/sync-creatives-request.json`.
 ///
@@ -390,9 +439,9 @@ rt::object!(SyncCreativesRequestAssignmentOperationReplace ["operation" = Text("
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestAssignmentOperationUnassign {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// The creative to assign or take off. At least 1 character.
     pub creative_id: String,
-    /// `package_id` on the wire. `minLength` 1.
+    /// The package that is meant. At least 1 character.
     pub package_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -417,43 +466,43 @@ rt::object!(SyncCreativesRequestAssignmentOperationUnassign ["operation" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesRequestCreative {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `name` on the wire.
+    /// The creative's name, for people.
     pub name: String,
-    /// `assets` on the wire.
+    /// The assets, by the format's slot.
     pub assets: CreativeAssetAssets,
-    /// `component_assets` on the wire.
+    /// Each component's assets, only for `coordinated_placements`. Loss class towards 3.1: binding in mutations.
     pub component_assets: Option<Map<CreativeAssets>>,
-    /// `format_id` on the wire. **Deprecated.**
+    /// The named format, for older peers; new creatives use `format_kind`. **Deprecated.**
     pub format_id: Option<FormatId>,
-    /// `format_kind` on the wire.
+    /// The canonical format that the creative follows, in place of a `format_id`. Loss class towards 3.1: binding in mutations. Loss class towards 3.0: binding in mutations.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_ref` on the wire.
+    /// Which of the product's format options it is made for. Loss class towards 3.0: binding in mutations.
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `industry_identifiers` on the wire. No item repeats.
+    /// The creative's industry codes, such as Ad-ID. No item twice.
     pub industry_identifiers: Option<Vec<IndustryIdentifier>>,
-    /// `inputs` on the wire.
+    /// Situations to preview a generative creative in.
     pub inputs: Option<Vec<CreativeAssetInput>>,
-    /// `localization` on the wire.
+    /// Replaces all locale variants; null removes them, and absent keeps them only if the assets are unchanged. Loss class towards 3.1: binding in mutations.
     pub localization: Option<Nullable<CreativeLocalization>>,
-    /// `placement_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// The ids of placements to run in, when uploaded with a buy; absent sets no limit. At least 1 item. **Deprecated.** `placement_refs` replaces it.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_refs` on the wire. `minItems` 1.
+    /// The placements to run in, when uploaded with a buy; absent means all that can be targeted. At least 1 item. Release 3.0 has `placement_ids` for this. Loss class towards 3.0: binding in mutations.
     pub placement_refs: Option<Vec<PlacementRef>>,
-    /// `provenance` on the wire.
+    /// How the creative was made, unless an asset says otherwise.
     pub provenance: Option<Provenance>,
-    /// `representation_selection` on the wire.
+    /// Which representation of which source revision this creative came from. Loss class towards 3.1: advisory in mutations.
     pub representation_selection: Option<RepresentationSelection>,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's id for this exact content. At least 1 character, at most 255 characters. Loss class towards 3.1: advisory in mutations.
     pub revision_id: Option<String>,
-    /// `rights` on the wire. `minItems` 1.
+    /// Limits on use that stay with the creative. At least 1 item. Loss class towards 3.1: binding in mutations.
     pub rights: Option<Vec<RightsConstraint>>,
-    /// `status` on the wire.
+    /// For a generative creative, approves it or asks for another try; absent otherwise. Loss class towards 3.0: binding in mutations.
     pub status: Option<CreativeStatus>,
-    /// `tags` on the wire.
+    /// The buyer's own labels, to sort and search by.
     pub tags: Option<Vec<String>>,
-    /// `weight` on the wire. `maximum` 100. `minimum` 0.
+    /// Its rotation weight from 0 to 100, when uploaded with a buy; absent leaves it to the platform. At least 0, at most 100.
     pub weight: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -586,3 +635,15 @@ rt::object!(SyncCreativesRequestCreative [] {
     tags: "tags",
     weight: "weight"
 } required: 3 conditional: 0);
+rt::lists!(SyncCreativesRequestCreative {
+    industry_identifiers: industry_identifiers -> &[IndustryIdentifier],
+    inputs: inputs -> &[CreativeAssetInput],
+    placement_ids: placement_ids -> &[String],
+    placement_refs: placement_refs -> &[PlacementRef],
+    rights: rights -> &[RightsConstraint],
+    tags: tags -> &[String]
+});
+rt::text_lists!(SyncCreativesRequestCreative {
+    placement_ids: with_placement_ids_from,
+    tags: with_tags_from
+});

@@ -9,25 +9,28 @@ use crate::enums::creative_status::CreativeStatus;
 use crate::core_types::error::Error;
 use crate::core_types::macro_resolution_result::MacroResolutionResult;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::creative::sync_creatives_async_response_input_required::SyncCreativesInputRequiredReason;
 use crate::creative::sync_creatives_async_response_input_required::SyncCreativesResponseInputRequired;
 use crate::creative::sync_creatives_async_response_working::SyncCreativesResponseWorking;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `creative/sync-creatives-response.json` describes it.
+/// The response of `sync_creatives`.
+///
+/// Its schema is `creative/sync-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/sync-creatives-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCreativesResponse {
-    /// The arm `creative/sync-creatives-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `creatives`, `dry_run`, `sandbox`, `task_id` or `warnings`.
     Error(SyncCreativesResponseError),
-    /// The arm `creative/sync-creatives-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `creatives` or `warnings`.
     Submitted(SyncCreativesResponseSubmitted),
-    /// The arm `creative/sync-creatives-response.json#/oneOf/0`.
+    /// An object with `creatives`, with no `errors`, `task_id` or `warnings`.
     Success(SyncCreativesResponseSuccess),
-    /// The async response `creative/sync-creatives-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(SyncCreativesResponseWorking),
-    /// The async response `creative/sync-creatives-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(SyncCreativesResponseInputRequired),
 }
 impl From<SyncCreativesResponseError> for SyncCreativesResponse {
@@ -127,6 +130,72 @@ rt::union!(SyncCreativesResponse {
     4 => InputRequired
 } blank: Submitted);
 rt::message!(SyncCreativesResponse);
+rt::arms!(SyncCreativesResponse {
+    Error: is_error as_error -> &SyncCreativesResponseError,
+    Submitted: is_submitted as_submitted -> &SyncCreativesResponseSubmitted,
+    Success: is_success as_success -> &SyncCreativesResponseSuccess,
+    Working: is_working as_working -> &SyncCreativesResponseWorking,
+    InputRequired: is_input_required as_input_required -> &SyncCreativesResponseInputRequired
+});
+impl SyncCreativesResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `creatives`, if this arm declares it and it is present.
+    #[inline] pub fn creatives(&self) -> Option<&[SyncCreativesResponseSuccessCreative]> { match self { Self::Success(arm) => Some(&arm.creatives), _ => None } }
+    /// The arm's `creatives_processed`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.creatives_processed.as_ref(), _ => None } }
+    /// The arm's `creatives_total`, if this arm declares it and it is present.
+    #[inline] pub fn creatives_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.creatives_total.as_ref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&SyncCreativesInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, Self::Success(arm) => arm.replayed, _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Error(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Success(arm) => arm.status.as_str(), Self::Working(_) => "working", Self::InputRequired(_) => "input-required" } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Success(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncCreativesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `creative/sync-creatives-response.json`.
 ///
@@ -134,36 +203,36 @@ rt::message!(SyncCreativesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -264,6 +333,9 @@ rt::object!(SyncCreativesResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncCreativesResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `creative/sync-creatives-response.json`.
 ///
@@ -273,33 +345,33 @@ rt::object!(SyncCreativesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSubmitted {
-    /// `task_id` on the wire.
+    /// The id by which to poll the task, which its webhooks carry too. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Why the task is waiting, for people. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -397,6 +469,12 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 9);
+rt::lists!(SyncCreativesResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(SyncCreativesResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `creative/sync-creatives-response.json`.
 ///
@@ -404,40 +482,40 @@ rt::object!(SyncCreativesResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSuccess {
-    /// `creatives` on the wire.
+    /// The outcome for each creative, some of which may have failed.
     pub creatives: Vec<SyncCreativesResponseSuccessCreative>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `dry_run` on the wire.
+    /// True if this was a preview, and nothing changed.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -553,6 +631,9 @@ rt::object!(SyncCreativesResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncCreativesResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/creatives/items` in `creative/sync-creatives-response.json`.
 ///
@@ -560,35 +641,35 @@ rt::object!(SyncCreativesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCreativesResponseSuccessCreative {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `action` on the wire.
+    /// What the sync did to it, which is not its approval.
     pub action: CreativeAction,
-    /// `account` on the wire.
+    /// The account that the creatives belong to.
     pub account: Option<Account>,
-    /// `assigned_to` on the wire.
+    /// The packages that it was put on.
     pub assigned_to: Option<Vec<String>>,
-    /// `assignment_errors` on the wire.
+    /// By package, why it could not be put on.
     pub assignment_errors: Option<SyncCreativesResponseSuccessCreativeAssignmentErrors>,
-    /// `changes` on the wire.
+    /// The members that an update changed.
     pub changes: Option<Vec<String>>,
-    /// `errors` on the wire.
+    /// Why this creative failed; absent unless it did.
     pub errors: Option<Vec<Error>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// When the preview link stops working. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `localization` on the wire. Added in 3.2.
+    /// The creative's locale variants, as the seller holds them. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub localization: Option<CreativeLocalizationReadback>,
-    /// `macro_resolution_results` on the wire. Added in 3.2.
+    /// How each declared macro will be handled. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub macro_resolution_results: Option<Vec<MacroResolutionResult>>,
-    /// `platform_id` on the wire.
+    /// The platform's own id for the creative.
     pub platform_id: Option<String>,
-    /// `preview_url` on the wire. Format `uri`.
+    /// Where to preview a generative creative. A URI.
     pub preview_url: Option<String>,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// The `revision_id` that the request gave. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub revision_id: Option<String>,
-    /// `status` on the wire.
+    /// Where it stands in review, as a hint and no leave to spend. Loss class towards 3.0: binding in mutations, informative in responses.
     pub status: Option<CreativeStatus>,
-    /// `warnings` on the wire.
+    /// Concerns that did not stop the sync.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -697,8 +778,25 @@ rt::object!(SyncCreativesResponseSuccessCreative [] {
     status: "status",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(SyncCreativesResponseSuccessCreative {
+    assigned_to: assigned_to -> &[String],
+    changes: changes -> &[String],
+    errors: errors -> &[Error],
+    macro_resolution_results: macro_resolution_results -> &[MacroResolutionResult],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncCreativesResponseSuccessCreative {
+    assigned_to: with_assigned_to_from,
+    changes: with_changes_from,
+    warnings: with_warnings_from
+});
+rt::times!(SyncCreativesResponseSuccessCreative {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/oneOf/0/properties/creatives/items/properties/assignment_errors` in `creative/sync-creatives-response.json`.
+/// By package, why it could not be put on.
+///
+/// Its schema is `/oneOf/0/properties/creatives/items/properties/assignment_errors` in `creative/sync-creatives-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/creative/sync-creatives-response.json>
 #[derive(Clone)]

@@ -13,15 +13,15 @@ use crate::core_types::product::Product;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResult {
-    /// `target` on the wire.
+    /// Required: an object with `kind` and `id`.
     pub target: ValidateInputResultTarget,
-    /// `result_kind` on the wire.
+    /// Required: the value `unvalidatable_nondeterministic`, `validated_fail` or `validated_pass`.
     pub result_kind: ValidateInputResultResultKind,
-    /// `macro_resolution_results` on the wire. Added in 3.2.
+    /// Optional: a list, each item an object with `declaration_id`, `asset_path`, `token`, `dialect`, `dialect_semantic`, `mapping_status`, `operation`, `requested_encoding`, `required`, `unavailable_behavior`, `status` and `reason`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub macro_resolution_results: Option<Vec<MacroResolutionResult>>,
-    /// `violations` on the wire.
+    /// Optional: a list, each item an object with `rule` and `field`.
     pub violations: Option<Vec<ValidateInputResultViolation>>,
-    /// `warnings` on the wire. Added in 3.2.
+    /// Optional: a list, each item an object with `rule`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub warnings: Option<Vec<ValidateInputResultWarning>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,6 +70,11 @@ rt::object!(ValidateInputResult [] {
     violations: "violations",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(ValidateInputResult {
+    macro_resolution_results: macro_resolution_results -> &[MacroResolutionResult],
+    violations: violations -> &[ValidateInputResultViolation],
+    warnings: warnings -> &[ValidateInputResultWarning]
+});
 
 /// The schema `/properties/result_kind` in `creative/validate-input-result.json`.
 ///
@@ -93,6 +98,7 @@ rt::text_enum!(ValidateInputResultResultKind {
     ValidatedFail: "validated_fail",
     ValidatedPass: "validated_pass"
 });
+rt::ordered!(ValidateInputResultResultKind);
 
 /// The schema `/properties/target` in `creative/validate-input-result.json`.
 ///
@@ -102,9 +108,9 @@ rt::text_enum!(ValidateInputResultResultKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResultTarget {
-    /// `kind` on the wire.
+    /// Required: the value `canonical`, `capability`, `product` or `third_party_format`. Loss class towards 3.1: informative in responses.
     pub kind: ValidateInputResultTargetKind,
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,6 +157,7 @@ rt::text_enum!(ValidateInputResultTargetKind {
     Product: "product",
     ThirdPartyFormat: "third_party_format"
 });
+rt::ordered!(ValidateInputResultTargetKind);
 
 /// The schema `/properties/violations/items` in `creative/validate-input-result.json`.
 ///
@@ -160,15 +167,15 @@ rt::text_enum!(ValidateInputResultTargetKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResultViolation {
-    /// `rule` on the wire.
+    /// Required: text.
     pub rule: String,
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `expected` on the wire.
+    /// Optional: any JSON value.
     pub expected: Option<Json>,
-    /// `predicted` on the wire.
+    /// Optional: any JSON value.
     pub predicted: Option<Json>,
-    /// `retry_with` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub retry_with: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -214,11 +221,11 @@ rt::object!(ValidateInputResultViolation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidateInputResultWarning {
-    /// `rule` on the wire.
+    /// Required: text.
     pub rule: String,
-    /// `expected` on the wire.
+    /// Optional: any JSON value.
     pub expected: Option<Json>,
-    /// `predicted` on the wire.
+    /// Optional: any JSON value.
     pub predicted: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,7 +11,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VideoBrief {
-    /// `segments` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `order`, `duration_ms` and `prompt`. At least 1 item.
     pub segments: Vec<VideoBriefSegment>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,15 +36,15 @@ rt::object!(VideoBrief [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VideoBriefSegment {
-    /// `order` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub order: Integer,
-    /// `duration_ms` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub duration_ms: Integer,
-    /// `prompt` on the wire.
+    /// Required: text.
     pub prompt: String,
-    /// `caption` on the wire.
+    /// Optional: text.
     pub caption: Option<String>,
-    /// `vo` on the wire.
+    /// Optional: text.
     pub vo: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

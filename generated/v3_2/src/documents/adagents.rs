@@ -20,12 +20,21 @@ use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRe
 use crate::core_types::product_format_declaration::AdagentsJsonCommunityFormatRegistryFormatVideoVast;
 use crate::core_types::agent_encryption_key::AgentEncryptionKey;
 use crate::core_types::agent_signing_key::AgentSigningKey;
+use crate::enums::channels::Channels;
 use crate::core_types::collection::Collection;
 use crate::core_types::collection_selector::CollectionSelector;
+use crate::core_types::creative_locale_policy::CreativeLocalePolicy;
+use crate::core_types::format_id::FormatId;
+use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
 use crate::core_types::placement_definition::PlacementDefinition;
+use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::product_format_declaration::ProductFormatDeclarationSellerPreference;
 use crate::core_types::property::Property;
 use crate::core_types::publisher_property_selector::PublisherPropertySelector;
+use crate::core_types::reference_renderer::ReferenceRenderer;
+use crate::core_types::registry_event::RegistryEventAuthorizationPayloadDelegationType;
 use crate::core_types::signal_definition::SignalDefinition;
+use crate::core_types::tracker_execution_contract::TrackerExecutionContract;
 
 /// The schema `adagents.json`.
 ///
@@ -33,9 +42,9 @@ use crate::core_types::signal_definition::SignalDefinition;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJson {
-    /// The arm `adagents.json#/oneOf/0`.
+    /// An object with `authoritative_location`.
     AuthoritativeLocation(AdagentsJsonAuthoritativeLocation),
-    /// The arm `adagents.json#/oneOf/1`.
+    /// An object whose `catalog_role`, if present, is `"community_format_registry"`, with `authorized_agents`. Added in 3.2.
     CommunityFormatRegistry(AdagentsJsonCommunityFormatRegistry),
 }
 impl From<AdagentsJsonAuthoritativeLocation> for AdagentsJson {
@@ -80,6 +89,48 @@ rt::union!(AdagentsJson {
     0 => AuthoritativeLocation,
     1 => CommunityFormatRegistry
 } blank: AuthoritativeLocation);
+rt::arms!(AdagentsJson {
+    AuthoritativeLocation: is_authoritative_location as_authoritative_location -> &AdagentsJsonAuthoritativeLocation,
+    CommunityFormatRegistry: is_community_format_registry as_community_format_registry -> &AdagentsJsonCommunityFormatRegistry
+});
+impl AdagentsJson {
+    /// The arm's `schema`, if this arm declares it and it is present.
+    #[inline] pub fn schema(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.schema.as_deref(), Self::CommunityFormatRegistry(arm) => arm.schema.as_deref() } }
+    /// The arm's `authoritative_location`, if this arm declares it and it is present.
+    #[inline] pub fn authoritative_location(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => Some(arm.authoritative_location.as_str()), _ => None } }
+    /// The arm's `authorized_agents`, if this arm declares it and it is present.
+    #[inline] pub fn authorized_agents(&self) -> Option<&[AdagentsJsonCommunityFormatRegistryAuthorizedAgent]> { match self { Self::CommunityFormatRegistry(arm) => Some(&arm.authorized_agents), _ => None } }
+    /// The arm's `catalog_etag`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_etag(&self) -> Option<&str> { match self { Self::CommunityFormatRegistry(arm) => arm.catalog_etag.as_deref(), _ => None } }
+    /// The arm's `catalog_role`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_role(&self) -> Option<&str> { match self { Self::CommunityFormatRegistry(arm) => arm.catalog_role.as_deref(), _ => None } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[Collection]> { match self { Self::CommunityFormatRegistry(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `contact`, if this arm declares it and it is present.
+    #[inline] pub fn contact(&self) -> Option<&AdagentsJsonCommunityFormatRegistryContact> { match self { Self::CommunityFormatRegistry(arm) => arm.contact.as_ref(), _ => None } }
+    /// The arm's `formats`, if this arm declares it and it is present.
+    #[inline] pub fn formats(&self) -> Option<&[AdagentsJsonCommunityFormatRegistryFormat]> { match self { Self::CommunityFormatRegistry(arm) => arm.formats.as_deref(), _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.last_updated.as_deref(), Self::CommunityFormatRegistry(arm) => arm.last_updated.as_deref() } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&Map<AdagentsJsonCommunityFormatRegistryPlacementTagsEntry>> { match self { Self::CommunityFormatRegistry(arm) => arm.placement_tags.as_ref(), _ => None } }
+    /// The arm's `placements`, if this arm declares it and it is present.
+    #[inline] pub fn placements(&self) -> Option<&[PlacementDefinition]> { match self { Self::CommunityFormatRegistry(arm) => arm.placements.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::CommunityFormatRegistry(arm) => arm.properties.as_deref(), _ => None } }
+    /// The arm's `property_features`, if this arm declares it and it is present.
+    #[inline] pub fn property_features(&self) -> Option<&[AdagentsJsonCommunityFormatRegistryPropertyFeature]> { match self { Self::CommunityFormatRegistry(arm) => arm.property_features.as_deref(), _ => None } }
+    /// The arm's `revoked_publisher_domains`, if this arm declares it and it is present.
+    #[inline] pub fn revoked_publisher_domains(&self) -> Option<&[AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain]> { match self { Self::CommunityFormatRegistry(arm) => arm.revoked_publisher_domains.as_deref(), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&Map<AdagentsJsonCommunityFormatRegistrySignalTagsEntry>> { match self { Self::CommunityFormatRegistry(arm) => arm.signal_tags.as_ref(), _ => None } }
+    /// The arm's `signals`, if this arm declares it and it is present.
+    #[inline] pub fn signals(&self) -> Option<&[SignalDefinition]> { match self { Self::CommunityFormatRegistry(arm) => arm.signals.as_deref(), _ => None } }
+    /// The arm's `superseded_by`, if this arm declares it and it is present.
+    #[inline] pub fn superseded_by(&self) -> Option<&str> { match self { Self::CommunityFormatRegistry(arm) => arm.superseded_by.as_deref(), _ => None } }
+    /// The arm's `tags`, if this arm declares it and it is present.
+    #[inline] pub fn tags(&self) -> Option<&Map<AdagentsJsonCommunityFormatRegistryTagsEntry>> { match self { Self::CommunityFormatRegistry(arm) => arm.tags.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `adagents.json`.
 ///
@@ -87,11 +138,11 @@ rt::union!(AdagentsJson {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonAuthoritativeLocation {
-    /// `authoritative_location` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub authoritative_location: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -120,6 +171,9 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
     schema: "$schema",
     last_updated: "last_updated"
 } required: 1 conditional: 0);
+rt::times!(AdagentsJsonAuthoritativeLocation {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `adagents.json`.
 ///
@@ -127,45 +181,45 @@ rt::object!(AdagentsJsonAuthoritativeLocation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistry {
-    /// `authorized_agents` on the wire.
+    /// Required: a list, each item one of 6 forms.
     pub authorized_agents: Vec<AdagentsJsonCommunityFormatRegistryAuthorizedAgent>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `catalog_etag` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters. Loss class towards 3.0: informative in responses.
     pub catalog_etag: Option<String>,
-    /// `catalog_role` on the wire. Only `"community_format_registry"` is valid.
+    /// Optional: text. Only `"community_format_registry"` is valid. Loss class towards 3.1: informative in responses.
     pub catalog_role: Option<String>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `collection_id` and `name`.
     pub collections: Option<Vec<Collection>>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<AdagentsJsonCommunityFormatRegistryContact>,
-    /// `formats` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 16 forms. At least 1 item. Loss class towards 3.0: informative in responses.
     pub formats: Option<Vec<AdagentsJsonCommunityFormatRegistryFormat>>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `placement_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub placement_tags: Option<
         Map<AdagentsJsonCommunityFormatRegistryPlacementTagsEntry>,
     >,
-    /// `placements` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `placement_id` and `name`. At least 1 item.
     pub placements: Option<Vec<PlacementDefinition>>,
-    /// `properties` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Option<Vec<Property>>,
-    /// `property_features` on the wire.
+    /// Optional: a list, each item an object with `url`, `name` and `features`.
     pub property_features: Option<
         Vec<AdagentsJsonCommunityFormatRegistryPropertyFeature>,
     >,
-    /// `revoked_publisher_domains` on the wire.
+    /// Optional: a list, each item an object with `publisher_domain` and `revoked_at`. Loss class towards 3.0: qualifier in responses.
     pub revoked_publisher_domains: Option<
         Vec<AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain>,
     >,
-    /// `signal_tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub signal_tags: Option<Map<AdagentsJsonCommunityFormatRegistrySignalTagsEntry>>,
-    /// `signals` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id`, `name` and `value_type`. At least 1 item.
     pub signals: Option<Vec<SignalDefinition>>,
-    /// `superseded_by` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`. Loss class towards 3.0: qualifier in responses.
     pub superseded_by: Option<String>,
-    /// `tags` on the wire.
+    /// Optional: a map, each value an object with `name` and `description`.
     pub tags: Option<Map<AdagentsJsonCommunityFormatRegistryTagsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -306,6 +360,18 @@ rt::object!(AdagentsJsonCommunityFormatRegistry [] {
     superseded_by: "superseded_by",
     tags: "tags"
 } required: 1 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistry {
+    collections: collections -> &[Collection],
+    formats: formats -> &[AdagentsJsonCommunityFormatRegistryFormat],
+    placements: placements -> &[PlacementDefinition],
+    properties: properties -> &[Property],
+    property_features: property_features -> &[AdagentsJsonCommunityFormatRegistryPropertyFeature],
+    revoked_publisher_domains: revoked_publisher_domains -> &[AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain],
+    signals: signals -> &[SignalDefinition]
+});
+rt::times!(AdagentsJsonCommunityFormatRegistry {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items` in `adagents.json`.
 ///
@@ -313,19 +379,19 @@ rt::object!(AdagentsJsonCommunityFormatRegistry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/2`.
+    /// An object whose `authorization_type` is `"inline_properties"`.
     InlineProperties(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/0`.
+    /// An object whose `authorization_type` is `"property_ids"`.
     PropertyIds(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/1`.
+    /// An object whose `authorization_type` is `"property_tags"`.
     PropertyTags(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/3`.
+    /// An object whose `authorization_type` is `"publisher_properties"`.
     PublisherProperties(
         AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties,
     ),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/4`.
+    /// An object whose `authorization_type` is `"signal_ids"`.
     SignalIds(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds),
-    /// The arm `adagents.json#/oneOf/1/properties/authorized_agents/items/oneOf/5`.
+    /// An object whose `authorization_type` is `"signal_tags"`.
     SignalTags(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -460,6 +526,57 @@ rt::union!(AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
     4 => SignalIds,
     5 => SignalTags
 } else Other);
+rt::arms!(AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    InlineProperties: is_inline_properties as_inline_properties -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties,
+    PropertyIds: is_property_ids as_property_ids -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds,
+    PropertyTags: is_property_tags as_property_tags -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags,
+    PublisherProperties: is_publisher_properties as_publisher_properties -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties,
+    SignalIds: is_signal_ids as_signal_ids -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds,
+    SignalTags: is_signal_tags as_signal_tags -> &AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags,
+    Other: is_other as_other -> &Json
+});
+impl AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
+    /// The arm's `authorization_type`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorization_type(&self) -> &str { match self { Self::InlineProperties(_) => "inline_properties", Self::PropertyIds(_) => "property_ids", Self::PropertyTags(_) => "property_tags", Self::PublisherProperties(_) => "publisher_properties", Self::SignalIds(_) => "signal_ids", Self::SignalTags(_) => "signal_tags", Self::Other(arm) => rt::unknown_text(arm, "authorization_type").unwrap_or_default() } }
+    /// The arm's `authorized_for`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn authorized_for(&self) -> &str { match self { Self::InlineProperties(arm) => arm.authorized_for.as_str(), Self::PropertyIds(arm) => arm.authorized_for.as_str(), Self::PropertyTags(arm) => arm.authorized_for.as_str(), Self::PublisherProperties(arm) => arm.authorized_for.as_str(), Self::SignalIds(arm) => arm.authorized_for.as_str(), Self::SignalTags(arm) => arm.authorized_for.as_str(), Self::Other(arm) => rt::unknown_text(arm, "authorized_for").unwrap_or_default() } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[CollectionSelector]> { match self { Self::InlineProperties(arm) => arm.collections.as_deref(), Self::PropertyIds(arm) => arm.collections.as_deref(), Self::PropertyTags(arm) => arm.collections.as_deref(), Self::PublisherProperties(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.countries.as_deref(), Self::PropertyIds(arm) => arm.countries.as_deref(), Self::PropertyTags(arm) => arm.countries.as_deref(), Self::PublisherProperties(arm) => arm.countries.as_deref(), _ => None } }
+    /// The arm's `delegation_type`, if this arm declares it and it is present.
+    #[inline] pub fn delegation_type(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType::as_str), Self::PropertyIds(arm) => arm.delegation_type.as_ref().map(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType::as_str), Self::PropertyTags(arm) => arm.delegation_type.as_ref().map(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType::as_str), Self::PublisherProperties(arm) => arm.delegation_type.as_ref().map(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType::as_str), Self::Other(arm) => rt::unknown_text(arm, "delegation_type"), _ => None } }
+    /// The arm's `effective_from`, if this arm declares it and it is present.
+    #[inline] pub fn effective_from(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_from.as_deref(), Self::PropertyIds(arm) => arm.effective_from.as_deref(), Self::PropertyTags(arm) => arm.effective_from.as_deref(), Self::PublisherProperties(arm) => arm.effective_from.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_from"), _ => None } }
+    /// The arm's `effective_until`, if this arm declares it and it is present.
+    #[inline] pub fn effective_until(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.effective_until.as_deref(), Self::PropertyIds(arm) => arm.effective_until.as_deref(), Self::PropertyTags(arm) => arm.effective_until.as_deref(), Self::PublisherProperties(arm) => arm.effective_until.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "effective_until"), _ => None } }
+    /// The arm's `encryption_keys`, if this arm declares it and it is present.
+    #[inline] pub fn encryption_keys(&self) -> Option<&[AgentEncryptionKey]> { match self { Self::InlineProperties(arm) => arm.encryption_keys.as_deref(), Self::PropertyIds(arm) => arm.encryption_keys.as_deref(), Self::PropertyTags(arm) => arm.encryption_keys.as_deref(), Self::PublisherProperties(arm) => arm.encryption_keys.as_deref(), Self::SignalIds(arm) => arm.encryption_keys.as_deref(), Self::SignalTags(arm) => arm.encryption_keys.as_deref(), _ => None } }
+    /// The arm's `exclusive`, if this arm declares it and it is present.
+    #[inline] pub fn exclusive(&self) -> Option<bool> { match self { Self::InlineProperties(arm) => arm.exclusive, Self::PropertyIds(arm) => arm.exclusive, Self::PropertyTags(arm) => arm.exclusive, Self::PublisherProperties(arm) => arm.exclusive, _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::InlineProperties(arm) => arm.last_updated.as_deref(), Self::PropertyIds(arm) => arm.last_updated.as_deref(), Self::PropertyTags(arm) => arm.last_updated.as_deref(), Self::PublisherProperties(arm) => arm.last_updated.as_deref(), Self::SignalIds(arm) => arm.last_updated.as_deref(), Self::SignalTags(arm) => arm.last_updated.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "last_updated") } }
+    /// The arm's `placement_ids`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ids(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_ids.as_deref(), Self::PropertyIds(arm) => arm.placement_ids.as_deref(), Self::PropertyTags(arm) => arm.placement_ids.as_deref(), Self::PublisherProperties(arm) => arm.placement_ids.as_deref(), _ => None } }
+    /// The arm's `placement_tags`, if this arm declares it and it is present.
+    #[inline] pub fn placement_tags(&self) -> Option<&[String]> { match self { Self::InlineProperties(arm) => arm.placement_tags.as_deref(), Self::PropertyIds(arm) => arm.placement_tags.as_deref(), Self::PropertyTags(arm) => arm.placement_tags.as_deref(), Self::PublisherProperties(arm) => arm.placement_tags.as_deref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[Property]> { match self { Self::InlineProperties(arm) => Some(&arm.properties), _ => None } }
+    /// The arm's `property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn property_ids(&self) -> Option<&[String]> { match self { Self::PropertyIds(arm) => Some(&arm.property_ids), _ => None } }
+    /// The arm's `property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn property_tags(&self) -> Option<&[String]> { match self { Self::PropertyTags(arm) => Some(&arm.property_tags), _ => None } }
+    /// The arm's `publisher_properties`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_properties(&self) -> Option<&[PublisherPropertySelector]> { match self { Self::PublisherProperties(arm) => Some(&arm.publisher_properties), _ => None } }
+    /// The arm's `signal_ids`, if this arm declares it and it is present.
+    #[inline] pub fn signal_ids(&self) -> Option<&[String]> { match self { Self::SignalIds(arm) => Some(&arm.signal_ids), _ => None } }
+    /// The arm's `signal_tags`, if this arm declares it and it is present.
+    #[inline] pub fn signal_tags(&self) -> Option<&[String]> { match self { Self::SignalTags(arm) => Some(&arm.signal_tags), _ => None } }
+    /// The arm's `signing_keys`, if this arm declares it and it is present.
+    #[inline] pub fn signing_keys(&self) -> Option<&[AgentSigningKey]> { match self { Self::InlineProperties(arm) => arm.signing_keys.as_deref(), Self::PropertyIds(arm) => arm.signing_keys.as_deref(), Self::PropertyTags(arm) => arm.signing_keys.as_deref(), Self::PublisherProperties(arm) => arm.signing_keys.as_deref(), Self::SignalIds(arm) => arm.signing_keys.as_deref(), Self::SignalTags(arm) => arm.signing_keys.as_deref(), _ => None } }
+    /// The arm's `url`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn url(&self) -> &str { match self { Self::InlineProperties(arm) => arm.url.as_str(), Self::PropertyIds(arm) => arm.url.as_str(), Self::PropertyTags(arm) => arm.url.as_str(), Self::PublisherProperties(arm) => arm.url.as_str(), Self::SignalIds(arm) => arm.url.as_str(), Self::SignalTags(arm) => arm.url.as_str(), Self::Other(arm) => rt::unknown_text(arm, "url").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2` in `adagents.json`.
 ///
@@ -469,35 +586,35 @@ rt::union!(AdagentsJsonCommunityFormatRegistryAuthorizedAgent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties {
-    /// `properties` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `property_type`, `name` and `identifiers`. At least 1 item.
     pub properties: Vec<Property>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -599,6 +716,24 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties [
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlineProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/2/properties/delegation_type` in `adagents.json`.
 ///
@@ -620,6 +755,8 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertie
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertiesDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0` in `adagents.json`.
 ///
@@ -629,35 +766,35 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentInlinePropertie
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds {
-    /// `property_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_ids: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -759,6 +896,25 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds ["auth
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds {
+    property_ids: with_property_ids_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIds {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/0/properties/delegation_type` in `adagents.json`.
 ///
@@ -780,6 +936,8 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDele
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1` in `adagents.json`.
 ///
@@ -789,35 +947,35 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyIdsDele
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags {
-    /// `property_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_]+$`.
     pub property_tags: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -919,6 +1077,25 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags ["aut
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags {
+    property_tags: with_property_tags_from,
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTags {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/1/properties/delegation_type` in `adagents.json`.
 ///
@@ -940,6 +1117,8 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDel
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3` in `adagents.json`.
 ///
@@ -949,35 +1128,35 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPropertyTagsDel
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties {
-    /// `publisher_properties` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `All`, `ById` or `ByTag`. At least 1 item.
     pub publisher_properties: Vec<PublisherPropertySelector>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `collections` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `publisher_domain`. At least 1 item.
     pub collections: Option<Vec<CollectionSelector>>,
-    /// `countries` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `delegation_type` on the wire.
+    /// Optional: the value `ad_network`, `delegated` or `direct`.
     pub delegation_type: Option<
         AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType,
     >,
-    /// `effective_from` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_from: Option<String>,
-    /// `effective_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_until: Option<String>,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `exclusive` on the wire.
+    /// Optional: true or false.
     pub exclusive: Option<bool>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `placement_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub placement_ids: Option<Vec<String>>,
-    /// `placement_tags` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice.
     pub placement_tags: Option<Vec<String>>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1079,6 +1258,24 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertie
     placement_tags: "placement_tags",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties {
+    collections: collections -> &[CollectionSelector],
+    countries: countries -> &[String],
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    placement_ids: placement_ids -> &[String],
+    placement_tags: placement_tags -> &[String],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties {
+    countries: with_countries_from,
+    placement_ids: with_placement_ids_from,
+    placement_tags: with_placement_tags_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProperties {
+    effective_from "effective_from": with_effective_from_from(rt::Timestamp) effective_from_as_timestamp -> Option<rt::Timestamp>,
+    effective_until "effective_until": with_effective_until_from(rt::Timestamp) effective_until_as_timestamp -> Option<rt::Timestamp>,
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/3/properties/delegation_type` in `adagents.json`.
 ///
@@ -1100,6 +1297,8 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProper
     Delegated: "delegated",
     Direct: "direct"
 });
+rt::ordered!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType);
+impl From<RegistryEventAuthorizationPayloadDelegationType> for AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherPropertiesDelegationType { #[inline] fn from(twin: RegistryEventAuthorizationPayloadDelegationType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/4` in `adagents.json`.
 ///
@@ -1109,17 +1308,17 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentPublisherProper
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds {
-    /// `signal_ids` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-zA-Z0-9_-]+$`.
     pub signal_ids: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1165,6 +1364,16 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds ["author
     last_updated: "last_updated",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds {
+    signal_ids: with_signal_ids_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/authorized_agents/items/oneOf/5` in `adagents.json`.
 ///
@@ -1174,17 +1383,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalIds ["author
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags {
-    /// `signal_tags` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^[a-z0-9_-]+$`.
     pub signal_tags: Vec<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `authorized_for` on the wire. `maxLength` 500. `minLength` 1.
+    /// Required: text. At least 1 character, at most 500 characters.
     pub authorized_for: String,
-    /// `encryption_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `x`. At least 1 item.
     pub encryption_keys: Option<Vec<AgentEncryptionKey>>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub last_updated: Option<String>,
-    /// `signing_keys` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `kid` and `kty`. At least 1 item.
     pub signing_keys: Option<Vec<AgentSigningKey>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1230,6 +1439,16 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags ["autho
     last_updated: "last_updated",
     signing_keys: "signing_keys"
 } required: 3 conditional: 0);
+rt::lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags {
+    encryption_keys: encryption_keys -> &[AgentEncryptionKey],
+    signing_keys: signing_keys -> &[AgentSigningKey]
+});
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags {
+    signal_tags: with_signal_tags_from
+});
+rt::times!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/contact` in `adagents.json`.
 ///
@@ -1237,17 +1456,17 @@ rt::object!(AdagentsJsonCommunityFormatRegistryAuthorizedAgentSignalTags ["autho
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryContact {
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: Option<String>,
-    /// `email` on the wire. `maxLength` 255. `minLength` 1. Format `email`.
+    /// Optional: text. An email address, at least 1 character, at most 255 characters.
     pub email: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `seller_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_id: Option<String>,
-    /// `tag_id` on the wire. `maxLength` 100. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 100 characters.
     pub tag_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1301,41 +1520,41 @@ rt::object!(AdagentsJsonCommunityFormatRegistryContact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AdagentsJsonCommunityFormatRegistryFormat {
-    /// The arm `core/product-format-declaration.json#/oneOf/12`.
+    /// An object whose `format_kind` is `"agent_placement"`.
     AgentPlacement(AdagentsJsonCommunityFormatRegistryFormatAgentPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/8`.
+    /// An object whose `format_kind` is `"audio_daast"`.
     AudioDaast(AdagentsJsonCommunityFormatRegistryFormatAudioDaast),
-    /// The arm `core/product-format-declaration.json#/oneOf/6`.
+    /// An object whose `format_kind` is `"audio_hosted"`.
     AudioHosted(AdagentsJsonCommunityFormatRegistryFormatAudioHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/7`.
+    /// An object whose `format_kind` is `"audio_vast"`.
     AudioVast(AdagentsJsonCommunityFormatRegistryFormatAudioVast),
-    /// The arm `core/product-format-declaration.json#/oneOf/14`.
+    /// An object whose `format_kind` is `"coordinated_placements"`.
     CoordinatedPlacements(
         AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements,
     ),
-    /// The arm `core/product-format-declaration.json#/oneOf/15`.
+    /// An object whose `format_kind` is `"custom"`.
     Custom(AdagentsJsonCommunityFormatRegistryFormatCustom),
-    /// The arm `core/product-format-declaration.json#/oneOf/2`.
+    /// An object whose `format_kind` is `"display_tag"`.
     DisplayTag(AdagentsJsonCommunityFormatRegistryFormatDisplayTag),
-    /// The arm `core/product-format-declaration.json#/oneOf/1`.
+    /// An object whose `format_kind` is `"html5"`.
     Html5(AdagentsJsonCommunityFormatRegistryFormatHtml5),
-    /// The arm `core/product-format-declaration.json#/oneOf/0`.
+    /// An object whose `format_kind` is `"image"`.
     Image(AdagentsJsonCommunityFormatRegistryFormatImage),
-    /// The arm `core/product-format-declaration.json#/oneOf/3`.
+    /// An object whose `format_kind` is `"image_carousel"`.
     ImageCarousel(AdagentsJsonCommunityFormatRegistryFormatImageCarousel),
-    /// The arm `core/product-format-declaration.json#/oneOf/10`.
+    /// An object whose `format_kind` is `"native_in_feed"`.
     NativeInFeed(AdagentsJsonCommunityFormatRegistryFormatNativeInFeed),
-    /// The arm `core/product-format-declaration.json#/oneOf/11`.
+    /// An object whose `format_kind` is `"responsive_creative"`.
     ResponsiveCreative(AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative),
-    /// The arm `core/product-format-declaration.json#/oneOf/13`.
+    /// An object whose `format_kind` is `"seller_rendered_stateful_display"`.
     SellerRenderedStatefulDisplay(
         AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay,
     ),
-    /// The arm `core/product-format-declaration.json#/oneOf/9`.
+    /// An object whose `format_kind` is `"sponsored_placement"`.
     SponsoredPlacement(AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement),
-    /// The arm `core/product-format-declaration.json#/oneOf/4`.
+    /// An object whose `format_kind` is `"video_hosted"`.
     VideoHosted(AdagentsJsonCommunityFormatRegistryFormatVideoHosted),
-    /// The arm `core/product-format-declaration.json#/oneOf/5`.
+    /// An object whose `format_kind` is `"video_vast"`.
     VideoVast(AdagentsJsonCommunityFormatRegistryFormatVideoVast),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1654,6 +1873,67 @@ rt::union!(AdagentsJsonCommunityFormatRegistryFormat {
     14 => VideoHosted,
     15 => VideoVast
 } else Other);
+rt::arms!(AdagentsJsonCommunityFormatRegistryFormat {
+    AgentPlacement: is_agent_placement as_agent_placement -> &AdagentsJsonCommunityFormatRegistryFormatAgentPlacement,
+    AudioDaast: is_audio_daast as_audio_daast -> &AdagentsJsonCommunityFormatRegistryFormatAudioDaast,
+    AudioHosted: is_audio_hosted as_audio_hosted -> &AdagentsJsonCommunityFormatRegistryFormatAudioHosted,
+    AudioVast: is_audio_vast as_audio_vast -> &AdagentsJsonCommunityFormatRegistryFormatAudioVast,
+    CoordinatedPlacements: is_coordinated_placements as_coordinated_placements -> &AdagentsJsonCommunityFormatRegistryFormatCoordinatedPlacements,
+    Custom: is_custom as_custom -> &AdagentsJsonCommunityFormatRegistryFormatCustom,
+    DisplayTag: is_display_tag as_display_tag -> &AdagentsJsonCommunityFormatRegistryFormatDisplayTag,
+    Html5: is_html5 as_html5 -> &AdagentsJsonCommunityFormatRegistryFormatHtml5,
+    Image: is_image as_image -> &AdagentsJsonCommunityFormatRegistryFormatImage,
+    ImageCarousel: is_image_carousel as_image_carousel -> &AdagentsJsonCommunityFormatRegistryFormatImageCarousel,
+    NativeInFeed: is_native_in_feed as_native_in_feed -> &AdagentsJsonCommunityFormatRegistryFormatNativeInFeed,
+    ResponsiveCreative: is_responsive_creative as_responsive_creative -> &AdagentsJsonCommunityFormatRegistryFormatResponsiveCreative,
+    SellerRenderedStatefulDisplay: is_seller_rendered_stateful_display as_seller_rendered_stateful_display -> &AdagentsJsonCommunityFormatRegistryFormatSellerRenderedStatefulDisplay,
+    SponsoredPlacement: is_sponsored_placement as_sponsored_placement -> &AdagentsJsonCommunityFormatRegistryFormatSponsoredPlacement,
+    VideoHosted: is_video_hosted as_video_hosted -> &AdagentsJsonCommunityFormatRegistryFormatVideoHosted,
+    VideoVast: is_video_vast as_video_vast -> &AdagentsJsonCommunityFormatRegistryFormatVideoVast,
+    Other: is_other as_other -> &Json
+});
+impl AdagentsJsonCommunityFormatRegistryFormat {
+    /// The arm's `applies_to_channels`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_channels(&self) -> Option<&[Channels]> { match self { Self::AgentPlacement(arm) => arm.applies_to_channels.as_deref(), Self::AudioDaast(arm) => arm.applies_to_channels.as_deref(), Self::AudioHosted(arm) => arm.applies_to_channels.as_deref(), Self::AudioVast(arm) => arm.applies_to_channels.as_deref(), Self::CoordinatedPlacements(arm) => arm.applies_to_channels.as_deref(), Self::Custom(arm) => arm.applies_to_channels.as_deref(), Self::DisplayTag(arm) => arm.applies_to_channels.as_deref(), Self::Html5(arm) => arm.applies_to_channels.as_deref(), Self::Image(arm) => arm.applies_to_channels.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_channels.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_channels.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_channels.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.applies_to_channels.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_channels.as_deref(), Self::VideoHosted(arm) => arm.applies_to_channels.as_deref(), Self::VideoVast(arm) => arm.applies_to_channels.as_deref(), _ => None } }
+    /// The arm's `applies_to_property_ids`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_property_ids(&self) -> Option<&[String]> { match self { Self::AgentPlacement(arm) => arm.applies_to_property_ids.as_deref(), Self::AudioDaast(arm) => arm.applies_to_property_ids.as_deref(), Self::AudioHosted(arm) => arm.applies_to_property_ids.as_deref(), Self::AudioVast(arm) => arm.applies_to_property_ids.as_deref(), Self::CoordinatedPlacements(arm) => arm.applies_to_property_ids.as_deref(), Self::Custom(arm) => arm.applies_to_property_ids.as_deref(), Self::DisplayTag(arm) => arm.applies_to_property_ids.as_deref(), Self::Html5(arm) => arm.applies_to_property_ids.as_deref(), Self::Image(arm) => arm.applies_to_property_ids.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_property_ids.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_property_ids.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_property_ids.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.applies_to_property_ids.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_property_ids.as_deref(), Self::VideoHosted(arm) => arm.applies_to_property_ids.as_deref(), Self::VideoVast(arm) => arm.applies_to_property_ids.as_deref(), _ => None } }
+    /// The arm's `applies_to_property_tags`, if this arm declares it and it is present.
+    #[inline] pub fn applies_to_property_tags(&self) -> Option<&[String]> { match self { Self::AgentPlacement(arm) => arm.applies_to_property_tags.as_deref(), Self::AudioDaast(arm) => arm.applies_to_property_tags.as_deref(), Self::AudioHosted(arm) => arm.applies_to_property_tags.as_deref(), Self::AudioVast(arm) => arm.applies_to_property_tags.as_deref(), Self::CoordinatedPlacements(arm) => arm.applies_to_property_tags.as_deref(), Self::Custom(arm) => arm.applies_to_property_tags.as_deref(), Self::DisplayTag(arm) => arm.applies_to_property_tags.as_deref(), Self::Html5(arm) => arm.applies_to_property_tags.as_deref(), Self::Image(arm) => arm.applies_to_property_tags.as_deref(), Self::ImageCarousel(arm) => arm.applies_to_property_tags.as_deref(), Self::NativeInFeed(arm) => arm.applies_to_property_tags.as_deref(), Self::ResponsiveCreative(arm) => arm.applies_to_property_tags.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.applies_to_property_tags.as_deref(), Self::SponsoredPlacement(arm) => arm.applies_to_property_tags.as_deref(), Self::VideoHosted(arm) => arm.applies_to_property_tags.as_deref(), Self::VideoVast(arm) => arm.applies_to_property_tags.as_deref(), _ => None } }
+    /// The arm's `canonical_formats_only`, if this arm declares it and it is present.
+    #[inline] pub fn canonical_formats_only(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.canonical_formats_only, Self::AudioDaast(arm) => arm.canonical_formats_only, Self::AudioHosted(arm) => arm.canonical_formats_only, Self::AudioVast(arm) => arm.canonical_formats_only, Self::CoordinatedPlacements(arm) => arm.canonical_formats_only, Self::Custom(arm) => arm.canonical_formats_only, Self::DisplayTag(arm) => arm.canonical_formats_only, Self::Html5(arm) => arm.canonical_formats_only, Self::Image(arm) => arm.canonical_formats_only, Self::ImageCarousel(arm) => arm.canonical_formats_only, Self::NativeInFeed(arm) => arm.canonical_formats_only, Self::ResponsiveCreative(arm) => arm.canonical_formats_only, Self::SellerRenderedStatefulDisplay(arm) => arm.canonical_formats_only, Self::SponsoredPlacement(arm) => arm.canonical_formats_only, Self::VideoHosted(arm) => arm.canonical_formats_only, Self::VideoVast(arm) => arm.canonical_formats_only, _ => None } }
+    /// The arm's `display_name`, if this arm declares it and it is present.
+    #[inline] pub fn display_name(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.display_name.as_deref(), Self::AudioDaast(arm) => arm.display_name.as_deref(), Self::AudioHosted(arm) => arm.display_name.as_deref(), Self::AudioVast(arm) => arm.display_name.as_deref(), Self::CoordinatedPlacements(arm) => arm.display_name.as_deref(), Self::Custom(arm) => arm.display_name.as_deref(), Self::DisplayTag(arm) => arm.display_name.as_deref(), Self::Html5(arm) => arm.display_name.as_deref(), Self::Image(arm) => arm.display_name.as_deref(), Self::ImageCarousel(arm) => arm.display_name.as_deref(), Self::NativeInFeed(arm) => arm.display_name.as_deref(), Self::ResponsiveCreative(arm) => arm.display_name.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.display_name.as_deref(), Self::SponsoredPlacement(arm) => arm.display_name.as_deref(), Self::VideoHosted(arm) => arm.display_name.as_deref(), Self::VideoVast(arm) => arm.display_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "display_name") } }
+    /// The arm's `experimental`, if this arm declares it and it is present.
+    #[inline] pub fn experimental(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.experimental, Self::AudioDaast(arm) => arm.experimental, Self::AudioHosted(arm) => arm.experimental, Self::AudioVast(arm) => arm.experimental, Self::CoordinatedPlacements(arm) => arm.experimental, Self::Custom(arm) => arm.experimental, Self::DisplayTag(arm) => arm.experimental, Self::Html5(arm) => arm.experimental, Self::Image(arm) => arm.experimental, Self::ImageCarousel(arm) => arm.experimental, Self::NativeInFeed(arm) => arm.experimental, Self::ResponsiveCreative(arm) => arm.experimental, Self::SellerRenderedStatefulDisplay(arm) => arm.experimental, Self::SponsoredPlacement(arm) => arm.experimental, Self::VideoHosted(arm) => arm.experimental, Self::VideoVast(arm) => arm.experimental, _ => None } }
+    /// The arm's `format_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_kind(&self) -> &str { match self { Self::AgentPlacement(_) => "agent_placement", Self::AudioDaast(_) => "audio_daast", Self::AudioHosted(_) => "audio_hosted", Self::AudioVast(_) => "audio_vast", Self::CoordinatedPlacements(_) => "coordinated_placements", Self::Custom(_) => "custom", Self::DisplayTag(_) => "display_tag", Self::Html5(_) => "html5", Self::Image(_) => "image", Self::ImageCarousel(_) => "image_carousel", Self::NativeInFeed(_) => "native_in_feed", Self::ResponsiveCreative(_) => "responsive_creative", Self::SellerRenderedStatefulDisplay(_) => "seller_rendered_stateful_display", Self::SponsoredPlacement(_) => "sponsored_placement", Self::VideoHosted(_) => "video_hosted", Self::VideoVast(_) => "video_vast", Self::Other(arm) => rt::unknown_text(arm, "format_kind").unwrap_or_default() } }
+    /// The arm's `format_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_id(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_option_id.as_deref(), Self::AudioDaast(arm) => arm.format_option_id.as_deref(), Self::AudioHosted(arm) => arm.format_option_id.as_deref(), Self::AudioVast(arm) => arm.format_option_id.as_deref(), Self::CoordinatedPlacements(arm) => arm.format_option_id.as_deref(), Self::Custom(arm) => arm.format_option_id.as_deref(), Self::DisplayTag(arm) => arm.format_option_id.as_deref(), Self::Html5(arm) => arm.format_option_id.as_deref(), Self::Image(arm) => arm.format_option_id.as_deref(), Self::ImageCarousel(arm) => arm.format_option_id.as_deref(), Self::NativeInFeed(arm) => arm.format_option_id.as_deref(), Self::ResponsiveCreative(arm) => arm.format_option_id.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_option_id.as_deref(), Self::SponsoredPlacement(arm) => arm.format_option_id.as_deref(), Self::VideoHosted(arm) => arm.format_option_id.as_deref(), Self::VideoVast(arm) => arm.format_option_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_option_id") } }
+    /// The arm's `format_revision`, if this arm declares it and it is present.
+    #[inline] pub fn format_revision(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_revision.as_deref(), Self::AudioDaast(arm) => arm.format_revision.as_deref(), Self::AudioHosted(arm) => arm.format_revision.as_deref(), Self::AudioVast(arm) => arm.format_revision.as_deref(), Self::CoordinatedPlacements(arm) => arm.format_revision.as_deref(), Self::Custom(arm) => arm.format_revision.as_deref(), Self::DisplayTag(arm) => arm.format_revision.as_deref(), Self::Html5(arm) => arm.format_revision.as_deref(), Self::Image(arm) => arm.format_revision.as_deref(), Self::ImageCarousel(arm) => arm.format_revision.as_deref(), Self::NativeInFeed(arm) => arm.format_revision.as_deref(), Self::ResponsiveCreative(arm) => arm.format_revision.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_revision.as_deref(), Self::SponsoredPlacement(arm) => arm.format_revision.as_deref(), Self::VideoHosted(arm) => arm.format_revision.as_deref(), Self::VideoVast(arm) => arm.format_revision.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_revision") } }
+    /// The arm's `format_schema`, if this arm declares it and it is present.
+    #[inline] pub fn format_schema(&self) -> Option<&PlatformExtensionRef> { match self { Self::AgentPlacement(arm) => arm.format_schema.as_ref(), Self::AudioDaast(arm) => arm.format_schema.as_ref(), Self::AudioHosted(arm) => arm.format_schema.as_ref(), Self::AudioVast(arm) => arm.format_schema.as_ref(), Self::CoordinatedPlacements(arm) => arm.format_schema.as_ref(), Self::Custom(arm) => arm.format_schema.as_ref(), Self::DisplayTag(arm) => arm.format_schema.as_ref(), Self::Html5(arm) => arm.format_schema.as_ref(), Self::Image(arm) => arm.format_schema.as_ref(), Self::ImageCarousel(arm) => arm.format_schema.as_ref(), Self::NativeInFeed(arm) => arm.format_schema.as_ref(), Self::ResponsiveCreative(arm) => arm.format_schema.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_schema.as_ref(), Self::SponsoredPlacement(arm) => arm.format_schema.as_ref(), Self::VideoHosted(arm) => arm.format_schema.as_ref(), Self::VideoVast(arm) => arm.format_schema.as_ref(), _ => None } }
+    /// The arm's `format_shape`, if this arm declares it and it is present.
+    #[inline] pub fn format_shape(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.format_shape.as_deref(), Self::AudioDaast(arm) => arm.format_shape.as_deref(), Self::AudioHosted(arm) => arm.format_shape.as_deref(), Self::AudioVast(arm) => arm.format_shape.as_deref(), Self::CoordinatedPlacements(arm) => arm.format_shape.as_deref(), Self::Custom(arm) => arm.format_shape.as_deref(), Self::DisplayTag(arm) => arm.format_shape.as_deref(), Self::Html5(arm) => arm.format_shape.as_deref(), Self::Image(arm) => arm.format_shape.as_deref(), Self::ImageCarousel(arm) => arm.format_shape.as_deref(), Self::NativeInFeed(arm) => arm.format_shape.as_deref(), Self::ResponsiveCreative(arm) => arm.format_shape.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.format_shape.as_deref(), Self::SponsoredPlacement(arm) => arm.format_shape.as_deref(), Self::VideoHosted(arm) => arm.format_shape.as_deref(), Self::VideoVast(arm) => arm.format_shape.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format_shape") } }
+    /// The arm's `locale_policy`, if this arm declares it and it is present.
+    #[inline] pub fn locale_policy(&self) -> Option<&CreativeLocalePolicy> { match self { Self::AgentPlacement(arm) => arm.locale_policy.as_ref(), Self::AudioDaast(arm) => arm.locale_policy.as_ref(), Self::AudioHosted(arm) => arm.locale_policy.as_ref(), Self::AudioVast(arm) => arm.locale_policy.as_ref(), Self::CoordinatedPlacements(arm) => arm.locale_policy.as_ref(), Self::Custom(arm) => arm.locale_policy.as_ref(), Self::DisplayTag(arm) => arm.locale_policy.as_ref(), Self::Html5(arm) => arm.locale_policy.as_ref(), Self::Image(arm) => arm.locale_policy.as_ref(), Self::ImageCarousel(arm) => arm.locale_policy.as_ref(), Self::NativeInFeed(arm) => arm.locale_policy.as_ref(), Self::ResponsiveCreative(arm) => arm.locale_policy.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.locale_policy.as_ref(), Self::SponsoredPlacement(arm) => arm.locale_policy.as_ref(), Self::VideoHosted(arm) => arm.locale_policy.as_ref(), Self::VideoVast(arm) => arm.locale_policy.as_ref(), _ => None } }
+    /// The arm's `macro_resolution_capabilities`, if this arm declares it and it is present.
+    #[inline] pub fn macro_resolution_capabilities(&self) -> Option<&[MacroResolutionCapability]> { match self { Self::AgentPlacement(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioDaast(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioHosted(arm) => arm.macro_resolution_capabilities.as_deref(), Self::AudioVast(arm) => arm.macro_resolution_capabilities.as_deref(), Self::CoordinatedPlacements(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Custom(arm) => arm.macro_resolution_capabilities.as_deref(), Self::DisplayTag(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Html5(arm) => arm.macro_resolution_capabilities.as_deref(), Self::Image(arm) => arm.macro_resolution_capabilities.as_deref(), Self::ImageCarousel(arm) => arm.macro_resolution_capabilities.as_deref(), Self::NativeInFeed(arm) => arm.macro_resolution_capabilities.as_deref(), Self::ResponsiveCreative(arm) => arm.macro_resolution_capabilities.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.macro_resolution_capabilities.as_deref(), Self::SponsoredPlacement(arm) => arm.macro_resolution_capabilities.as_deref(), Self::VideoHosted(arm) => arm.macro_resolution_capabilities.as_deref(), Self::VideoVast(arm) => arm.macro_resolution_capabilities.as_deref(), _ => None } }
+    /// The arm's `publisher_domain`, if this arm declares it and it is present.
+    #[inline] pub fn publisher_domain(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.publisher_domain.as_deref(), Self::AudioDaast(arm) => arm.publisher_domain.as_deref(), Self::AudioHosted(arm) => arm.publisher_domain.as_deref(), Self::AudioVast(arm) => arm.publisher_domain.as_deref(), Self::CoordinatedPlacements(arm) => arm.publisher_domain.as_deref(), Self::Custom(arm) => arm.publisher_domain.as_deref(), Self::DisplayTag(arm) => arm.publisher_domain.as_deref(), Self::Html5(arm) => arm.publisher_domain.as_deref(), Self::Image(arm) => arm.publisher_domain.as_deref(), Self::ImageCarousel(arm) => arm.publisher_domain.as_deref(), Self::NativeInFeed(arm) => arm.publisher_domain.as_deref(), Self::ResponsiveCreative(arm) => arm.publisher_domain.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.publisher_domain.as_deref(), Self::SponsoredPlacement(arm) => arm.publisher_domain.as_deref(), Self::VideoHosted(arm) => arm.publisher_domain.as_deref(), Self::VideoVast(arm) => arm.publisher_domain.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "publisher_domain") } }
+    /// The arm's `reference_renderer`, if this arm declares it and it is present.
+    #[inline] pub fn reference_renderer(&self) -> Option<&ReferenceRenderer> { match self { Self::AgentPlacement(arm) => arm.reference_renderer.as_ref(), Self::AudioDaast(arm) => arm.reference_renderer.as_ref(), Self::AudioHosted(arm) => arm.reference_renderer.as_ref(), Self::AudioVast(arm) => arm.reference_renderer.as_ref(), Self::CoordinatedPlacements(arm) => arm.reference_renderer.as_ref(), Self::Custom(arm) => arm.reference_renderer.as_ref(), Self::DisplayTag(arm) => arm.reference_renderer.as_ref(), Self::Html5(arm) => arm.reference_renderer.as_ref(), Self::Image(arm) => arm.reference_renderer.as_ref(), Self::ImageCarousel(arm) => arm.reference_renderer.as_ref(), Self::NativeInFeed(arm) => arm.reference_renderer.as_ref(), Self::ResponsiveCreative(arm) => arm.reference_renderer.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.reference_renderer.as_ref(), Self::SponsoredPlacement(arm) => arm.reference_renderer.as_ref(), Self::VideoHosted(arm) => arm.reference_renderer.as_ref(), Self::VideoVast(arm) => arm.reference_renderer.as_ref(), _ => None } }
+    /// The arm's `sample_render_url`, if this arm declares it and it is present.
+    #[inline] pub fn sample_render_url(&self) -> Option<&str> { match self { Self::AgentPlacement(arm) => arm.sample_render_url.as_deref(), Self::AudioDaast(arm) => arm.sample_render_url.as_deref(), Self::AudioHosted(arm) => arm.sample_render_url.as_deref(), Self::AudioVast(arm) => arm.sample_render_url.as_deref(), Self::CoordinatedPlacements(arm) => arm.sample_render_url.as_deref(), Self::Custom(arm) => arm.sample_render_url.as_deref(), Self::DisplayTag(arm) => arm.sample_render_url.as_deref(), Self::Html5(arm) => arm.sample_render_url.as_deref(), Self::Image(arm) => arm.sample_render_url.as_deref(), Self::ImageCarousel(arm) => arm.sample_render_url.as_deref(), Self::NativeInFeed(arm) => arm.sample_render_url.as_deref(), Self::ResponsiveCreative(arm) => arm.sample_render_url.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.sample_render_url.as_deref(), Self::SponsoredPlacement(arm) => arm.sample_render_url.as_deref(), Self::VideoHosted(arm) => arm.sample_render_url.as_deref(), Self::VideoVast(arm) => arm.sample_render_url.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "sample_render_url") } }
+    /// The arm's `seller_preference`, if this arm declares it and it is present.
+    #[inline] pub fn seller_preference(&self) -> Option<&ProductFormatDeclarationSellerPreference> { match self { Self::AgentPlacement(arm) => arm.seller_preference.as_ref(), Self::AudioDaast(arm) => arm.seller_preference.as_ref(), Self::AudioHosted(arm) => arm.seller_preference.as_ref(), Self::AudioVast(arm) => arm.seller_preference.as_ref(), Self::CoordinatedPlacements(arm) => arm.seller_preference.as_ref(), Self::Custom(arm) => arm.seller_preference.as_ref(), Self::DisplayTag(arm) => arm.seller_preference.as_ref(), Self::Html5(arm) => arm.seller_preference.as_ref(), Self::Image(arm) => arm.seller_preference.as_ref(), Self::ImageCarousel(arm) => arm.seller_preference.as_ref(), Self::NativeInFeed(arm) => arm.seller_preference.as_ref(), Self::ResponsiveCreative(arm) => arm.seller_preference.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.seller_preference.as_ref(), Self::SponsoredPlacement(arm) => arm.seller_preference.as_ref(), Self::VideoHosted(arm) => arm.seller_preference.as_ref(), Self::VideoVast(arm) => arm.seller_preference.as_ref(), _ => None } }
+    /// The arm's `technical_requirements_complete`, if this arm declares it and it is present.
+    #[inline] pub fn technical_requirements_complete(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => arm.technical_requirements_complete, Self::AudioDaast(arm) => arm.technical_requirements_complete, Self::AudioHosted(arm) => arm.technical_requirements_complete, Self::AudioVast(arm) => arm.technical_requirements_complete, Self::CoordinatedPlacements(arm) => arm.technical_requirements_complete, Self::Custom(arm) => arm.technical_requirements_complete, Self::DisplayTag(arm) => arm.technical_requirements_complete, Self::Html5(arm) => arm.technical_requirements_complete, Self::Image(arm) => arm.technical_requirements_complete, Self::ImageCarousel(arm) => arm.technical_requirements_complete, Self::NativeInFeed(arm) => arm.technical_requirements_complete, Self::ResponsiveCreative(arm) => arm.technical_requirements_complete, Self::SellerRenderedStatefulDisplay(arm) => arm.technical_requirements_complete, Self::SponsoredPlacement(arm) => arm.technical_requirements_complete, Self::VideoHosted(arm) => arm.technical_requirements_complete, Self::VideoVast(arm) => arm.technical_requirements_complete, _ => None } }
+    /// The arm's `tracker_execution_contract`, if this arm declares it and it is present.
+    #[inline] pub fn tracker_execution_contract(&self) -> Option<&TrackerExecutionContract> { match self { Self::AgentPlacement(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioDaast(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioHosted(arm) => arm.tracker_execution_contract.as_ref(), Self::AudioVast(arm) => arm.tracker_execution_contract.as_ref(), Self::CoordinatedPlacements(arm) => arm.tracker_execution_contract.as_ref(), Self::Custom(arm) => arm.tracker_execution_contract.as_ref(), Self::DisplayTag(arm) => arm.tracker_execution_contract.as_ref(), Self::Html5(arm) => arm.tracker_execution_contract.as_ref(), Self::Image(arm) => arm.tracker_execution_contract.as_ref(), Self::ImageCarousel(arm) => arm.tracker_execution_contract.as_ref(), Self::NativeInFeed(arm) => arm.tracker_execution_contract.as_ref(), Self::ResponsiveCreative(arm) => arm.tracker_execution_contract.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.tracker_execution_contract.as_ref(), Self::SponsoredPlacement(arm) => arm.tracker_execution_contract.as_ref(), Self::VideoHosted(arm) => arm.tracker_execution_contract.as_ref(), Self::VideoVast(arm) => arm.tracker_execution_contract.as_ref(), _ => None } }
+    /// The arm's `v1_format_ref`, if this arm declares it and it is present.
+    #[inline] pub fn v1_format_ref(&self) -> Option<&[FormatId]> { match self { Self::AgentPlacement(arm) => arm.v1_format_ref.as_deref(), Self::AudioDaast(arm) => arm.v1_format_ref.as_deref(), Self::AudioHosted(arm) => arm.v1_format_ref.as_deref(), Self::AudioVast(arm) => arm.v1_format_ref.as_deref(), Self::CoordinatedPlacements(arm) => arm.v1_format_ref.as_deref(), Self::Custom(arm) => arm.v1_format_ref.as_deref(), Self::DisplayTag(arm) => arm.v1_format_ref.as_deref(), Self::Html5(arm) => arm.v1_format_ref.as_deref(), Self::Image(arm) => arm.v1_format_ref.as_deref(), Self::ImageCarousel(arm) => arm.v1_format_ref.as_deref(), Self::NativeInFeed(arm) => arm.v1_format_ref.as_deref(), Self::ResponsiveCreative(arm) => arm.v1_format_ref.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.v1_format_ref.as_deref(), Self::SponsoredPlacement(arm) => arm.v1_format_ref.as_deref(), Self::VideoHosted(arm) => arm.v1_format_ref.as_deref(), Self::VideoVast(arm) => arm.v1_format_ref.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/1/properties/placement_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1661,9 +1941,9 @@ rt::union!(AdagentsJsonCommunityFormatRegistryFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryPlacementTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1681,6 +1961,8 @@ rt::object!(AdagentsJsonCommunityFormatRegistryPlacementTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonCommunityFormatRegistrySignalTagsEntry> for AdagentsJsonCommunityFormatRegistryPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistrySignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonCommunityFormatRegistryTagsEntry> for AdagentsJsonCommunityFormatRegistryPlacementTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/property_features/items` in `adagents.json`.
 ///
@@ -1688,13 +1970,13 @@ rt::object!(AdagentsJsonCommunityFormatRegistryPlacementTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryPropertyFeature {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `features` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item.
     pub features: Vec<String>,
-    /// `publisher_id` on the wire.
+    /// Optional: text.
     pub publisher_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1725,6 +2007,9 @@ rt::object!(AdagentsJsonCommunityFormatRegistryPropertyFeature [] {
 } {
     publisher_id: "publisher_id"
 } required: 3 conditional: 0);
+rt::text_lists!(AdagentsJsonCommunityFormatRegistryPropertyFeature {
+    features: with_features_from
+});
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items` in `adagents.json`.
 ///
@@ -1732,11 +2017,11 @@ rt::object!(AdagentsJsonCommunityFormatRegistryPropertyFeature [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain {
-    /// `publisher_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domain: String,
-    /// `revoked_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub revoked_at: String,
-    /// `reason` on the wire.
+    /// Optional: the value `compliance_violation`, `other`, `publisher_request` or `relationship_ended`.
     pub reason: Option<AdagentsJsonCommunityFormatRegistryRevokedPublisherDomainReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1767,6 +2052,9 @@ rt::object!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomain {
+    revoked_at "revoked_at": with_revoked_at_from(rt::Timestamp) revoked_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/1/properties/revoked_publisher_domains/items/properties/reason` in `adagents.json`.
 ///
@@ -1791,6 +2079,7 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomainReason {
     PublisherRequest: "publisher_request",
     RelationshipEnded: "relationship_ended"
 });
+rt::ordered!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomainReason);
 
 /// The schema `/oneOf/1/properties/signal_tags/additionalProperties` in `adagents.json`.
 ///
@@ -1798,9 +2087,9 @@ rt::text_enum!(AdagentsJsonCommunityFormatRegistryRevokedPublisherDomainReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistrySignalTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1818,6 +2107,8 @@ rt::object!(AdagentsJsonCommunityFormatRegistrySignalTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonCommunityFormatRegistryPlacementTagsEntry> for AdagentsJsonCommunityFormatRegistrySignalTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonCommunityFormatRegistryTagsEntry> for AdagentsJsonCommunityFormatRegistrySignalTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
 
 /// The schema `/oneOf/1/properties/tags/additionalProperties` in `adagents.json`.
 ///
@@ -1825,9 +2116,9 @@ rt::object!(AdagentsJsonCommunityFormatRegistrySignalTagsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AdagentsJsonCommunityFormatRegistryTagsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1845,3 +2136,5 @@ rt::object!(AdagentsJsonCommunityFormatRegistryTagsEntry [] {
     name: "name",
     description: "description"
 } {} required: 2 conditional: 0);
+impl From<AdagentsJsonCommunityFormatRegistryPlacementTagsEntry> for AdagentsJsonCommunityFormatRegistryTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistryPlacementTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }
+impl From<AdagentsJsonCommunityFormatRegistrySignalTagsEntry> for AdagentsJsonCommunityFormatRegistryTagsEntry { #[inline] fn from(twin: AdagentsJsonCommunityFormatRegistrySignalTagsEntry) -> Self { Self { name: twin.name, description: twin.description, extra: twin.extra } } }

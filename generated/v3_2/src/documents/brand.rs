@@ -5,14 +5,39 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::asset_content_type::AssetContentType;
 use crate::enums::brand_agent_type::BrandAgentType;
 use crate::core_types::brand_ref::BrandRef;
+use crate::core_types::brand_ref::BrandRefDataSubjectContestation;
+use crate::core_types::creative_item::CreativeItemTextContent;
 use crate::enums::feed_format::FeedFormat;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsAccent;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsBackground;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsPrimary;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsSecondary;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessColorsText;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFonts;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRole;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObject;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObjectFile;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessKellerType;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoBackground;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoOrientation;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessLogoVariant;
+use crate::brand::get_brand_identity_response::GetBrandIdentityResponseSuccessTagline;
 use crate::enums::logo_slot::LogoSlot;
 use crate::core_types::property::Property;
 use crate::enums::property_type::PropertyType;
+use crate::error_details::requote_required::RequoteRequiredDetailsEnvelopeField;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
+use crate::core_types::rights_constraint::RightsConstraintRightsAgent;
+use crate::brand::search_brands_response::SearchBrandResultKellerType;
+use crate::brand::search_brands_response::SearchBrandResultLogoBackground;
+use crate::brand::search_brands_response::SearchBrandResultLogoOrientation;
+use crate::brand::search_brands_response::SearchBrandResultLogoVariant;
 use crate::core_types::talent::Talent;
 use crate::enums::talent_role::TalentRole;
+use crate::core_types::transformer::TransformerVoiceSynthesisRefItemBrandAgent;
+use crate::enums::update_frequency::UpdateFrequency;
 
 /// The schema `brand.json`.
 ///
@@ -20,15 +45,15 @@ use crate::enums::talent_role::TalentRole;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJson {
-    /// The arm `brand.json#/oneOf/2`.
+    /// An object that may have `agents`, `brand_agent`, `contact`, `data_subject_contestation` or `version`. Added in 3.1.
     Agents(BrandJsonAgents),
-    /// The arm `brand.json#/oneOf/0`.
+    /// An object with `authoritative_location`.
     AuthoritativeLocation(BrandJsonAuthoritativeLocation),
-    /// The arm `brand.json#/oneOf/3`.
+    /// An object with `house`. Added in 3.1.
     AuthorizedOperators(BrandJsonAuthorizedOperators),
-    /// The arm `brand.json#/oneOf/4`.
+    /// An object with `id` and `names`, with no `authoritative_location`, `authorized_operators`, `brand_refs`, `brands`, `house`, `note`, `redirect_effective_at`, `redirect_reason` or `region`. Added in 3.1.
     Id(BrandJsonId),
-    /// The arm `brand.json#/oneOf/1`.
+    /// An object with `house`. Added in 3.1.
     Note(BrandJsonNote),
 }
 impl From<BrandJsonAgents> for BrandJson {
@@ -127,6 +152,97 @@ rt::union!(BrandJson {
     3 => Id,
     4 => Note
 } blank: Agents);
+rt::arms!(BrandJson {
+    Agents: is_agents as_agents -> &BrandJsonAgents,
+    AuthoritativeLocation: is_authoritative_location as_authoritative_location -> &BrandJsonAuthoritativeLocation,
+    AuthorizedOperators: is_authorized_operators as_authorized_operators -> &BrandJsonAuthorizedOperators,
+    Id: is_id as_id -> &BrandJsonId,
+    Note: is_note as_note -> &BrandJsonNote
+});
+impl BrandJson {
+    /// The arm's `schema`, if this arm declares it and it is present.
+    #[inline] pub fn schema(&self) -> Option<&str> { match self { Self::Agents(arm) => arm.schema.as_deref(), Self::AuthoritativeLocation(arm) => arm.schema.as_deref(), Self::AuthorizedOperators(arm) => arm.schema.as_deref(), Self::Id(arm) => arm.schema.as_deref(), Self::Note(arm) => arm.schema.as_deref() } }
+    /// The arm's `agents`, if this arm declares it and it is present.
+    #[inline] pub fn agents(&self) -> Option<&[BrandJsonBrandAgentEntry]> { match self { Self::Agents(arm) => arm.agents.as_deref(), Self::Id(arm) => arm.agents.as_deref(), _ => None } }
+    /// The arm's `assets`, if this arm declares it and it is present.
+    #[inline] pub fn assets(&self) -> Option<&[BrandJsonAsset]> { match self { Self::Id(arm) => arm.assets.as_deref(), _ => None } }
+    /// The arm's `authoritative_location`, if this arm declares it and it is present.
+    #[inline] pub fn authoritative_location(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => Some(arm.authoritative_location.as_str()), _ => None } }
+    /// The arm's `authorized_operators`, if this arm declares it and it is present.
+    #[inline] pub fn authorized_operators(&self) -> Option<&[BrandJsonAuthorizedOperator]> { match self { Self::AuthorizedOperators(arm) => arm.authorized_operators.as_deref(), _ => None } }
+    /// The arm's `avatar`, if this arm declares it and it is present.
+    #[inline] pub fn avatar(&self) -> Option<&BrandJsonBrandAvatar> { match self { Self::Id(arm) => arm.avatar.as_ref(), _ => None } }
+    /// The arm's `brand_agent`, if this arm declares it and it is present.
+    #[inline] pub fn brand_agent(&self) -> Option<&BrandJsonBrandAgent> { match self { Self::Agents(arm) => arm.brand_agent.as_ref(), Self::Id(arm) => arm.brand_agent.as_ref(), _ => None } }
+    /// The arm's `brand_refs`, if this arm declares it and it is present.
+    #[inline] pub fn brand_refs(&self) -> Option<&[BrandJsonPortfolioEntry]> { match self { Self::AuthorizedOperators(arm) => arm.brand_refs.as_deref(), _ => None } }
+    /// The arm's `brands`, if this arm declares it and it is present.
+    #[inline] pub fn brands(&self) -> Option<&[BrandJsonBrand]> { match self { Self::AuthorizedOperators(arm) => arm.brands.as_deref(), _ => None } }
+    /// The arm's `collections`, if this arm declares it and it is present.
+    #[inline] pub fn collections(&self) -> Option<&[BrandJsonBrandCollection]> { match self { Self::Id(arm) => arm.collections.as_deref(), _ => None } }
+    /// The arm's `colors`, if this arm declares it and it is present.
+    #[inline] pub fn colors(&self) -> Option<&BrandJsonColors> { match self { Self::Id(arm) => arm.colors.as_ref(), _ => None } }
+    /// The arm's `data_subject_contestation`, if this arm declares it and it is present.
+    #[inline] pub fn data_subject_contestation(&self) -> Option<&BrandJsonDataSubjectContestation> { match self { Self::Agents(arm) => arm.data_subject_contestation.as_ref(), Self::Id(arm) => arm.data_subject_contestation.as_ref(), _ => None } }
+    /// The arm's `default_language`, if this arm declares it and it is present.
+    #[inline] pub fn default_language(&self) -> Option<&str> { match self { Self::AuthorizedOperators(arm) => arm.default_language.as_deref(), Self::Id(arm) => arm.default_language.as_deref(), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::Id(arm) => arm.description.as_deref(), _ => None } }
+    /// The arm's `disclaimers`, if this arm declares it and it is present.
+    #[inline] pub fn disclaimers(&self) -> Option<&[BrandJsonBrandDisclaimer]> { match self { Self::Id(arm) => arm.disclaimers.as_deref(), _ => None } }
+    /// The arm's `fonts`, if this arm declares it and it is present.
+    #[inline] pub fn fonts(&self) -> Option<&BrandJsonFonts> { match self { Self::Id(arm) => arm.fonts.as_ref(), _ => None } }
+    /// The arm's `house_domain`, if this arm declares it and it is present.
+    #[inline] pub fn house_domain(&self) -> Option<&str> { match self { Self::Id(arm) => arm.house_domain.as_deref(), _ => None } }
+    /// The arm's `id`, if this arm declares it and it is present.
+    #[inline] pub fn id(&self) -> Option<&str> { match self { Self::Id(arm) => Some(arm.id.as_str()), _ => None } }
+    /// The arm's `identity_relying_parties`, if this arm declares it and it is present.
+    #[inline] pub fn identity_relying_parties(&self) -> Option<&[BrandJsonIdentityRelyingParty]> { match self { Self::Id(arm) => arm.identity_relying_parties.as_deref(), _ => None } }
+    /// The arm's `industries`, if this arm declares it and it is present.
+    #[inline] pub fn industries(&self) -> Option<&[String]> { match self { Self::Id(arm) => arm.industries.as_deref(), _ => None } }
+    /// The arm's `keller_type`, if this arm declares it and it is present.
+    #[inline] pub fn keller_type(&self) -> Option<&BrandJsonKellerType> { match self { Self::Id(arm) => arm.keller_type.as_ref(), _ => None } }
+    /// The arm's `last_updated`, if this arm declares it and it is present.
+    #[inline] pub fn last_updated(&self) -> Option<&str> { match self { Self::Agents(arm) => arm.last_updated.as_deref(), Self::AuthoritativeLocation(arm) => arm.last_updated.as_deref(), Self::AuthorizedOperators(arm) => arm.last_updated.as_deref(), Self::Id(arm) => arm.last_updated.as_deref(), Self::Note(arm) => arm.last_updated.as_deref() } }
+    /// The arm's `logos`, if this arm declares it and it is present.
+    #[inline] pub fn logos(&self) -> Option<&[BrandJsonLogo]> { match self { Self::Id(arm) => arm.logos.as_deref(), _ => None } }
+    /// The arm's `names`, if this arm declares it and it is present.
+    #[inline] pub fn names(&self) -> Option<&[Map<String>]> { match self { Self::Id(arm) => Some(&arm.names), _ => None } }
+    /// The arm's `note`, if this arm declares it and it is present.
+    #[inline] pub fn note(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.note.as_deref(), Self::Note(arm) => arm.note.as_deref(), _ => None } }
+    /// The arm's `parent_brand`, if this arm declares it and it is present.
+    #[inline] pub fn parent_brand(&self) -> Option<&str> { match self { Self::Id(arm) => arm.parent_brand.as_deref(), _ => None } }
+    /// The arm's `privacy_policy_url`, if this arm declares it and it is present.
+    #[inline] pub fn privacy_policy_url(&self) -> Option<&str> { match self { Self::Id(arm) => arm.privacy_policy_url.as_deref(), _ => None } }
+    /// The arm's `product_catalog`, if this arm declares it and it is present.
+    #[inline] pub fn product_catalog(&self) -> Option<&BrandJsonProductCatalog> { match self { Self::Id(arm) => arm.product_catalog.as_ref(), _ => None } }
+    /// The arm's `properties`, if this arm declares it and it is present.
+    #[inline] pub fn properties(&self) -> Option<&[BrandJsonProperty]> { match self { Self::Id(arm) => arm.properties.as_deref(), _ => None } }
+    /// The arm's `redirect_effective_at`, if this arm declares it and it is present.
+    #[inline] pub fn redirect_effective_at(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.redirect_effective_at.as_deref(), Self::Note(arm) => arm.redirect_effective_at.as_deref(), _ => None } }
+    /// The arm's `redirect_reason`, if this arm declares it and it is present.
+    #[inline] pub fn redirect_reason(&self) -> Option<&str> { match self { Self::AuthoritativeLocation(arm) => arm.redirect_reason.as_ref().map(BrandJsonAuthoritativeLocationRedirectReason::as_str), Self::Note(arm) => arm.redirect_reason.as_ref().map(BrandJsonNoteRedirectReason::as_str), _ => None } }
+    /// The arm's `region`, if this arm declares it and it is present.
+    #[inline] pub fn region(&self) -> Option<&str> { match self { Self::Note(arm) => arm.region.as_deref(), _ => None } }
+    /// The arm's `rights_agent`, if this arm declares it and it is present.
+    #[inline] pub fn rights_agent(&self) -> Option<&BrandJsonRightsAgent> { match self { Self::Id(arm) => arm.rights_agent.as_ref(), _ => None } }
+    /// The arm's `tagline`, if this arm declares it and it is present.
+    #[inline] pub fn tagline(&self) -> Option<&BrandJsonBrandTagline> { match self { Self::Id(arm) => arm.tagline.as_ref(), _ => None } }
+    /// The arm's `target_audience`, if this arm declares it and it is present.
+    #[inline] pub fn target_audience(&self) -> Option<&str> { match self { Self::Id(arm) => arm.target_audience.as_deref(), _ => None } }
+    /// The arm's `tone`, if this arm declares it and it is present.
+    #[inline] pub fn tone(&self) -> Option<&BrandJsonBrandTone> { match self { Self::Id(arm) => arm.tone.as_ref(), _ => None } }
+    /// The arm's `trademarks`, if this arm declares it and it is present.
+    #[inline] pub fn trademarks(&self) -> Option<&[BrandJsonTrademark]> { match self { Self::AuthorizedOperators(arm) => arm.trademarks.as_deref(), Self::Id(arm) => arm.trademarks.as_deref(), _ => None } }
+    /// The arm's `url`, if this arm declares it and it is present.
+    #[inline] pub fn url(&self) -> Option<&str> { match self { Self::Id(arm) => arm.url.as_deref(), _ => None } }
+    /// The arm's `version`, if this arm declares it and it is present.
+    #[inline] pub fn version(&self) -> Option<&str> { match self { Self::Agents(arm) => arm.version.as_deref(), Self::AuthorizedOperators(arm) => arm.version.as_deref(), Self::Id(arm) => arm.version.as_deref(), _ => None } }
+    /// The arm's `visual_guidelines`, if this arm declares it and it is present.
+    #[inline] pub fn visual_guidelines(&self) -> Option<&BrandJsonVisualGuidelines> { match self { Self::Id(arm) => arm.visual_guidelines.as_ref(), _ => None } }
+    /// The arm's `voice_synthesis`, if this arm declares it and it is present.
+    #[inline] pub fn voice_synthesis(&self) -> Option<&BrandJsonBrandVoiceSynthesis> { match self { Self::Id(arm) => arm.voice_synthesis.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/2` in `brand.json`.
 ///
@@ -134,19 +250,19 @@ rt::union!(BrandJson {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAgents {
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `agents` on the wire.
+    /// Optional: a list, each item an object with `type`, `url` and `id`.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `brand_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url` and `id`. **Deprecated.**
     pub brand_agent: Option<BrandJsonBrandAgent>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<BrandJsonContact>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -214,6 +330,12 @@ rt::object!(BrandJsonAgents [] {} {
     last_updated: "last_updated",
     version: "version"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonAgents {
+    agents: agents -> &[BrandJsonBrandAgentEntry]
+});
+rt::times!(BrandJsonAgents {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/asset` in `brand.json`.
 ///
@@ -221,29 +343,29 @@ rt::object!(BrandJsonAgents [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAsset {
-    /// `asset_id` on the wire.
+    /// Required: text.
     pub asset_id: String,
-    /// `asset_type` on the wire.
+    /// Required: one of 16 values. Loss class towards 3.1: informative in responses. Loss class towards 3.0: informative in responses.
     pub asset_type: AssetContentType,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `description` on the wire.
+    /// Optional: the form `List` or `Text`. Loss class towards 3.1: informative in responses.
     pub description: Option<BrandJsonLocalizedScalar>,
-    /// `duration_seconds` on the wire.
+    /// Optional: a number.
     pub duration_seconds: Option<Number>,
-    /// `file_size_bytes` on the wire.
+    /// Optional: a whole number.
     pub file_size_bytes: Option<Integer>,
-    /// `format` on the wire.
+    /// Optional: text.
     pub format: Option<String>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `metadata` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub metadata: Option<Map<Json>>,
-    /// `name` on the wire.
+    /// Optional: the form `List` or `Text`. Loss class towards 3.1: informative in responses.
     pub name: Option<BrandJsonLocalizedScalar>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -325,6 +447,12 @@ rt::object!(BrandJsonAsset [] {
     tags: "tags",
     width: "width"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonAsset {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonAsset {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/asset_library` in `brand.json`.
 ///
@@ -332,15 +460,15 @@ rt::object!(BrandJsonAsset [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibrary {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `color_guide` on the wire.
+    /// Optional: an object.
     pub color_guide: Option<BrandJsonAssetLibraryColorGuide>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `type` on the wire.
+    /// Optional: the value `icon_set`, `illustration_system`, `image_library`, `template_library` or `video_library`. `type` on the wire.
     pub type_: Option<BrandJsonAssetLibraryType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -387,9 +515,9 @@ rt::object!(BrandJsonAssetLibrary [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibraryColorGuide {
-    /// `palettes` on the wire.
+    /// Optional: a list, each item an object with `name` and `colors`.
     pub palettes: Option<Vec<BrandJsonAssetLibraryColorGuidePalette>>,
-    /// `roles` on the wire.
+    /// Optional: a list, each item text.
     pub roles: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -424,6 +552,13 @@ rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
     palettes: "palettes",
     roles: "roles"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonAssetLibraryColorGuide {
+    palettes: palettes -> &[BrandJsonAssetLibraryColorGuidePalette],
+    roles: roles -> &[String]
+});
+rt::text_lists!(BrandJsonAssetLibraryColorGuide {
+    roles: with_roles_from
+});
 
 /// The schema `/definitions/asset_library/properties/color_guide/properties/palettes/items` in `brand.json`.
 ///
@@ -431,9 +566,9 @@ rt::object!(BrandJsonAssetLibraryColorGuide [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAssetLibraryColorGuidePalette {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `colors` on the wire.
+    /// Required: a map, each value text.
     pub colors: Map<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -478,6 +613,7 @@ rt::text_enum!(BrandJsonAssetLibraryType {
     TemplateLibrary: "template_library",
     VideoLibrary: "video_library"
 });
+rt::ordered!(BrandJsonAssetLibraryType);
 
 /// The schema `/oneOf/0` in `brand.json`.
 ///
@@ -485,17 +621,17 @@ rt::text_enum!(BrandJsonAssetLibraryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAuthoritativeLocation {
-    /// `authoritative_location` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub authoritative_location: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `note` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub note: Option<String>,
-    /// `redirect_effective_at` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub redirect_effective_at: Option<String>,
-    /// `redirect_reason` on the wire. Added in 3.1.
+    /// Optional: one of 7 values. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub redirect_reason: Option<BrandJsonAuthoritativeLocationRedirectReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -545,6 +681,10 @@ rt::object!(BrandJsonAuthoritativeLocation [] {
     redirect_effective_at: "redirect_effective_at",
     redirect_reason: "redirect_reason"
 } required: 1 conditional: 0);
+rt::times!(BrandJsonAuthoritativeLocation {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>,
+    redirect_effective_at "redirect_effective_at": with_redirect_effective_at_from(rt::Timestamp) redirect_effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/redirect_reason` in `brand.json`.
 ///
@@ -578,6 +718,8 @@ rt::text_enum!(BrandJsonAuthoritativeLocationRedirectReason {
     Rebrand: "rebrand",
     Regional: "regional"
 });
+rt::ordered!(BrandJsonAuthoritativeLocationRedirectReason);
+impl From<BrandJsonNoteRedirectReason> for BrandJsonAuthoritativeLocationRedirectReason { #[inline] fn from(twin: BrandJsonNoteRedirectReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/authorized_operator` in `brand.json`.
 ///
@@ -585,17 +727,17 @@ rt::text_enum!(BrandJsonAuthoritativeLocationRedirectReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAuthorizedOperator {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brands` on the wire. `minItems` 1.
+    /// Required: a list, each item text. At least 1 item. Each item: matches `^([a-z0-9_]+|\*)$`.
     pub brands: Vec<String>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `scopes` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item one of 7 values. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: qualifier in some responses.
     pub scopes: Option<Vec<BrandJsonAuthorizedOperatorScope>>,
-    /// `valid_from` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub valid_from: Option<String>,
-    /// `valid_until` on the wire. Format `date-time`. Added in 3.1.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: qualifier in responses.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -641,6 +783,18 @@ rt::object!(BrandJsonAuthorizedOperator [] {
     valid_from: "valid_from",
     valid_until: "valid_until"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonAuthorizedOperator {
+    countries: countries -> &[String],
+    scopes: scopes -> &[BrandJsonAuthorizedOperatorScope]
+});
+rt::text_lists!(BrandJsonAuthorizedOperator {
+    brands: with_brands_from,
+    countries: with_countries_from
+});
+rt::times!(BrandJsonAuthorizedOperator {
+    valid_from "valid_from": with_valid_from_from(rt::Timestamp) valid_from_as_timestamp -> Option<rt::Timestamp>,
+    valid_until "valid_until": with_valid_until_from(rt::Timestamp) valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/authorized_operator/properties/scopes/items` in `brand.json`.
 ///
@@ -674,6 +828,7 @@ rt::text_enum!(BrandJsonAuthorizedOperatorScope {
     MediaBuying: "media_buying",
     RightsClearance: "rights_clearance"
 });
+rt::ordered!(BrandJsonAuthorizedOperatorScope);
 
 /// The schema `/oneOf/3` in `brand.json`.
 ///
@@ -681,25 +836,25 @@ rt::text_enum!(BrandJsonAuthorizedOperatorScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonAuthorizedOperators {
-    /// `house` on the wire.
+    /// Required: an object with `domain` and `name`.
     pub house: BrandJsonHouse,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `authorized_operators` on the wire.
+    /// Optional: a list, each item an object with `domain` and `brands`.
     pub authorized_operators: Option<Vec<BrandJsonAuthorizedOperator>>,
-    /// `brand_refs` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `domain` and `brand_id`. At least 1 item. Loss class towards 3.0: informative in responses.
     pub brand_refs: Option<Vec<BrandJsonPortfolioEntry>>,
-    /// `brands` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id` and `names`. At least 1 item.
     pub brands: Option<Vec<BrandJsonBrand>>,
-    /// `contact` on the wire.
+    /// Optional: an object with `name`.
     pub contact: Option<BrandJsonContact>,
-    /// `default_language` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`. Added in 3.2.
+    /// Optional: text. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`. Defaults to `"en"`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub default_language: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `trademarks` on the wire.
+    /// Optional: a list, each item an object with `registry`, `number` and `mark`.
     pub trademarks: Option<Vec<BrandJsonTrademark>>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -776,6 +931,15 @@ rt::object!(BrandJsonAuthorizedOperators [] {
     trademarks: "trademarks",
     version: "version"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonAuthorizedOperators {
+    authorized_operators: authorized_operators -> &[BrandJsonAuthorizedOperator],
+    brand_refs: brand_refs -> &[BrandJsonPortfolioEntry],
+    brands: brands -> &[BrandJsonBrand],
+    trademarks: trademarks -> &[BrandJsonTrademark]
+});
+rt::times!(BrandJsonAuthorizedOperators {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/border_radius` in `brand.json`.
 ///
@@ -783,15 +947,15 @@ rt::object!(BrandJsonAuthorizedOperators [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBorderRadius {
-    /// `default` on the wire.
+    /// Optional: text.
     pub default: Option<String>,
-    /// `large` on the wire.
+    /// Optional: text.
     pub large: Option<String>,
-    /// `none` on the wire.
+    /// Optional: text.
     pub none: Option<String>,
-    /// `pill` on the wire.
+    /// Optional: text.
     pub pill: Option<String>,
-    /// `small` on the wire.
+    /// Optional: text.
     pub small: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -848,63 +1012,63 @@ rt::object!(BrandJsonBorderRadius [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrand {
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `names` on the wire. `minItems` 1.
+    /// Required: a list, each item a map, each value text. At least 1 item. Each item: at most 1 member, at least 1 member.
     pub names: Vec<Map<String>>,
-    /// `agents` on the wire.
+    /// Optional: a list, each item an object with `type`, `url` and `id`.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `assets` on the wire.
+    /// Optional: a list, each item an object with `asset_id`, `asset_type` and `url`.
     pub assets: Option<Vec<BrandJsonAsset>>,
-    /// `avatar` on the wire.
+    /// Optional: an object.
     pub avatar: Option<BrandJsonBrandAvatar>,
-    /// `brand_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url` and `id`. **Deprecated.**
     pub brand_agent: Option<BrandJsonBrandAgent>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub collections: Option<Vec<BrandJsonBrandCollection>>,
-    /// `colors` on the wire.
+    /// Optional: an object.
     pub colors: Option<BrandJsonColors>,
-    /// `contact` on the wire.
+    /// Optional: an object.
     pub contact: Option<BrandJsonBrandContact>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `disclaimers` on the wire.
+    /// Optional: a list, each item an object with `text`.
     pub disclaimers: Option<Vec<BrandJsonBrandDisclaimer>>,
-    /// `fonts` on the wire. `maxProperties` 20.
+    /// Optional: an object. At most 20 members.
     pub fonts: Option<BrandJsonFonts>,
-    /// `identity_relying_parties` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `issuer` and `relying_party_id`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub identity_relying_parties: Option<Vec<BrandJsonIdentityRelyingParty>>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub industries: Option<Vec<String>>,
-    /// `keller_type` on the wire.
+    /// Optional: the value `endorsed`, `independent`, `master` or `sub_brand`.
     pub keller_type: Option<BrandJsonKellerType>,
-    /// `logos` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub logos: Option<Vec<BrandJsonLogo>>,
-    /// `parent_brand` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub parent_brand: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `product_catalog` on the wire.
+    /// Optional: an object with `feed_url`.
     pub product_catalog: Option<BrandJsonProductCatalog>,
-    /// `properties` on the wire.
+    /// Optional: a list, each item an object with `type` and `identifier`.
     pub properties: Option<Vec<BrandJsonProperty>>,
-    /// `rights_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url`, `id` and `available_uses`. **Deprecated.**
     pub rights_agent: Option<BrandJsonRightsAgent>,
-    /// `tagline` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub tagline: Option<BrandJsonBrandTagline>,
-    /// `target_audience` on the wire.
+    /// Optional: text.
     pub target_audience: Option<String>,
-    /// `tone` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub tone: Option<BrandJsonBrandTone>,
-    /// `trademarks` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `registry`, `number` and `mark`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub trademarks: Option<Vec<BrandJsonTrademark>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `visual_guidelines` on the wire.
+    /// Optional: an object.
     pub visual_guidelines: Option<BrandJsonVisualGuidelines>,
-    /// `voice_synthesis` on the wire.
+    /// Optional: an object.
     pub voice_synthesis: Option<BrandJsonBrandVoiceSynthesis>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1109,6 +1273,20 @@ rt::object!(BrandJsonBrand [] {
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonBrand {
+    agents: agents -> &[BrandJsonBrandAgentEntry],
+    assets: assets -> &[BrandJsonAsset],
+    collections: collections -> &[BrandJsonBrandCollection],
+    disclaimers: disclaimers -> &[BrandJsonBrandDisclaimer],
+    identity_relying_parties: identity_relying_parties -> &[BrandJsonIdentityRelyingParty],
+    industries: industries -> &[String],
+    logos: logos -> &[BrandJsonLogo],
+    properties: properties -> &[BrandJsonProperty],
+    trademarks: trademarks -> &[BrandJsonTrademark]
+});
+rt::text_lists!(BrandJsonBrand {
+    industries: with_industries_from
+});
 
 /// The schema `/definitions/brand_agent` in `brand.json`.
 ///
@@ -1116,9 +1294,9 @@ rt::object!(BrandJsonBrand [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1136,6 +1314,8 @@ rt::object!(BrandJsonBrandAgent [] {
     url: "url",
     id: "id"
 } {} required: 2 conditional: 0);
+impl From<RightsConstraintRightsAgent> for BrandJsonBrandAgent { #[inline] fn from(twin: RightsConstraintRightsAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
+impl From<TransformerVoiceSynthesisRefItemBrandAgent> for BrandJsonBrandAgent { #[inline] fn from(twin: TransformerVoiceSynthesisRefItemBrandAgent) -> Self { Self { url: twin.url, id: twin.id, extra: twin.extra } } }
 
 /// The schema `/definitions/brand_agent_entry` in `brand.json`.
 ///
@@ -1143,21 +1323,21 @@ rt::object!(BrandJsonBrandAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAgentEntry {
-    /// `type` on the wire.
+    /// Required: one of 8 values. `type` on the wire.
     pub type_: BrandAgentType,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. `maxLength` 100. Matches `^[a-z0-9_]+$`.
+    /// Required: text. At most 100 characters, matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `available_uses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 12 values. At least 1 item.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `description` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub description: Option<String>,
-    /// `jwks_uri` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub jwks_uri: Option<String>,
-    /// `right_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `brand_ip`, `character`, `music`, `stock_media` or `talent`. At least 1 item.
     pub right_types: Option<Vec<RightType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1212,6 +1392,14 @@ rt::object!(BrandJsonBrandAgentEntry [] {
     jwks_uri: "jwks_uri",
     right_types: "right_types"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonBrandAgentEntry {
+    available_uses: available_uses -> &[RightUse],
+    countries: countries -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(BrandJsonBrandAgentEntry {
+    countries: with_countries_from
+});
 
 /// The schema `/definitions/brand/properties/avatar` in `brand.json`.
 ///
@@ -1219,11 +1407,11 @@ rt::object!(BrandJsonBrandAgentEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandAvatar {
-    /// `avatar_id` on the wire.
+    /// Optional: text.
     pub avatar_id: Option<String>,
-    /// `provider` on the wire.
+    /// Optional: text.
     pub provider: Option<String>,
-    /// `settings` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub settings: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1268,13 +1456,13 @@ rt::object!(BrandJsonBrandAvatar [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandCollection {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `collection_id` on the wire.
+    /// Optional: text.
     pub collection_id: Option<String>,
-    /// `role` on the wire.
+    /// Optional: one of 9 values.
     pub role: Option<TalentRole>,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub seller_agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1316,9 +1504,9 @@ rt::object!(BrandJsonBrandCollection [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandContact {
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `phone` on the wire.
+    /// Optional: text.
     pub phone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1357,11 +1545,11 @@ rt::object!(BrandJsonBrandContact [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandDisclaimer {
-    /// `text` on the wire.
+    /// Required: text.
     pub text: String,
-    /// `context` on the wire.
+    /// Optional: text.
     pub context: Option<String>,
-    /// `required` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1397,11 +1585,11 @@ rt::object!(BrandJsonBrandDisclaimer [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandShapes {
-    /// `primary_shape` on the wire.
+    /// Optional: text.
     pub primary_shape: Option<String>,
-    /// `secondary_shapes` on the wire.
+    /// Optional: a list, each item text.
     pub secondary_shapes: Option<Vec<String>>,
-    /// `usage` on the wire.
+    /// Optional: an object.
     pub usage: Option<BrandJsonBrandShapesUsage>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1439,6 +1627,12 @@ rt::object!(BrandJsonBrandShapes [] {} {
     secondary_shapes: "secondary_shapes",
     usage: "usage"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonBrandShapes {
+    secondary_shapes: secondary_shapes -> &[String]
+});
+rt::text_lists!(BrandJsonBrandShapes {
+    secondary_shapes: with_secondary_shapes_from
+});
 
 /// The schema `/definitions/brand_shapes/properties/usage` in `brand.json`.
 ///
@@ -1446,9 +1640,9 @@ rt::object!(BrandJsonBrandShapes [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandShapesUsage {
-    /// `max_per_layout` on the wire.
+    /// Optional: a whole number.
     pub max_per_layout: Option<Integer>,
-    /// `overlap_allowed` on the wire.
+    /// Optional: true or false.
     pub overlap_allowed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1487,9 +1681,9 @@ rt::object!(BrandJsonBrandShapesUsage [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonBrandTagline {
-    /// The arm `brand.json#/definitions/brand/properties/tagline/oneOf/1`.
+    /// A list. At least 1 item. Each item: at most 1 member, at least 1 member.
     List(Vec<Map<String>>),
-    /// The arm `brand.json#/definitions/brand/properties/tagline/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Vec<Map<String>>> for BrandJsonBrandTagline {
@@ -1534,6 +1728,12 @@ rt::union!(BrandJsonBrandTagline {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(BrandJsonBrandTagline {
+    List: is_list as_list -> &[Map<String>],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonLocalizedScalar> for BrandJsonBrandTagline { #[inline] fn from(twin: BrandJsonLocalizedScalar) -> Self { match twin { BrandJsonLocalizedScalar::List(arm) => Self::List(arm), BrandJsonLocalizedScalar::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessTagline> for BrandJsonBrandTagline { #[inline] fn from(twin: GetBrandIdentityResponseSuccessTagline) -> Self { match twin { GetBrandIdentityResponseSuccessTagline::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessTagline::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/definitions/brand/properties/tone` in `brand.json`.
 ///
@@ -1541,9 +1741,9 @@ rt::union!(BrandJsonBrandTagline {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonBrandTone {
-    /// The arm `brand.json#/definitions/brand/properties/tone/oneOf/1`.
+    /// An object.
     Object(BrandJsonBrandToneObject),
-    /// The arm `brand.json#/definitions/brand/properties/tone/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<BrandJsonBrandToneObject> for BrandJsonBrandTone {
@@ -1588,6 +1788,20 @@ rt::union!(BrandJsonBrandTone {
     0 => Object,
     1 => Text
 } blank: Text);
+rt::arms!(BrandJsonBrandTone {
+    Object: is_object as_object -> &BrandJsonBrandToneObject,
+    Text: is_text as_text -> &str
+});
+impl BrandJsonBrandTone {
+    /// The arm's `attributes`, if this arm declares it and it is present.
+    #[inline] pub fn attributes(&self) -> Option<&[Json]> { match self { Self::Object(arm) => arm.attributes.as_deref(), _ => None } }
+    /// The arm's `donts`, if this arm declares it and it is present.
+    #[inline] pub fn donts(&self) -> Option<&[Json]> { match self { Self::Object(arm) => arm.donts.as_deref(), _ => None } }
+    /// The arm's `dos`, if this arm declares it and it is present.
+    #[inline] pub fn dos(&self) -> Option<&[Json]> { match self { Self::Object(arm) => arm.dos.as_deref(), _ => None } }
+    /// The arm's `voice`, if this arm declares it and it is present.
+    #[inline] pub fn voice(&self) -> Option<&BrandJsonLocalizedScalar> { match self { Self::Object(arm) => arm.voice.as_ref(), _ => None } }
+}
 
 /// The schema `/definitions/brand/properties/tone/oneOf/1` in `brand.json`.
 ///
@@ -1595,13 +1809,13 @@ rt::union!(BrandJsonBrandTone {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandToneObject {
-    /// `attributes` on the wire.
+    /// Optional: a list, each item any JSON value.
     pub attributes: Option<Vec<Json>>,
-    /// `donts` on the wire.
+    /// Optional: a list, each item any JSON value.
     pub donts: Option<Vec<Json>>,
-    /// `dos` on the wire.
+    /// Optional: a list, each item any JSON value.
     pub dos: Option<Vec<Json>>,
-    /// `voice` on the wire.
+    /// Optional: the form `List` or `Text`. Loss class towards 3.1: informative in responses.
     pub voice: Option<BrandJsonLocalizedScalar>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1645,6 +1859,11 @@ rt::object!(BrandJsonBrandToneObject [] {} {
     dos: "dos",
     voice: "voice"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonBrandToneObject {
+    attributes: attributes -> &[Json],
+    donts: donts -> &[Json],
+    dos: dos -> &[Json]
+});
 
 /// The schema `/definitions/brand/properties/voice_synthesis` in `brand.json`.
 ///
@@ -1652,11 +1871,11 @@ rt::object!(BrandJsonBrandToneObject [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonBrandVoiceSynthesis {
-    /// `provider` on the wire.
+    /// Optional: text.
     pub provider: Option<String>,
-    /// `settings` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub settings: Option<Map<Json>>,
-    /// `voice_id` on the wire.
+    /// Optional: text.
     pub voice_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1701,21 +1920,21 @@ rt::object!(BrandJsonBrandVoiceSynthesis [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColorConstraint {
-    /// `color` on the wire.
+    /// Required: an object.
     pub color: BrandJsonColorRef,
-    /// `allowed_on` on the wire.
+    /// Optional: a list, each item an object.
     pub allowed_on: Option<Vec<BrandJsonColorRef>>,
-    /// `applies_to` on the wire.
+    /// Optional: a list, each item one of 9 values.
     pub applies_to: Option<Vec<BrandJsonColorConstraintAppliesToItem>>,
-    /// `contexts` on the wire.
+    /// Optional: a list, each item text.
     pub contexts: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `forbidden_on` on the wire.
+    /// Optional: a list, each item an object.
     pub forbidden_on: Option<Vec<BrandJsonColorRef>>,
-    /// `never_pair_with` on the wire.
+    /// Optional: a list, each item an object.
     pub never_pair_with: Option<Vec<BrandJsonColorRef>>,
-    /// `severity` on the wire.
+    /// Optional: the value `must` or `should`.
     pub severity: Option<BrandJsonGuidelineSeverity>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1786,6 +2005,16 @@ rt::object!(BrandJsonColorConstraint [] {
     never_pair_with: "never_pair_with",
     severity: "severity"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonColorConstraint {
+    allowed_on: allowed_on -> &[BrandJsonColorRef],
+    applies_to: applies_to -> &[BrandJsonColorConstraintAppliesToItem],
+    contexts: contexts -> &[String],
+    forbidden_on: forbidden_on -> &[BrandJsonColorRef],
+    never_pair_with: never_pair_with -> &[BrandJsonColorRef]
+});
+rt::text_lists!(BrandJsonColorConstraint {
+    contexts: with_contexts_from
+});
 
 /// The schema `/definitions/color_constraint/properties/applies_to/items` in `brand.json`.
 ///
@@ -1825,6 +2054,8 @@ rt::text_enum!(BrandJsonColorConstraintAppliesToItem {
     LogoBackground: "logo_background",
     Text: "text"
 });
+rt::ordered!(BrandJsonColorConstraintAppliesToItem);
+impl From<BrandJsonColorRefSurface> for BrandJsonColorConstraintAppliesToItem { #[inline] fn from(twin: BrandJsonColorRefSurface) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/color_ref` in `brand.json`.
 ///
@@ -1832,13 +2063,13 @@ rt::text_enum!(BrandJsonColorConstraintAppliesToItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColorRef {
-    /// `kind` on the wire.
+    /// Optional: the value `name`, `surface` or `value`.
     pub kind: Option<BrandJsonColorRefKind>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `surface` on the wire.
+    /// Optional: one of 9 values.
     pub surface: Option<BrandJsonColorRefSurface>,
-    /// `value` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub value: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1903,6 +2134,7 @@ rt::text_enum!(BrandJsonColorRefKind {
     Surface: "surface",
     Value: "value"
 });
+rt::ordered!(BrandJsonColorRefKind);
 
 /// The schema `/definitions/color_ref/properties/surface` in `brand.json`.
 ///
@@ -1942,6 +2174,8 @@ rt::text_enum!(BrandJsonColorRefSurface {
     LogoBackground: "logo_background",
     Text: "text"
 });
+rt::ordered!(BrandJsonColorRefSurface);
+impl From<BrandJsonColorConstraintAppliesToItem> for BrandJsonColorRefSurface { #[inline] fn from(twin: BrandJsonColorConstraintAppliesToItem) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/color_value` in `brand.json`.
 ///
@@ -1949,9 +2183,9 @@ rt::text_enum!(BrandJsonColorRefSurface {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonColorValue {
-    /// The arm `brand.json#/definitions/color_value/oneOf/1`.
+    /// A list. At least 1 item. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     List(Vec<String>),
-    /// The arm `brand.json#/definitions/color_value/oneOf/0`.
+    /// Text. Matches `^#[0-9A-Fa-f]{6}$`.
     Text(String),
 }
 impl From<Vec<String>> for BrandJsonColorValue {
@@ -1996,6 +2230,17 @@ rt::union!(BrandJsonColorValue {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(BrandJsonColorValue {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<CreativeItemTextContent> for BrandJsonColorValue { #[inline] fn from(twin: CreativeItemTextContent) -> Self { match twin { CreativeItemTextContent::List(arm) => Self::List(arm), CreativeItemTextContent::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsAccent> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsAccent) -> Self { match twin { GetBrandIdentityResponseSuccessColorsAccent::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsAccent::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsBackground> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsBackground) -> Self { match twin { GetBrandIdentityResponseSuccessColorsBackground::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsBackground::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsPrimary> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsPrimary) -> Self { match twin { GetBrandIdentityResponseSuccessColorsPrimary::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsPrimary::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsSecondary> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsSecondary) -> Self { match twin { GetBrandIdentityResponseSuccessColorsSecondary::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsSecondary::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessColorsText> for BrandJsonColorValue { #[inline] fn from(twin: GetBrandIdentityResponseSuccessColorsText) -> Self { match twin { GetBrandIdentityResponseSuccessColorsText::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessColorsText::Text(arm) => Self::Text(arm) } } }
+impl From<RequoteRequiredDetailsEnvelopeField> for BrandJsonColorValue { #[inline] fn from(twin: RequoteRequiredDetailsEnvelopeField) -> Self { match twin { RequoteRequiredDetailsEnvelopeField::List(arm) => Self::List(arm), RequoteRequiredDetailsEnvelopeField::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/definitions/colors` in `brand.json`.
 ///
@@ -2003,29 +2248,29 @@ rt::union!(BrandJsonColorValue {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColors {
-    /// `accent` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub accent: Option<BrandJsonColorValue>,
-    /// `background` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub background: Option<BrandJsonColorValue>,
-    /// `body` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub body: Option<BrandJsonColorValue>,
-    /// `border` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub border: Option<BrandJsonColorValue>,
-    /// `divider` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub divider: Option<BrandJsonColorValue>,
-    /// `heading` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub heading: Option<BrandJsonColorValue>,
-    /// `label` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub label: Option<BrandJsonColorValue>,
-    /// `primary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub primary: Option<BrandJsonColorValue>,
-    /// `secondary` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub secondary: Option<BrandJsonColorValue>,
-    /// `surface_1` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub surface_1: Option<BrandJsonColorValue>,
-    /// `surface_2` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub surface_2: Option<BrandJsonColorValue>,
-    /// `text` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub text: Option<BrandJsonColorValue>,
     /// The members that have no field.
     pub extra: Map<BrandJsonColorValue>,
@@ -2124,21 +2369,21 @@ rt::object!(BrandJsonColors [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonColorway {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `foreground` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub foreground: String,
-    /// `background` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Required: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub background: String,
-    /// `accent` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub accent: Option<String>,
-    /// `border` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub border: Option<String>,
-    /// `channels` on the wire.
+    /// Optional: a list, each item text.
     pub channels: Option<Vec<String>>,
-    /// `cta_background` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub cta_background: Option<String>,
-    /// `cta_foreground` on the wire. Matches `^#[0-9A-Fa-f]{6}$`.
+    /// Optional: text. Matches `^#[0-9A-Fa-f]{6}$`.
     pub cta_foreground: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2193,6 +2438,12 @@ rt::object!(BrandJsonColorway [] {
     cta_background: "cta_background",
     cta_foreground: "cta_foreground"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonColorway {
+    channels: channels -> &[String]
+});
+rt::text_lists!(BrandJsonColorway {
+    channels: with_channels_from
+});
 
 /// The schema `/definitions/composition_rules` in `brand.json`.
 ///
@@ -2200,11 +2451,11 @@ rt::object!(BrandJsonColorway [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRules {
-    /// `backgrounds` on the wire.
+    /// Optional: an object.
     pub backgrounds: Option<BrandJsonCompositionRulesBackgrounds>,
-    /// `overlays` on the wire.
+    /// Optional: an object.
     pub overlays: Option<BrandJsonCompositionRulesOverlays>,
-    /// `texture` on the wire.
+    /// Optional: an object.
     pub texture: Option<BrandJsonCompositionRulesTexture>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2258,7 +2509,7 @@ rt::object!(BrandJsonCompositionRules [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesBackgrounds {
-    /// `types_allowed` on the wire.
+    /// Optional: a list, each item one of 7 values.
     pub types_allowed: Option<Vec<BrandJsonCompositionRulesBackgroundsTypesAllowedItem>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2287,6 +2538,9 @@ impl Default for BrandJsonCompositionRulesBackgrounds {
 rt::object!(BrandJsonCompositionRulesBackgrounds [] {} {
     types_allowed: "types_allowed"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonCompositionRulesBackgrounds {
+    types_allowed: types_allowed -> &[BrandJsonCompositionRulesBackgroundsTypesAllowedItem]
+});
 
 /// The schema `/definitions/composition_rules/properties/backgrounds/properties/types_allowed/items` in `brand.json`.
 ///
@@ -2320,6 +2574,7 @@ rt::text_enum!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
     Transparent: "transparent",
     Video: "video"
 });
+rt::ordered!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem);
 
 /// The schema `/definitions/composition_rules/properties/overlays` in `brand.json`.
 ///
@@ -2327,11 +2582,11 @@ rt::text_enum!(BrandJsonCompositionRulesBackgroundsTypesAllowedItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesOverlays {
-    /// `gradient_direction` on the wire.
+    /// Optional: text.
     pub gradient_direction: Option<String>,
-    /// `gradient_style` on the wire.
+    /// Optional: the value `conic`, `linear`, `none` or `radial`.
     pub gradient_style: Option<BrandJsonCompositionRulesOverlaysGradientStyle>,
-    /// `opacity` on the wire.
+    /// Optional: text.
     pub opacity: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2396,6 +2651,7 @@ rt::text_enum!(BrandJsonCompositionRulesOverlaysGradientStyle {
     None: "none",
     Radial: "radial"
 });
+rt::ordered!(BrandJsonCompositionRulesOverlaysGradientStyle);
 
 /// The schema `/definitions/composition_rules/properties/texture` in `brand.json`.
 ///
@@ -2403,9 +2659,9 @@ rt::text_enum!(BrandJsonCompositionRulesOverlaysGradientStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonCompositionRulesTexture {
-    /// `intensity` on the wire.
+    /// Optional: the value `high`, `low` or `medium`.
     pub intensity: Option<BrandJsonCompositionRulesTextureIntensity>,
-    /// `style` on the wire.
+    /// Optional: one of 6 values.
     pub style: Option<BrandJsonCompositionRulesTextureStyle>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2464,6 +2720,8 @@ rt::text_enum!(BrandJsonCompositionRulesTextureIntensity {
     Low: "low",
     Medium: "medium"
 });
+rt::ordered!(BrandJsonCompositionRulesTextureIntensity);
+impl From<BrandJsonPhotographyStyleContrast> for BrandJsonCompositionRulesTextureIntensity { #[inline] fn from(twin: BrandJsonPhotographyStyleContrast) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/composition_rules/properties/texture/properties/style` in `brand.json`.
 ///
@@ -2494,6 +2752,7 @@ rt::text_enum!(BrandJsonCompositionRulesTextureStyle {
     Paper: "paper",
     SubtleGrain: "subtle_grain"
 });
+rt::ordered!(BrandJsonCompositionRulesTextureStyle);
 
 /// The schema `/definitions/contact` in `brand.json`.
 ///
@@ -2501,11 +2760,11 @@ rt::text_enum!(BrandJsonCompositionRulesTextureStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonContact {
-    /// `name` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub name: String,
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: Option<String>,
-    /// `email` on the wire. `maxLength` 255. Format `email`.
+    /// Optional: text. An email address, at most 255 characters.
     pub email: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2541,11 +2800,11 @@ rt::object!(BrandJsonContact [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonDataSubjectContestation {
-    /// `email` on the wire. Format `email`.
+    /// Optional: text. An email address.
     pub email: Option<String>,
-    /// `languages` on the wire.
+    /// Optional: a list, each item text.
     pub languages: Option<Vec<String>>,
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Optional: text. A URI, matches `^https://`.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2583,6 +2842,13 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
     languages: "languages",
     url: "url"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonDataSubjectContestation {
+    languages: languages -> &[String]
+});
+rt::text_lists!(BrandJsonDataSubjectContestation {
+    languages: with_languages_from
+});
+impl From<BrandRefDataSubjectContestation> for BrandJsonDataSubjectContestation { #[inline] fn from(twin: BrandRefDataSubjectContestation) -> Self { Self { email: twin.email, languages: twin.languages, url: twin.url, extra: twin.extra } } }
 
 /// The schema `/definitions/elevation` in `brand.json`.
 ///
@@ -2590,13 +2856,13 @@ rt::object!(BrandJsonDataSubjectContestation [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonElevation {
-    /// `card` on the wire.
+    /// Optional: text.
     pub card: Option<String>,
-    /// `modal` on the wire.
+    /// Optional: text.
     pub modal: Option<String>,
-    /// `none` on the wire.
+    /// Optional: text.
     pub none: Option<String>,
-    /// `subtle` on the wire.
+    /// Optional: text.
     pub subtle: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -2647,13 +2913,13 @@ rt::object!(BrandJsonElevation [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFontFile {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `style` on the wire.
+    /// Optional: the value `italic`, `normal` or `oblique`.
     pub style: Option<BrandJsonFontFileStyle>,
-    /// `weight` on the wire. `maximum` 900. `minimum` 100.
+    /// Optional: a whole number. At least 100, at most 900.
     pub weight: Option<Integer>,
-    /// `weight_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// Optional: a list, each item a whole number. At most 2 items, at least 2 items. Each item: at least 100, at most 900.
     pub weight_range: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2688,6 +2954,10 @@ rt::object!(BrandJsonFontFile [] {
     weight: "weight",
     weight_range: "weight_range"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonFontFile {
+    weight_range: weight_range -> &[Integer]
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObjectFile> for BrandJsonFontFile { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObjectFile) -> Self { Self { url: twin.url, style: twin.style.map(|value| BrandJsonFontFileStyle::from(value)), weight: twin.weight, weight_range: twin.weight_range, extra: twin.extra } } }
 
 /// The schema `/definitions/font_file/properties/style` in `brand.json`.
 ///
@@ -2709,6 +2979,8 @@ rt::text_enum!(BrandJsonFontFileStyle {
     Normal: "normal",
     Oblique: "oblique"
 });
+rt::ordered!(BrandJsonFontFileStyle);
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle> for BrandJsonFontFileStyle { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObjectFileStyle) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/font_role` in `brand.json`.
 ///
@@ -2716,9 +2988,9 @@ rt::text_enum!(BrandJsonFontFileStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonFontRole {
-    /// The arm `brand.json#/definitions/font_role/oneOf/1`.
+    /// An object.
     Object(BrandJsonFontRoleObject),
-    /// The arm `brand.json#/definitions/font_role/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<BrandJsonFontRoleObject> for BrandJsonFontRole {
@@ -2763,6 +3035,21 @@ rt::union!(BrandJsonFontRole {
     0 => Object,
     1 => Text
 } blank: Text);
+rt::arms!(BrandJsonFontRole {
+    Object: is_object as_object -> &BrandJsonFontRoleObject,
+    Text: is_text as_text -> &str
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRole> for BrandJsonFontRole { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRole) -> Self { match twin { GetBrandIdentityResponseSuccessFontsFontRole::Object(arm) => Self::Object(BrandJsonFontRoleObject::from(arm)), GetBrandIdentityResponseSuccessFontsFontRole::Text(arm) => Self::Text(arm) } } }
+impl BrandJsonFontRole {
+    /// The arm's `fallbacks`, if this arm declares it and it is present.
+    #[inline] pub fn fallbacks(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.fallbacks.as_deref(), _ => None } }
+    /// The arm's `family`, if this arm declares it and it is present.
+    #[inline] pub fn family(&self) -> Option<&str> { match self { Self::Object(arm) => Some(arm.family.as_str()), _ => None } }
+    /// The arm's `files`, if this arm declares it and it is present.
+    #[inline] pub fn files(&self) -> Option<&[BrandJsonFontFile]> { match self { Self::Object(arm) => arm.files.as_deref(), _ => None } }
+    /// The arm's `opentype_features`, if this arm declares it and it is present.
+    #[inline] pub fn opentype_features(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.opentype_features.as_deref(), _ => None } }
+}
 
 /// The schema `/definitions/font_role/oneOf/1` in `brand.json`.
 ///
@@ -2770,13 +3057,13 @@ rt::union!(BrandJsonFontRole {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFontRoleObject {
-    /// `family` on the wire.
+    /// Required: text.
     pub family: String,
-    /// `fallbacks` on the wire. `maxItems` 10.
+    /// Optional: a list, each item text. At most 10 items. Each item: at most 100 characters.
     pub fallbacks: Option<Vec<String>>,
-    /// `files` on the wire. `maxItems` 36.
+    /// Optional: a list, each item an object with `url`. At most 36 items.
     pub files: Option<Vec<BrandJsonFontFile>>,
-    /// `opentype_features` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items. Each item: matches `^[a-z0-9]{4}$`.
     pub opentype_features: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2811,6 +3098,16 @@ rt::object!(BrandJsonFontRoleObject [] {
     files: "files",
     opentype_features: "opentype_features"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonFontRoleObject {
+    fallbacks: fallbacks -> &[String],
+    files: files -> &[BrandJsonFontFile],
+    opentype_features: opentype_features -> &[String]
+});
+rt::text_lists!(BrandJsonFontRoleObject {
+    fallbacks: with_fallbacks_from,
+    opentype_features: with_opentype_features_from
+});
+impl From<GetBrandIdentityResponseSuccessFontsFontRoleObject> for BrandJsonFontRoleObject { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFontsFontRoleObject) -> Self { Self { family: twin.family, fallbacks: twin.fallbacks, files: twin.files.map(|value| value.into_iter().map(|value| BrandJsonFontFile::from(value)).collect()), opentype_features: twin.opentype_features, extra: twin.extra } } }
 
 /// The schema `/definitions/fonts` in `brand.json`.
 ///
@@ -2818,9 +3115,9 @@ rt::object!(BrandJsonFontRoleObject [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonFonts {
-    /// `primary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub primary: Option<BrandJsonFontRole>,
-    /// `secondary` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub secondary: Option<BrandJsonFontRole>,
     /// The members that have no field.
     pub extra: Map<BrandJsonFontRole>,
@@ -2852,6 +3149,7 @@ rt::object!(BrandJsonFonts [] {} {
     primary: "primary",
     secondary: "secondary"
 } required: 0 conditional: 0);
+impl From<GetBrandIdentityResponseSuccessFonts> for BrandJsonFonts { #[inline] fn from(twin: GetBrandIdentityResponseSuccessFonts) -> Self { Self { primary: twin.primary.map(|value| BrandJsonFontRole::from(value)), secondary: twin.secondary.map(|value| BrandJsonFontRole::from(value)), extra: twin.extra.into_iter().map(|(key, value)| (key, BrandJsonFontRole::from(value))).collect() } } }
 
 /// The schema `/definitions/graphic_element` in `brand.json`.
 ///
@@ -2859,17 +3157,17 @@ rt::object!(BrandJsonFonts [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonGraphicElement {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `colors` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^#[0-9A-Fa-f]{6}$`.
     pub colors: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `max_per_layout` on the wire.
+    /// Optional: a whole number.
     pub max_per_layout: Option<Integer>,
-    /// `orientation` on the wire.
+    /// Optional: the value `any`, `horizontal` or `vertical`.
     pub orientation: Option<BrandJsonGraphicElementOrientation>,
-    /// `type` on the wire.
+    /// Optional: one of 7 values. `type` on the wire.
     pub type_: Option<BrandJsonGraphicElementType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2919,6 +3217,12 @@ rt::object!(BrandJsonGraphicElement [] {
     orientation: "orientation",
     type_: "type"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonGraphicElement {
+    colors: colors -> &[String]
+});
+rt::text_lists!(BrandJsonGraphicElement {
+    colors: with_colors_from
+});
 
 /// The schema `/definitions/graphic_element/properties/orientation` in `brand.json`.
 ///
@@ -2940,6 +3244,7 @@ rt::text_enum!(BrandJsonGraphicElementOrientation {
     Horizontal: "horizontal",
     Vertical: "vertical"
 });
+rt::ordered!(BrandJsonGraphicElementOrientation);
 
 /// The schema `/definitions/graphic_element/properties/type` in `brand.json`.
 ///
@@ -2973,6 +3278,7 @@ rt::text_enum!(BrandJsonGraphicElementType {
     TextureOverlay: "texture_overlay",
     Watermark: "watermark"
 });
+rt::ordered!(BrandJsonGraphicElementType);
 
 /// The schema `/definitions/graphic_style` in `brand.json`.
 ///
@@ -2980,15 +3286,15 @@ rt::text_enum!(BrandJsonGraphicElementType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonGraphicStyle {
-    /// `corner_radius` on the wire.
+    /// Optional: text.
     pub corner_radius: Option<String>,
-    /// `stroke_style` on the wire.
+    /// Optional: the value `mixed`, `none`, `rounded` or `square`.
     pub stroke_style: Option<BrandJsonGraphicStyleStrokeStyle>,
-    /// `stroke_weight` on the wire.
+    /// Optional: text.
     pub stroke_weight: Option<String>,
-    /// `style_type` on the wire.
+    /// Optional: one of 9 values.
     pub style_type: Option<BrandJsonGraphicStyleStyleType>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3044,6 +3350,12 @@ rt::object!(BrandJsonGraphicStyle [] {} {
     style_type: "style_type",
     tags: "tags"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonGraphicStyle {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonGraphicStyle {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/graphic_style/properties/stroke_style` in `brand.json`.
 ///
@@ -3068,6 +3380,7 @@ rt::text_enum!(BrandJsonGraphicStyleStrokeStyle {
     Rounded: "rounded",
     Square: "square"
 });
+rt::ordered!(BrandJsonGraphicStyleStrokeStyle);
 
 /// The schema `/definitions/graphic_style/properties/style_type` in `brand.json`.
 ///
@@ -3107,6 +3420,7 @@ rt::text_enum!(BrandJsonGraphicStyleStyleType {
     MinimalLineArt: "minimal_line_art",
     PhotographicComposite: "photographic_composite"
 });
+rt::ordered!(BrandJsonGraphicStyleStyleType);
 
 /// The schema `/definitions/guideline_severity` in `brand.json`.
 ///
@@ -3125,6 +3439,7 @@ rt::text_enum!(BrandJsonGuidelineSeverity {
     Must: "must",
     Should: "should"
 });
+rt::ordered!(BrandJsonGuidelineSeverity);
 
 /// The schema `/definitions/house` in `brand.json`.
 ///
@@ -3132,19 +3447,19 @@ rt::text_enum!(BrandJsonGuidelineSeverity {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonHouse {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Added in 3.1.
     pub domain: String,
-    /// `name` on the wire. `minLength` 1. Added in 3.1.
+    /// Required: text. At least 1 character. Added in 3.1.
     pub name: String,
-    /// `agents` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `type`, `url` and `id`. Added in 3.1.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `architecture` on the wire. Added in 3.1.
+    /// Optional: the value `branded_house`, `house_of_brands` or `hybrid`. Added in 3.1.
     pub architecture: Option<BrandJsonHouseArchitecture>,
-    /// `data_subject_contestation` on the wire. Added in 3.1.
+    /// Optional: an object. Added in 3.1.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `identity_relying_parties` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `issuer` and `relying_party_id`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub identity_relying_parties: Option<Vec<BrandJsonIdentityRelyingParty>>,
-    /// `names` on the wire. Added in 3.1.
+    /// Optional: a list, each item a map, each value text. Each item: at most 1 member, at least 1 member. Added in 3.1.
     pub names: Option<Vec<Map<String>>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3205,6 +3520,11 @@ rt::object!(BrandJsonHouse [] {
     identity_relying_parties: "identity_relying_parties",
     names: "names"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonHouse {
+    agents: agents -> &[BrandJsonBrandAgentEntry],
+    identity_relying_parties: identity_relying_parties -> &[BrandJsonIdentityRelyingParty],
+    names: names -> &[Map<String>]
+});
 
 /// The schema `/definitions/house/properties/architecture` in `brand.json`.
 ///
@@ -3226,6 +3546,7 @@ rt::text_enum!(BrandJsonHouseArchitecture {
     HouseOfBrands: "house_of_brands",
     Hybrid: "hybrid"
 });
+rt::ordered!(BrandJsonHouseArchitecture);
 
 /// The schema `/definitions/iconography` in `brand.json`.
 ///
@@ -3233,13 +3554,13 @@ rt::text_enum!(BrandJsonHouseArchitecture {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonIconography {
-    /// `corner_style` on the wire.
+    /// Optional: the value `mixed`, `rounded` or `square`.
     pub corner_style: Option<BrandJsonIconographyCornerStyle>,
-    /// `stroke_weight` on the wire.
+    /// Optional: text.
     pub stroke_weight: Option<String>,
-    /// `style` on the wire.
+    /// Optional: one of 6 values.
     pub style: Option<BrandJsonIconographyStyle>,
-    /// `usage` on the wire.
+    /// Optional: an object.
     pub usage: Option<BrandJsonIconographyUsage>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3307,6 +3628,7 @@ rt::text_enum!(BrandJsonIconographyCornerStyle {
     Rounded: "rounded",
     Square: "square"
 });
+rt::ordered!(BrandJsonIconographyCornerStyle);
 
 /// The schema `/definitions/iconography/properties/style` in `brand.json`.
 ///
@@ -3337,6 +3659,7 @@ rt::text_enum!(BrandJsonIconographyStyle {
     HandDrawn: "hand_drawn",
     Outline: "outline"
 });
+rt::ordered!(BrandJsonIconographyStyle);
 
 /// The schema `/definitions/iconography/properties/usage` in `brand.json`.
 ///
@@ -3344,9 +3667,9 @@ rt::text_enum!(BrandJsonIconographyStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonIconographyUsage {
-    /// `max_per_frame` on the wire.
+    /// Optional: a whole number.
     pub max_per_frame: Option<Integer>,
-    /// `size_ratio` on the wire.
+    /// Optional: text.
     pub size_ratio: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3385,73 +3708,73 @@ rt::object!(BrandJsonIconographyUsage [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonId {
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `names` on the wire. `minItems` 1.
+    /// Required: a list, each item a map, each value text. At least 1 item. Each item: at most 1 member, at least 1 member.
     pub names: Vec<Map<String>>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `agents` on the wire.
+    /// Optional: a list, each item an object with `type`, `url` and `id`.
     pub agents: Option<Vec<BrandJsonBrandAgentEntry>>,
-    /// `assets` on the wire.
+    /// Optional: a list, each item an object with `asset_id`, `asset_type` and `url`.
     pub assets: Option<Vec<BrandJsonAsset>>,
-    /// `avatar` on the wire.
+    /// Optional: an object.
     pub avatar: Option<BrandJsonBrandAvatar>,
-    /// `brand_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url` and `id`. **Deprecated.**
     pub brand_agent: Option<BrandJsonBrandAgent>,
-    /// `collections` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub collections: Option<Vec<BrandJsonBrandCollection>>,
-    /// `colors` on the wire.
+    /// Optional: an object.
     pub colors: Option<BrandJsonColors>,
-    /// `contact` on the wire.
+    /// Optional: an object.
     pub contact: Option<BrandJsonBrandContact>,
-    /// `data_subject_contestation` on the wire.
+    /// Optional: an object.
     pub data_subject_contestation: Option<BrandJsonDataSubjectContestation>,
-    /// `default_language` on the wire. `maxLength` 63. `minLength` 2. Matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`. Added in 3.2.
+    /// Optional: text. At least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`. Defaults to `"en"`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub default_language: Option<String>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `disclaimers` on the wire.
+    /// Optional: a list, each item an object with `text`.
     pub disclaimers: Option<Vec<BrandJsonBrandDisclaimer>>,
-    /// `fonts` on the wire. `maxProperties` 20.
+    /// Optional: an object. At most 20 members.
     pub fonts: Option<BrandJsonFonts>,
-    /// `house_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub house_domain: Option<String>,
-    /// `identity_relying_parties` on the wire.
+    /// Optional: a list, each item an object with `issuer` and `relying_party_id`. Loss class towards 3.0: informative in responses.
     pub identity_relying_parties: Option<Vec<BrandJsonIdentityRelyingParty>>,
-    /// `industries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub industries: Option<Vec<String>>,
-    /// `keller_type` on the wire.
+    /// Optional: the value `endorsed`, `independent`, `master` or `sub_brand`.
     pub keller_type: Option<BrandJsonKellerType>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `logos` on the wire.
+    /// Optional: a list, each item an object with `url`.
     pub logos: Option<Vec<BrandJsonLogo>>,
-    /// `parent_brand` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub parent_brand: Option<String>,
-    /// `privacy_policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub privacy_policy_url: Option<String>,
-    /// `product_catalog` on the wire.
+    /// Optional: an object with `feed_url`.
     pub product_catalog: Option<BrandJsonProductCatalog>,
-    /// `properties` on the wire.
+    /// Optional: a list, each item an object with `type` and `identifier`.
     pub properties: Option<Vec<BrandJsonProperty>>,
-    /// `rights_agent` on the wire. **Deprecated.**
+    /// Optional: an object with `url`, `id` and `available_uses`. **Deprecated.**
     pub rights_agent: Option<BrandJsonRightsAgent>,
-    /// `tagline` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub tagline: Option<BrandJsonBrandTagline>,
-    /// `target_audience` on the wire.
+    /// Optional: text.
     pub target_audience: Option<String>,
-    /// `tone` on the wire.
+    /// Optional: the form `Object` or `Text`.
     pub tone: Option<BrandJsonBrandTone>,
-    /// `trademarks` on the wire.
+    /// Optional: a list, each item an object with `registry`, `number` and `mark`. Loss class towards 3.0: informative in responses.
     pub trademarks: Option<Vec<BrandJsonTrademark>>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
-    /// `visual_guidelines` on the wire.
+    /// Optional: an object.
     pub visual_guidelines: Option<BrandJsonVisualGuidelines>,
-    /// `voice_synthesis` on the wire.
+    /// Optional: an object.
     pub voice_synthesis: Option<BrandJsonBrandVoiceSynthesis>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3686,6 +4009,23 @@ rt::object!(BrandJsonId [] {
     visual_guidelines: "visual_guidelines",
     voice_synthesis: "voice_synthesis"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonId {
+    agents: agents -> &[BrandJsonBrandAgentEntry],
+    assets: assets -> &[BrandJsonAsset],
+    collections: collections -> &[BrandJsonBrandCollection],
+    disclaimers: disclaimers -> &[BrandJsonBrandDisclaimer],
+    identity_relying_parties: identity_relying_parties -> &[BrandJsonIdentityRelyingParty],
+    industries: industries -> &[String],
+    logos: logos -> &[BrandJsonLogo],
+    properties: properties -> &[BrandJsonProperty],
+    trademarks: trademarks -> &[BrandJsonTrademark]
+});
+rt::text_lists!(BrandJsonId {
+    industries: with_industries_from
+});
+rt::times!(BrandJsonId {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/identity_relying_party` in `brand.json`.
 ///
@@ -3693,13 +4033,13 @@ rt::object!(BrandJsonId [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonIdentityRelyingParty {
-    /// `issuer` on the wire.
+    /// Required: an object with `domain`.
     pub issuer: BrandRef,
-    /// `relying_party_id` on the wire.
+    /// Required: text.
     pub relying_party_id: String,
-    /// `scheme` on the wire.
+    /// Optional: text.
     pub scheme: Option<String>,
-    /// `scope` on the wire.
+    /// Optional: the value `entity` or `property`.
     pub scope: Option<BrandJsonIdentityRelyingPartyScope>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3754,6 +4094,7 @@ rt::text_enum!(BrandJsonIdentityRelyingPartyScope {
     Entity: "entity",
     Property: "property"
 });
+rt::ordered!(BrandJsonIdentityRelyingPartyScope);
 
 /// The schema `/definitions/keller_type` in `brand.json`.
 ///
@@ -3778,6 +4119,9 @@ rt::text_enum!(BrandJsonKellerType {
     Master: "master",
     SubBrand: "sub_brand"
 });
+rt::ordered!(BrandJsonKellerType);
+impl From<GetBrandIdentityResponseSuccessKellerType> for BrandJsonKellerType { #[inline] fn from(twin: GetBrandIdentityResponseSuccessKellerType) -> Self { Self::from(twin.as_str()) } }
+impl From<SearchBrandResultKellerType> for BrandJsonKellerType { #[inline] fn from(twin: SearchBrandResultKellerType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/localized_scalar` in `brand.json`.
 ///
@@ -3785,9 +4129,9 @@ rt::text_enum!(BrandJsonKellerType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BrandJsonLocalizedScalar {
-    /// The arm `brand.json#/definitions/localized_scalar/oneOf/1`.
+    /// A list. At least 1 item. Each item: at most 1 member, at least 1 member.
     List(Vec<Map<String>>),
-    /// The arm `brand.json#/definitions/localized_scalar/oneOf/0`.
+    /// Text.
     Text(String),
 }
 impl From<Vec<Map<String>>> for BrandJsonLocalizedScalar {
@@ -3832,6 +4176,12 @@ rt::union!(BrandJsonLocalizedScalar {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(BrandJsonLocalizedScalar {
+    List: is_list as_list -> &[Map<String>],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonBrandTagline> for BrandJsonLocalizedScalar { #[inline] fn from(twin: BrandJsonBrandTagline) -> Self { match twin { BrandJsonBrandTagline::List(arm) => Self::List(arm), BrandJsonBrandTagline::Text(arm) => Self::Text(arm) } } }
+impl From<GetBrandIdentityResponseSuccessTagline> for BrandJsonLocalizedScalar { #[inline] fn from(twin: GetBrandIdentityResponseSuccessTagline) -> Self { match twin { GetBrandIdentityResponseSuccessTagline::List(arm) => Self::List(arm), GetBrandIdentityResponseSuccessTagline::Text(arm) => Self::Text(arm) } } }
 
 /// The schema `/definitions/logo` in `brand.json`.
 ///
@@ -3839,25 +4189,25 @@ rt::union!(BrandJsonLocalizedScalar {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogo {
-    /// `url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub url: String,
-    /// `background` on the wire.
+    /// Optional: the value `dark-bg`, `light-bg` or `transparent-bg`.
     pub background: Option<BrandJsonLogoBackground>,
-    /// `height` on the wire.
+    /// Optional: a whole number.
     pub height: Option<Integer>,
-    /// `id` on the wire. Matches `^[a-z0-9][a-z0-9_-]*$`. Added in 3.1.
+    /// Optional: text. Matches `^[a-z0-9][a-z0-9_-]*$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub id: Option<String>,
-    /// `orientation` on the wire.
+    /// Optional: the value `horizontal`, `square`, `stacked` or `vertical`.
     pub orientation: Option<BrandJsonLogoOrientation>,
-    /// `slots` on the wire. No item repeats. Added in 3.1.
+    /// Optional: a list, each item one of 13 values. No item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub slots: Option<Vec<LogoSlot>>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `usage` on the wire.
+    /// Optional: text.
     pub usage: Option<String>,
-    /// `variant` on the wire.
+    /// Optional: the value `full-lockup`, `icon`, `primary`, `secondary` or `wordmark`.
     pub variant: Option<BrandJsonLogoVariant>,
-    /// `width` on the wire.
+    /// Optional: a whole number.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3931,6 +4281,13 @@ rt::object!(BrandJsonLogo [] {
     variant: "variant",
     width: "width"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonLogo {
+    slots: slots -> &[LogoSlot],
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonLogo {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/logo/properties/background` in `brand.json`.
 ///
@@ -3952,6 +4309,9 @@ rt::text_enum!(BrandJsonLogoBackground {
     LightBg: "light-bg",
     TransparentBg: "transparent-bg"
 });
+rt::ordered!(BrandJsonLogoBackground);
+impl From<GetBrandIdentityResponseSuccessLogoBackground> for BrandJsonLogoBackground { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoBackground) -> Self { Self::from(twin.as_str()) } }
+impl From<SearchBrandResultLogoBackground> for BrandJsonLogoBackground { #[inline] fn from(twin: SearchBrandResultLogoBackground) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo/properties/orientation` in `brand.json`.
 ///
@@ -3976,6 +4336,9 @@ rt::text_enum!(BrandJsonLogoOrientation {
     Stacked: "stacked",
     Vertical: "vertical"
 });
+rt::ordered!(BrandJsonLogoOrientation);
+impl From<GetBrandIdentityResponseSuccessLogoOrientation> for BrandJsonLogoOrientation { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoOrientation) -> Self { Self::from(twin.as_str()) } }
+impl From<SearchBrandResultLogoOrientation> for BrandJsonLogoOrientation { #[inline] fn from(twin: SearchBrandResultLogoOrientation) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo_placement` in `brand.json`.
 ///
@@ -3983,13 +4346,13 @@ rt::text_enum!(BrandJsonLogoOrientation {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogoPlacement {
-    /// `background_contrast` on the wire.
+    /// Optional: the value `any`, `dark_only` or `light_only`.
     pub background_contrast: Option<BrandJsonLogoPlacementBackgroundContrast>,
-    /// `min_clear_space` on the wire.
+    /// Optional: text.
     pub min_clear_space: Option<String>,
-    /// `min_height` on the wire.
+    /// Optional: text.
     pub min_height: Option<String>,
-    /// `preferred_position` on the wire.
+    /// Optional: one of 7 values.
     pub preferred_position: Option<BrandJsonLogoPlacementPreferredPosition>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4060,6 +4423,7 @@ rt::text_enum!(BrandJsonLogoPlacementBackgroundContrast {
     DarkOnly: "dark_only",
     LightOnly: "light_only"
 });
+rt::ordered!(BrandJsonLogoPlacementBackgroundContrast);
 
 /// The schema `/definitions/logo_placement/properties/preferred_position` in `brand.json`.
 ///
@@ -4093,6 +4457,7 @@ rt::text_enum!(BrandJsonLogoPlacementPreferredPosition {
     TopLeft: "top-left",
     TopRight: "top-right"
 });
+rt::ordered!(BrandJsonLogoPlacementPreferredPosition);
 
 /// The schema `/definitions/logo_usage_rule` in `brand.json`.
 ///
@@ -4100,31 +4465,31 @@ rt::text_enum!(BrandJsonLogoPlacementPreferredPosition {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogoUsageRule {
-    /// `allowed_backgrounds` on the wire.
+    /// Optional: a list, each item an object.
     pub allowed_backgrounds: Option<Vec<BrandJsonColorRef>>,
-    /// `clear_space` on the wire.
+    /// Optional: text.
     pub clear_space: Option<String>,
-    /// `contexts` on the wire.
+    /// Optional: a list, each item text.
     pub contexts: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `forbidden_backgrounds` on the wire.
+    /// Optional: a list, each item an object.
     pub forbidden_backgrounds: Option<Vec<BrandJsonColorRef>>,
-    /// `forbidden_contexts` on the wire.
+    /// Optional: a list, each item text.
     pub forbidden_contexts: Option<Vec<String>>,
-    /// `logo_id` on the wire. Matches `^[a-z0-9][a-z0-9_-]*$`.
+    /// Optional: text. Matches `^[a-z0-9][a-z0-9_-]*$`.
     pub logo_id: Option<String>,
-    /// `logo_tags` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub logo_tags: Option<Vec<String>>,
-    /// `logo_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub logo_url: Option<String>,
-    /// `logo_variant` on the wire.
+    /// Optional: the value `full-lockup`, `icon`, `primary`, `secondary` or `wordmark`.
     pub logo_variant: Option<BrandJsonLogoUsageRuleLogoVariant>,
-    /// `minimum_size` on the wire.
+    /// Optional: an object.
     pub minimum_size: Option<BrandJsonLogoUsageRuleMinimumSize>,
-    /// `severity` on the wire.
+    /// Optional: the value `must` or `should`.
     pub severity: Option<BrandJsonGuidelineSeverity>,
-    /// `slots` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 13 values. At least 1 item, no item twice.
     pub slots: Option<Vec<LogoSlot>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4237,6 +4602,19 @@ rt::object!(BrandJsonLogoUsageRule [] {} {
     severity: "severity",
     slots: "slots"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonLogoUsageRule {
+    allowed_backgrounds: allowed_backgrounds -> &[BrandJsonColorRef],
+    contexts: contexts -> &[String],
+    forbidden_backgrounds: forbidden_backgrounds -> &[BrandJsonColorRef],
+    forbidden_contexts: forbidden_contexts -> &[String],
+    logo_tags: logo_tags -> &[String],
+    slots: slots -> &[LogoSlot]
+});
+rt::text_lists!(BrandJsonLogoUsageRule {
+    contexts: with_contexts_from,
+    forbidden_contexts: with_forbidden_contexts_from,
+    logo_tags: with_logo_tags_from
+});
 
 /// The schema `/definitions/logo_usage_rule/properties/logo_variant` in `brand.json`.
 ///
@@ -4264,6 +4642,10 @@ rt::text_enum!(BrandJsonLogoUsageRuleLogoVariant {
     Secondary: "secondary",
     Wordmark: "wordmark"
 });
+rt::ordered!(BrandJsonLogoUsageRuleLogoVariant);
+impl From<BrandJsonLogoVariant> for BrandJsonLogoUsageRuleLogoVariant { #[inline] fn from(twin: BrandJsonLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessLogoVariant> for BrandJsonLogoUsageRuleLogoVariant { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<SearchBrandResultLogoVariant> for BrandJsonLogoUsageRuleLogoVariant { #[inline] fn from(twin: SearchBrandResultLogoVariant) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/logo_usage_rule/properties/minimum_size` in `brand.json`.
 ///
@@ -4271,9 +4653,9 @@ rt::text_enum!(BrandJsonLogoUsageRuleLogoVariant {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonLogoUsageRuleMinimumSize {
-    /// `height` on the wire.
+    /// Optional: text.
     pub height: Option<String>,
-    /// `width` on the wire.
+    /// Optional: text.
     pub width: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4332,6 +4714,10 @@ rt::text_enum!(BrandJsonLogoVariant {
     Secondary: "secondary",
     Wordmark: "wordmark"
 });
+rt::ordered!(BrandJsonLogoVariant);
+impl From<BrandJsonLogoUsageRuleLogoVariant> for BrandJsonLogoVariant { #[inline] fn from(twin: BrandJsonLogoUsageRuleLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<GetBrandIdentityResponseSuccessLogoVariant> for BrandJsonLogoVariant { #[inline] fn from(twin: GetBrandIdentityResponseSuccessLogoVariant) -> Self { Self::from(twin.as_str()) } }
+impl From<SearchBrandResultLogoVariant> for BrandJsonLogoVariant { #[inline] fn from(twin: SearchBrandResultLogoVariant) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/mark_lockup` in `brand.json`.
 ///
@@ -4339,27 +4725,27 @@ rt::text_enum!(BrandJsonLogoVariant {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonMarkLockup {
-    /// `lockup_type` on the wire.
+    /// Required: one of 7 values.
     pub lockup_type: BrandJsonMarkLockupLockupType,
-    /// `brand_logo_id` on the wire. Matches `^[a-z0-9][a-z0-9_-]*$`.
+    /// Optional: text. Matches `^[a-z0-9][a-z0-9_-]*$`.
     pub brand_logo_id: Option<String>,
-    /// `brand_min_optical_weight_ratio` on the wire. `exclusiveMinimum` 0.
+    /// Optional: a number. Above 0.
     pub brand_min_optical_weight_ratio: Option<Number>,
-    /// `contexts` on the wire.
+    /// Optional: a list, each item text.
     pub contexts: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `min_gap` on the wire.
+    /// Optional: text.
     pub min_gap: Option<String>,
-    /// `ordering` on the wire.
+    /// Optional: the value `brand_first`, `contextual`, `equal` or `partner_first`.
     pub ordering: Option<BrandJsonMarkLockupOrdering>,
-    /// `partner_max_optical_weight_ratio` on the wire. `exclusiveMinimum` 0.
+    /// Optional: a number. Above 0.
     pub partner_max_optical_weight_ratio: Option<Number>,
-    /// `secondary_logo_ids` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: matches `^[a-z0-9][a-z0-9_-]*$`.
     pub secondary_logo_ids: Option<Vec<String>>,
-    /// `separator` on the wire.
+    /// Optional: an object with `type`.
     pub separator: Option<BrandJsonMarkLockupSeparator>,
-    /// `severity` on the wire.
+    /// Optional: the value `must` or `should`.
     pub severity: Option<BrandJsonGuidelineSeverity>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4451,6 +4837,14 @@ rt::object!(BrandJsonMarkLockup [] {
     separator: "separator",
     severity: "severity"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonMarkLockup {
+    contexts: contexts -> &[String],
+    secondary_logo_ids: secondary_logo_ids -> &[String]
+});
+rt::text_lists!(BrandJsonMarkLockup {
+    contexts: with_contexts_from,
+    secondary_logo_ids: with_secondary_logo_ids_from
+});
 
 /// The schema `/definitions/mark_lockup/properties/lockup_type` in `brand.json`.
 ///
@@ -4484,6 +4878,7 @@ rt::text_enum!(BrandJsonMarkLockupLockupType {
     Sponsor: "sponsor",
     Talent: "talent"
 });
+rt::ordered!(BrandJsonMarkLockupLockupType);
 
 /// The schema `/definitions/mark_lockup/properties/ordering` in `brand.json`.
 ///
@@ -4508,6 +4903,7 @@ rt::text_enum!(BrandJsonMarkLockupOrdering {
     Equal: "equal",
     PartnerFirst: "partner_first"
 });
+rt::ordered!(BrandJsonMarkLockupOrdering);
 
 /// The schema `/definitions/mark_lockup/properties/separator` in `brand.json`.
 ///
@@ -4515,11 +4911,11 @@ rt::text_enum!(BrandJsonMarkLockupOrdering {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonMarkLockupSeparator {
-    /// `type` on the wire.
+    /// Required: the value `divider`, `keyline`, `none` or `space`. `type` on the wire.
     pub type_: BrandJsonMarkLockupSeparatorType,
-    /// `color` on the wire.
+    /// Optional: an object.
     pub color: Option<BrandJsonColorRef>,
-    /// `width` on the wire.
+    /// Optional: text.
     pub width: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4572,6 +4968,7 @@ rt::text_enum!(BrandJsonMarkLockupSeparatorType {
     None: "none",
     Space: "space"
 });
+rt::ordered!(BrandJsonMarkLockupSeparatorType);
 
 /// The schema `/definitions/motion_guidelines` in `brand.json`.
 ///
@@ -4579,19 +4976,19 @@ rt::text_enum!(BrandJsonMarkLockupSeparatorType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonMotionGuidelines {
-    /// `animation_speed` on the wire.
+    /// Optional: the value `fast`, `moderate` or `slow`.
     pub animation_speed: Option<BrandJsonMotionGuidelinesAnimationSpeed>,
-    /// `easing` on the wire.
+    /// Optional: text.
     pub easing: Option<String>,
-    /// `kinetic_typography` on the wire.
+    /// Optional: true or false.
     pub kinetic_typography: Option<bool>,
-    /// `pacing` on the wire.
+    /// Optional: the value `fast_cuts`, `lingering` or `moderate`.
     pub pacing: Option<BrandJsonMotionGuidelinesPacing>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
-    /// `text_entrance` on the wire.
+    /// Optional: one of 6 values.
     pub text_entrance: Option<BrandJsonMotionGuidelinesTextEntrance>,
-    /// `transition_style` on the wire.
+    /// Optional: one of 6 values.
     pub transition_style: Option<BrandJsonMotionGuidelinesTransitionStyle>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4665,6 +5062,12 @@ rt::object!(BrandJsonMotionGuidelines [] {} {
     text_entrance: "text_entrance",
     transition_style: "transition_style"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonMotionGuidelines {
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonMotionGuidelines {
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/motion_guidelines/properties/animation_speed` in `brand.json`.
 ///
@@ -4686,6 +5089,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesAnimationSpeed {
     Moderate: "moderate",
     Slow: "slow"
 });
+rt::ordered!(BrandJsonMotionGuidelinesAnimationSpeed);
 
 /// The schema `/definitions/motion_guidelines/properties/pacing` in `brand.json`.
 ///
@@ -4707,6 +5111,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesPacing {
     Lingering: "lingering",
     Moderate: "moderate"
 });
+rt::ordered!(BrandJsonMotionGuidelinesPacing);
 
 /// The schema `/definitions/motion_guidelines/properties/text_entrance` in `brand.json`.
 ///
@@ -4737,6 +5142,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTextEntrance {
     SlideUp: "slide_up",
     Typewriter: "typewriter"
 });
+rt::ordered!(BrandJsonMotionGuidelinesTextEntrance);
 
 /// The schema `/definitions/motion_guidelines/properties/transition_style` in `brand.json`.
 ///
@@ -4767,6 +5173,7 @@ rt::text_enum!(BrandJsonMotionGuidelinesTransitionStyle {
     Wipe: "wipe",
     Zoom: "zoom"
 });
+rt::ordered!(BrandJsonMotionGuidelinesTransitionStyle);
 
 /// The schema `/oneOf/1` in `brand.json`.
 ///
@@ -4774,19 +5181,19 @@ rt::text_enum!(BrandJsonMotionGuidelinesTransitionStyle {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonNote {
-    /// `house` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub house: String,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `note` on the wire.
+    /// Optional: text. Loss class towards 3.0: informative in responses.
     pub note: Option<String>,
-    /// `redirect_effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub redirect_effective_at: Option<String>,
-    /// `redirect_reason` on the wire.
+    /// Optional: one of 7 values. Loss class towards 3.0: informative in responses.
     pub redirect_reason: Option<BrandJsonNoteRedirectReason>,
-    /// `region` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4842,6 +5249,10 @@ rt::object!(BrandJsonNote [] {
     redirect_reason: "redirect_reason",
     region: "region"
 } required: 1 conditional: 0);
+rt::times!(BrandJsonNote {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>,
+    redirect_effective_at "redirect_effective_at": with_redirect_effective_at_from(rt::Timestamp) redirect_effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/redirect_reason` in `brand.json`.
 ///
@@ -4875,6 +5286,8 @@ rt::text_enum!(BrandJsonNoteRedirectReason {
     Rebrand: "rebrand",
     Regional: "regional"
 });
+rt::ordered!(BrandJsonNoteRedirectReason);
+impl From<BrandJsonAuthoritativeLocationRedirectReason> for BrandJsonNoteRedirectReason { #[inline] fn from(twin: BrandJsonAuthoritativeLocationRedirectReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/photography_style` in `brand.json`.
 ///
@@ -4882,23 +5295,23 @@ rt::text_enum!(BrandJsonNoteRedirectReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyle {
-    /// `color_temperature` on the wire.
+    /// Optional: the value `cool`, `neutral` or `warm`.
     pub color_temperature: Option<BrandJsonPhotographyStyleColorTemperature>,
-    /// `contrast` on the wire.
+    /// Optional: the value `high`, `low` or `medium`.
     pub contrast: Option<BrandJsonPhotographyStyleContrast>,
-    /// `depth_of_field` on the wire.
+    /// Optional: the value `deep`, `medium` or `shallow`.
     pub depth_of_field: Option<BrandJsonPhotographyStyleDepthOfField>,
-    /// `framing` on the wire.
+    /// Optional: an object.
     pub framing: Option<BrandJsonPhotographyStyleFraming>,
-    /// `lighting` on the wire.
+    /// Optional: text.
     pub lighting: Option<String>,
-    /// `preferred_aspect_ratios` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^\d+:\d+$`.
     pub preferred_aspect_ratios: Option<Vec<String>>,
-    /// `realism` on the wire.
+    /// Optional: the value `abstract`, `hyperreal`, `natural` or `stylized`.
     pub realism: Option<BrandJsonPhotographyStyleRealism>,
-    /// `subject` on the wire.
+    /// Optional: an object.
     pub subject: Option<BrandJsonPhotographyStyleSubject>,
-    /// `tags` on the wire.
+    /// Optional: a list, each item text.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4993,6 +5406,14 @@ rt::object!(BrandJsonPhotographyStyle [] {} {
     subject: "subject",
     tags: "tags"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonPhotographyStyle {
+    preferred_aspect_ratios: preferred_aspect_ratios -> &[String],
+    tags: tags -> &[String]
+});
+rt::text_lists!(BrandJsonPhotographyStyle {
+    preferred_aspect_ratios: with_preferred_aspect_ratios_from,
+    tags: with_tags_from
+});
 
 /// The schema `/definitions/photography_style/properties/color_temperature` in `brand.json`.
 ///
@@ -5014,6 +5435,7 @@ rt::text_enum!(BrandJsonPhotographyStyleColorTemperature {
     Neutral: "neutral",
     Warm: "warm"
 });
+rt::ordered!(BrandJsonPhotographyStyleColorTemperature);
 
 /// The schema `/definitions/photography_style/properties/contrast` in `brand.json`.
 ///
@@ -5035,6 +5457,8 @@ rt::text_enum!(BrandJsonPhotographyStyleContrast {
     Low: "low",
     Medium: "medium"
 });
+rt::ordered!(BrandJsonPhotographyStyleContrast);
+impl From<BrandJsonCompositionRulesTextureIntensity> for BrandJsonPhotographyStyleContrast { #[inline] fn from(twin: BrandJsonCompositionRulesTextureIntensity) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/photography_style/properties/depth_of_field` in `brand.json`.
 ///
@@ -5056,6 +5480,7 @@ rt::text_enum!(BrandJsonPhotographyStyleDepthOfField {
     Medium: "medium",
     Shallow: "shallow"
 });
+rt::ordered!(BrandJsonPhotographyStyleDepthOfField);
 
 /// The schema `/definitions/photography_style/properties/framing` in `brand.json`.
 ///
@@ -5063,11 +5488,11 @@ rt::text_enum!(BrandJsonPhotographyStyleDepthOfField {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleFraming {
-    /// `crop_style` on the wire.
+    /// Optional: text.
     pub crop_style: Option<String>,
-    /// `perspective` on the wire.
+    /// Optional: text.
     pub perspective: Option<String>,
-    /// `subject_position` on the wire.
+    /// Optional: text.
     pub subject_position: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5129,6 +5554,7 @@ rt::text_enum!(BrandJsonPhotographyStyleRealism {
     Natural: "natural",
     Stylized: "stylized"
 });
+rt::ordered!(BrandJsonPhotographyStyleRealism);
 
 /// The schema `/definitions/photography_style/properties/subject` in `brand.json`.
 ///
@@ -5136,11 +5562,11 @@ rt::text_enum!(BrandJsonPhotographyStyleRealism {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleSubject {
-    /// `people` on the wire.
+    /// Optional: an object.
     pub people: Option<BrandJsonPhotographyStyleSubjectPeople>,
-    /// `product_focus` on the wire.
+    /// Optional: the value `detail`, `in-use`, `isolated` or `lifestyle`.
     pub product_focus: Option<BrandJsonPhotographyStyleSubjectProductFocus>,
-    /// `setting` on the wire.
+    /// Optional: text.
     pub setting: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5191,11 +5617,11 @@ rt::object!(BrandJsonPhotographyStyleSubject [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPhotographyStyleSubjectPeople {
-    /// `age_range` on the wire.
+    /// Optional: text.
     pub age_range: Option<String>,
-    /// `diversity` on the wire.
+    /// Optional: text.
     pub diversity: Option<String>,
-    /// `mood` on the wire.
+    /// Optional: a list, each item text.
     pub mood: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5233,6 +5659,12 @@ rt::object!(BrandJsonPhotographyStyleSubjectPeople [] {} {
     diversity: "diversity",
     mood: "mood"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonPhotographyStyleSubjectPeople {
+    mood: mood -> &[String]
+});
+rt::text_lists!(BrandJsonPhotographyStyleSubjectPeople {
+    mood: with_mood_from
+});
 
 /// The schema `/definitions/photography_style/properties/subject/properties/product_focus` in `brand.json`.
 ///
@@ -5257,6 +5689,7 @@ rt::text_enum!(BrandJsonPhotographyStyleSubjectProductFocus {
     Isolated: "isolated",
     Lifestyle: "lifestyle"
 });
+rt::ordered!(BrandJsonPhotographyStyleSubjectProductFocus);
 
 /// The schema `/definitions/portfolio_entry` in `brand.json`.
 ///
@@ -5264,13 +5697,13 @@ rt::text_enum!(BrandJsonPhotographyStyleSubjectProductFocus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonPortfolioEntry {
-    /// `domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Required: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub domain: String,
-    /// `brand_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub brand_id: String,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `managed_by` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub managed_by: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5301,6 +5734,9 @@ rt::object!(BrandJsonPortfolioEntry [] {
     effective_at: "effective_at",
     managed_by: "managed_by"
 } required: 2 conditional: 0);
+rt::times!(BrandJsonPortfolioEntry {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/product_catalog` in `brand.json`.
 ///
@@ -5308,17 +5744,17 @@ rt::object!(BrandJsonPortfolioEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProductCatalog {
-    /// `feed_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub feed_url: String,
-    /// `agentic_checkout` on the wire.
+    /// Optional: an object with `endpoint` and `spec`.
     pub agentic_checkout: Option<BrandJsonProductCatalogAgenticCheckout>,
-    /// `categories` on the wire.
+    /// Optional: a list, each item text.
     pub categories: Option<Vec<String>>,
-    /// `feed_format` on the wire.
+    /// Optional: one of 8 values. Loss class towards 3.0: informative in responses.
     pub feed_format: Option<FeedFormat>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `update_frequency` on the wire.
+    /// Optional: the value `daily`, `hourly`, `realtime` or `weekly`.
     pub update_frequency: Option<BrandJsonProductCatalogUpdateFrequency>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5371,6 +5807,15 @@ rt::object!(BrandJsonProductCatalog [] {
     last_updated: "last_updated",
     update_frequency: "update_frequency"
 } required: 1 conditional: 0);
+rt::lists!(BrandJsonProductCatalog {
+    categories: categories -> &[String]
+});
+rt::text_lists!(BrandJsonProductCatalog {
+    categories: with_categories_from
+});
+rt::times!(BrandJsonProductCatalog {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/product_catalog/properties/agentic_checkout` in `brand.json`.
 ///
@@ -5378,11 +5823,11 @@ rt::object!(BrandJsonProductCatalog [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProductCatalogAgenticCheckout {
-    /// `endpoint` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub endpoint: String,
-    /// `spec` on the wire.
+    /// Required: text. Loss class towards 3.0: informative in responses.
     pub spec: String,
-    /// `supported_payment_providers` on the wire.
+    /// Optional: a list, each item text.
     pub supported_payment_providers: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5410,6 +5855,12 @@ rt::object!(BrandJsonProductCatalogAgenticCheckout [] {
 } {
     supported_payment_providers: "supported_payment_providers"
 } required: 2 conditional: 0);
+rt::lists!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: supported_payment_providers -> &[String]
+});
+rt::text_lists!(BrandJsonProductCatalogAgenticCheckout {
+    supported_payment_providers: with_supported_payment_providers_from
+});
 
 /// The schema `/definitions/product_catalog/properties/update_frequency` in `brand.json`.
 ///
@@ -5434,6 +5885,8 @@ rt::text_enum!(BrandJsonProductCatalogUpdateFrequency {
     Realtime: "realtime",
     Weekly: "weekly"
 });
+rt::ordered!(BrandJsonProductCatalogUpdateFrequency);
+impl From<UpdateFrequency> for BrandJsonProductCatalogUpdateFrequency { #[inline] fn from(twin: UpdateFrequency) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/definitions/property` in `brand.json`.
 ///
@@ -5441,17 +5894,17 @@ rt::text_enum!(BrandJsonProductCatalogUpdateFrequency {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonProperty {
-    /// `type` on the wire.
+    /// Required: one of 10 values. `type` on the wire. Loss class towards 3.1: informative in responses.
     pub type_: PropertyType,
-    /// `identifier` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub identifier: String,
-    /// `primary` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub primary: Option<bool>,
-    /// `region` on the wire. Matches `^([A-Z]{2}|global)$`.
+    /// Optional: text. Matches `^([A-Z]{2}|global)$`.
     pub region: Option<String>,
-    /// `relationship` on the wire.
+    /// Optional: the value `ad_network`, `delegated`, `direct` or `owned`. Defaults to `"owned"`.
     pub relationship: Option<BrandJsonPropertyRelationship>,
-    /// `store` on the wire.
+    /// Optional: one of 7 values.
     pub store: Option<BrandJsonPropertyStore>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5521,6 +5974,7 @@ rt::text_enum!(BrandJsonPropertyRelationship {
     Direct: "direct",
     Owned: "owned"
 });
+rt::ordered!(BrandJsonPropertyRelationship);
 
 /// The schema `/definitions/property/properties/store` in `brand.json`.
 ///
@@ -5554,6 +6008,7 @@ rt::text_enum!(BrandJsonPropertyStore {
     Roku: "roku",
     Samsung: "samsung"
 });
+rt::ordered!(BrandJsonPropertyStore);
 
 /// The schema `/definitions/rights_agent` in `brand.json`.
 ///
@@ -5561,15 +6016,15 @@ rt::text_enum!(BrandJsonPropertyStore {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonRightsAgent {
-    /// `url` on the wire. Matches `^https://`. Format `uri`.
+    /// Required: text. A URI, matches `^https://`.
     pub url: String,
-    /// `id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Required: text. Matches `^[a-z0-9_]+$`.
     pub id: String,
-    /// `available_uses` on the wire. `minItems` 1.
+    /// Required: a list, each item one of 12 values. At least 1 item.
     pub available_uses: Vec<RightUse>,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `right_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item the value `brand_ip`, `character`, `music`, `stock_media` or `talent`. At least 1 item.
     pub right_types: Option<Vec<RightType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5606,6 +6061,13 @@ rt::object!(BrandJsonRightsAgent [] {
     countries: "countries",
     right_types: "right_types"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonRightsAgent {
+    countries: countries -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(BrandJsonRightsAgent {
+    countries: with_countries_from
+});
 
 /// The schema `/definitions/spacing` in `brand.json`.
 ///
@@ -5613,9 +6075,9 @@ rt::object!(BrandJsonRightsAgent [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonSpacing {
-    /// `scale` on the wire.
+    /// Optional: an object.
     pub scale: Option<BrandJsonSpacingScale>,
-    /// `unit` on the wire.
+    /// Optional: text.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5654,17 +6116,17 @@ rt::object!(BrandJsonSpacing [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonSpacingScale {
-    /// `2xl` on the wire.
+    /// Optional: text. `2xl` on the wire.
     pub x_2xl: Option<String>,
-    /// `lg` on the wire.
+    /// Optional: text.
     pub lg: Option<String>,
-    /// `md` on the wire.
+    /// Optional: text.
     pub md: Option<String>,
-    /// `sm` on the wire.
+    /// Optional: text.
     pub sm: Option<String>,
-    /// `xl` on the wire.
+    /// Optional: text.
     pub xl: Option<String>,
-    /// `xs` on the wire.
+    /// Optional: text.
     pub xs: Option<String>,
     /// The members that have no field.
     pub extra: Map<String>,
@@ -5727,21 +6189,21 @@ rt::object!(BrandJsonSpacingScale [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonTrademark {
-    /// `registry` on the wire.
+    /// Required: text.
     pub registry: String,
-    /// `number` on the wire.
+    /// Required: text.
     pub number: String,
-    /// `mark` on the wire.
+    /// Required: text.
     pub mark: String,
-    /// `countries` on the wire.
+    /// Optional: a list, each item text. Each item: at most 2 characters, at least 2 characters. Loss class towards 3.0: qualifier in some responses.
     pub countries: Option<Vec<String>>,
-    /// `license_type` on the wire.
+    /// Optional: the value `licensed_in`, `licensed_out` or `owned`. Loss class towards 3.0: qualifier in some responses.
     pub license_type: Option<BrandJsonTrademarkLicenseType>,
-    /// `licensor_domain` on the wire. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
+    /// Optional: text. Matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`. Loss class towards 3.0: informative in responses.
     pub licensor_domain: Option<String>,
-    /// `nice_classes` on the wire.
+    /// Optional: a list, each item a whole number. Each item: at least 1, at most 45. Loss class towards 3.0: informative in responses.
     pub nice_classes: Option<Vec<Integer>>,
-    /// `status` on the wire.
+    /// Optional: the value `abandoned`, `active`, `cancelled`, `expired` or `pending`. Loss class towards 3.0: qualifier in some responses.
     pub status: Option<BrandJsonTrademarkStatus>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5799,6 +6261,13 @@ rt::object!(BrandJsonTrademark [] {
     nice_classes: "nice_classes",
     status: "status"
 } required: 3 conditional: 0);
+rt::lists!(BrandJsonTrademark {
+    countries: countries -> &[String],
+    nice_classes: nice_classes -> &[Integer]
+});
+rt::text_lists!(BrandJsonTrademark {
+    countries: with_countries_from
+});
 
 /// The schema `/definitions/trademark/properties/license_type` in `brand.json`.
 ///
@@ -5820,6 +6289,7 @@ rt::text_enum!(BrandJsonTrademarkLicenseType {
     LicensedOut: "licensed_out",
     Owned: "owned"
 });
+rt::ordered!(BrandJsonTrademarkLicenseType);
 
 /// The schema `/definitions/trademark/properties/status` in `brand.json`.
 ///
@@ -5847,6 +6317,7 @@ rt::text_enum!(BrandJsonTrademarkStatus {
     Expired: "expired",
     Pending: "pending"
 });
+rt::ordered!(BrandJsonTrademarkStatus);
 
 /// The schema `/definitions/type_scale_entry` in `brand.json`.
 ///
@@ -5854,17 +6325,17 @@ rt::text_enum!(BrandJsonTrademarkStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonTypeScaleEntry {
-    /// `font` on the wire.
+    /// Optional: text.
     pub font: Option<String>,
-    /// `letter_spacing` on the wire.
+    /// Optional: text.
     pub letter_spacing: Option<String>,
-    /// `line_height` on the wire.
+    /// Optional: text.
     pub line_height: Option<String>,
-    /// `size` on the wire.
+    /// Optional: text.
     pub size: Option<String>,
-    /// `text_transform` on the wire.
+    /// Optional: the value `capitalize`, `lowercase`, `none` or `uppercase`.
     pub text_transform: Option<BrandJsonTypeScaleEntryTextTransform>,
-    /// `weight` on the wire.
+    /// Optional: text.
     pub weight: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5947,6 +6418,7 @@ rt::text_enum!(BrandJsonTypeScaleEntryTextTransform {
     None: "none",
     Uppercase: "uppercase"
 });
+rt::ordered!(BrandJsonTypeScaleEntryTextTransform);
 
 /// The schema `/definitions/visual_guidelines` in `brand.json`.
 ///
@@ -5954,41 +6426,41 @@ rt::text_enum!(BrandJsonTypeScaleEntryTextTransform {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonVisualGuidelines {
-    /// `asset_libraries` on the wire.
+    /// Optional: a list, each item an object with `name` and `url`.
     pub asset_libraries: Option<Vec<BrandJsonAssetLibrary>>,
-    /// `border_radius` on the wire.
+    /// Optional: an object.
     pub border_radius: Option<BrandJsonBorderRadius>,
-    /// `color_constraints` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `color`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub color_constraints: Option<Vec<BrandJsonColorConstraint>>,
-    /// `colorways` on the wire.
+    /// Optional: a list, each item an object with `name`, `foreground` and `background`.
     pub colorways: Option<Vec<BrandJsonColorway>>,
-    /// `composition` on the wire.
+    /// Optional: an object.
     pub composition: Option<BrandJsonCompositionRules>,
-    /// `elevation` on the wire.
+    /// Optional: an object.
     pub elevation: Option<BrandJsonElevation>,
-    /// `graphic_elements` on the wire.
+    /// Optional: a list, each item an object with `name`.
     pub graphic_elements: Option<Vec<BrandJsonGraphicElement>>,
-    /// `graphic_style` on the wire.
+    /// Optional: an object.
     pub graphic_style: Option<BrandJsonGraphicStyle>,
-    /// `iconography` on the wire.
+    /// Optional: an object.
     pub iconography: Option<BrandJsonIconography>,
-    /// `logo_placement` on the wire.
+    /// Optional: an object.
     pub logo_placement: Option<BrandJsonLogoPlacement>,
-    /// `logo_usage_rules` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub logo_usage_rules: Option<Vec<BrandJsonLogoUsageRule>>,
-    /// `mark_lockups` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `lockup_type`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub mark_lockups: Option<Vec<BrandJsonMarkLockup>>,
-    /// `motion` on the wire.
+    /// Optional: an object.
     pub motion: Option<BrandJsonMotionGuidelines>,
-    /// `photography` on the wire.
+    /// Optional: an object.
     pub photography: Option<BrandJsonPhotographyStyle>,
-    /// `restrictions` on the wire.
+    /// Optional: a list, each item text.
     pub restrictions: Option<Vec<String>>,
-    /// `shapes` on the wire.
+    /// Optional: an object.
     pub shapes: Option<BrandJsonBrandShapes>,
-    /// `spacing` on the wire.
+    /// Optional: an object.
     pub spacing: Option<BrandJsonSpacing>,
-    /// `type_scale` on the wire.
+    /// Optional: an object.
     pub type_scale: Option<BrandJsonVisualGuidelinesTypeScale>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6149,6 +6621,18 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
     spacing: "spacing",
     type_scale: "type_scale"
 } required: 0 conditional: 0);
+rt::lists!(BrandJsonVisualGuidelines {
+    asset_libraries: asset_libraries -> &[BrandJsonAssetLibrary],
+    color_constraints: color_constraints -> &[BrandJsonColorConstraint],
+    colorways: colorways -> &[BrandJsonColorway],
+    graphic_elements: graphic_elements -> &[BrandJsonGraphicElement],
+    logo_usage_rules: logo_usage_rules -> &[BrandJsonLogoUsageRule],
+    mark_lockups: mark_lockups -> &[BrandJsonMarkLockup],
+    restrictions: restrictions -> &[String]
+});
+rt::text_lists!(BrandJsonVisualGuidelines {
+    restrictions: with_restrictions_from
+});
 
 /// The schema `/definitions/visual_guidelines/properties/type_scale` in `brand.json`.
 ///
@@ -6156,17 +6640,17 @@ rt::object!(BrandJsonVisualGuidelines [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BrandJsonVisualGuidelinesTypeScale {
-    /// `base_width` on the wire.
+    /// Optional: text.
     pub base_width: Option<String>,
-    /// `body` on the wire.
+    /// Optional: an object.
     pub body: Option<BrandJsonTypeScaleEntry>,
-    /// `caption` on the wire.
+    /// Optional: an object.
     pub caption: Option<BrandJsonTypeScaleEntry>,
-    /// `cta` on the wire.
+    /// Optional: an object.
     pub cta: Option<BrandJsonTypeScaleEntry>,
-    /// `heading` on the wire.
+    /// Optional: an object.
     pub heading: Option<BrandJsonTypeScaleEntry>,
-    /// `subheading` on the wire.
+    /// Optional: an object.
     pub subheading: Option<BrandJsonTypeScaleEntry>,
     /// The members that have no field.
     pub extra: Map<BrandJsonTypeScaleEntry>,

@@ -3,8 +3,11 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
+use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplayClickthrough;
+use crate::enums::co_branding_requirement::CoBrandingRequirement;
 use crate::core_types::collection::Collection;
 use crate::content_standards::content_standards::ContentStandards;
+use crate::core_types::error::ErrorRecovery;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::property::Property;
 
@@ -14,21 +17,21 @@ use crate::core_types::property::Property;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJson {
-    /// `adcp_version` on the wire. Matches `^\d+\.\d+\.\d+(-[A-Za-z0-9.-]+)?$`.
+    /// Required: text. Matches `^\d+\.\d+\.\d+(-[A-Za-z0-9.-]+)?$`.
     pub adcp_version: String,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub generated_at: String,
-    /// `tools` on the wire. `minProperties` 1.
+    /// Required: a map, each value an object with `protocol`, `mutating`, `request_schema`, `response_schema` and `async_response_schemas`. At least 1 member.
     pub tools: Map<ManifestSchemaJsonToolsEntry>,
-    /// `task_result_resolution` on the wire. Added in 3.2.
+    /// Required: an object with `terminal_schema_overrides`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub task_result_resolution: ManifestSchemaJsonTaskResultResolution,
-    /// `error_codes` on the wire. `minProperties` 1.
+    /// Required: a map, each value an object with `recovery`, `description` and `suggestion`. At least 1 member.
     pub error_codes: Map<ManifestSchemaJsonErrorCodesEntry>,
-    /// `error_code_policy` on the wire.
+    /// Required: an object with `default_unknown_recovery` and `note`.
     pub error_code_policy: ManifestSchemaJsonErrorCodePolicy,
-    /// `specialisms` on the wire.
+    /// Required: a map, each value an object with `protocol`, `entry_point_tools` and `exercised_tools`.
     pub specialisms: Map<ManifestSchemaJsonSpecialismsEntry>,
-    /// `$schema` on the wire.
+    /// Optional: text. `$schema` on the wire.
     pub schema: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -71,6 +74,9 @@ rt::object!(ManifestSchemaJson [] {
 } {
     schema: "$schema"
 } required: 7 conditional: 0);
+rt::times!(ManifestSchemaJson {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/error_code_policy` in `manifest.schema.json`.
 ///
@@ -78,9 +84,9 @@ rt::object!(ManifestSchemaJson [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonErrorCodePolicy {
-    /// `default_unknown_recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub default_unknown_recovery: ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery,
-    /// `note` on the wire.
+    /// Required: text.
     pub note: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -124,6 +130,8 @@ rt::text_enum!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery);
+impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/error_codes/additionalProperties` in `manifest.schema.json`.
 ///
@@ -131,13 +139,13 @@ rt::text_enum!(ManifestSchemaJsonErrorCodePolicyDefaultUnknownRecovery {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonErrorCodesEntry {
-    /// `recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub recovery: ManifestSchemaJsonErrorCodesEntryRecovery,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `suggestion` on the wire.
+    /// Required: text.
     pub suggestion: String,
-    /// `added_in` on the wire.
+    /// Optional: text.
     pub added_in: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -189,6 +197,8 @@ rt::text_enum!(ManifestSchemaJsonErrorCodesEntryRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ManifestSchemaJsonErrorCodesEntryRecovery);
+impl From<ErrorRecovery> for ManifestSchemaJsonErrorCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/specialisms/additionalProperties` in `manifest.schema.json`.
 ///
@@ -196,13 +206,13 @@ rt::text_enum!(ManifestSchemaJsonErrorCodesEntryRecovery {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonSpecialismsEntry {
-    /// `protocol` on the wire.
+    /// Required: text.
     pub protocol: String,
-    /// `entry_point_tools` on the wire.
+    /// Required: a list, each item text.
     pub entry_point_tools: Vec<String>,
-    /// `exercised_tools` on the wire.
+    /// Required: a list, each item text.
     pub exercised_tools: Vec<String>,
-    /// `title` on the wire.
+    /// Optional: text.
     pub title: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -233,6 +243,10 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
 } {
     title: "title"
 } required: 3 conditional: 0);
+rt::text_lists!(ManifestSchemaJsonSpecialismsEntry {
+    entry_point_tools: with_entry_point_tools_from,
+    exercised_tools: with_exercised_tools_from
+});
 
 /// The schema `/properties/task_result_resolution` in `manifest.schema.json`.
 ///
@@ -242,7 +256,7 @@ rt::object!(ManifestSchemaJsonSpecialismsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonTaskResultResolution {
-    /// `terminal_schema_overrides` on the wire.
+    /// Required: a map, each value text.
     pub terminal_schema_overrides: Map<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -265,33 +279,33 @@ rt::object!(ManifestSchemaJsonTaskResultResolution ["discriminator_field" = Text
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonToolsEntry {
-    /// `protocol` on the wire.
+    /// Required: one of 14 values. Loss class towards 3.0: informative in responses.
     pub protocol: ManifestSchemaJsonToolsEntryProtocol,
-    /// `mutating` on the wire.
+    /// Required: true or false.
     pub mutating: bool,
-    /// `request_schema` on the wire. Matches `^[A-Za-z0-9_-]+(?:/[A-Za-z0-9_-]+)*\.json$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+(?:/[A-Za-z0-9_-]+)*\.json$`.
     pub request_schema: String,
-    /// `response_schema` on the wire. Matches `^[A-Za-z0-9_-]+(?:/[A-Za-z0-9_-]+)*\.json$`.
+    /// Required: text. Matches `^[A-Za-z0-9_-]+(?:/[A-Za-z0-9_-]+)*\.json$`.
     pub response_schema: String,
-    /// `async_response_schemas` on the wire.
+    /// Required: a list, each item text. Each item: matches `^[A-Za-z0-9_-]+(?:/[A-Za-z0-9_-]+)*\.json$`.
     pub async_response_schemas: Vec<String>,
-    /// `added_in` on the wire.
+    /// Optional: text.
     pub added_in: Option<String>,
-    /// `deprecated_in` on the wire.
+    /// Optional: text.
     pub deprecated_in: Option<String>,
-    /// `idempotency_requirement` on the wire. Added in 3.2.
+    /// Optional: the value `none`, `optional` or `required`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub idempotency_requirement: Option<
         ManifestSchemaJsonToolsEntryIdempotencyRequirement,
     >,
-    /// `legacy_fallback` on the wire. Added in 3.2.
+    /// Optional: an object with `mode`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub legacy_fallback: Option<ManifestSchemaJsonToolsEntryLegacyFallback>,
-    /// `operation_family` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub operation_family: Option<String>,
-    /// `specialisms` on the wire.
+    /// Optional: a list, each item text.
     pub specialisms: Option<Vec<String>>,
-    /// `summary` on the wire. `maxLength` 240. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 240 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub summary: Option<String>,
-    /// `superseded_by` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub superseded_by: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -376,6 +390,15 @@ rt::object!(ManifestSchemaJsonToolsEntry [] {
     summary: "summary",
     superseded_by: "superseded_by"
 } required: 5 conditional: 0);
+rt::lists!(ManifestSchemaJsonToolsEntry {
+    specialisms: specialisms -> &[String],
+    superseded_by: superseded_by -> &[String]
+});
+rt::text_lists!(ManifestSchemaJsonToolsEntry {
+    async_response_schemas: with_async_response_schemas_from,
+    specialisms: with_specialisms_from,
+    superseded_by: with_superseded_by_from
+});
 
 /// The schema `/properties/tools/additionalProperties/properties/idempotency_requirement` in `manifest.schema.json`.
 ///
@@ -397,6 +420,9 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryIdempotencyRequirement {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(ManifestSchemaJsonToolsEntryIdempotencyRequirement);
+impl From<CanonicalFormatSellerRenderedStatefulDisplayClickthrough> for ManifestSchemaJsonToolsEntryIdempotencyRequirement { #[inline] fn from(twin: CanonicalFormatSellerRenderedStatefulDisplayClickthrough) -> Self { Self::from(twin.as_str()) } }
+impl From<CoBrandingRequirement> for ManifestSchemaJsonToolsEntryIdempotencyRequirement { #[inline] fn from(twin: CoBrandingRequirement) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/tools/additionalProperties/properties/legacy_fallback` in `manifest.schema.json`.
 ///
@@ -404,9 +430,9 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryIdempotencyRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ManifestSchemaJsonToolsEntryLegacyFallback {
-    /// `mode` on the wire.
+    /// Required: the value `direct`, `none` or `orchestrated`.
     pub mode: ManifestSchemaJsonToolsEntryLegacyFallbackMode,
-    /// `tool` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Optional: text. Matches `^[a-z][a-z0-9_]*$`.
     pub tool: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -450,6 +476,7 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryLegacyFallbackMode {
     None: "none",
     Orchestrated: "orchestrated"
 });
+rt::ordered!(ManifestSchemaJsonToolsEntryLegacyFallbackMode);
 
 /// The schema `/properties/tools/additionalProperties/properties/protocol` in `manifest.schema.json`.
 ///
@@ -504,3 +531,4 @@ rt::text_enum!(ManifestSchemaJsonToolsEntryProtocol {
     SponsoredIntelligence: "sponsored-intelligence",
     TrustedMatch: "trusted-match"
 });
+rt::ordered!(ManifestSchemaJsonToolsEntryProtocol);

@@ -22,3 +22,4 @@ rt::text_enum!(AccountCurrencyMode {
     Fixed: "fixed",
     PerMediaBuy: "per_media_buy"
 });
+rt::ordered!(AccountCurrencyMode);

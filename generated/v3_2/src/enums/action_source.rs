@@ -41,3 +41,4 @@ rt::text_enum!(ActionSource {
     SystemGenerated: "system_generated",
     Website: "website"
 });
+rt::ordered!(ActionSource);

@@ -34,3 +34,4 @@ rt::text_enum!(ActivationMethod {
     TextMessage: "text_message",
     TuneIn: "tune_in"
 });
+rt::ordered!(ActivationMethod);

@@ -36,3 +36,4 @@ rt::text_enum!(AdcpProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored-intelligence"
 });
+rt::ordered!(AdcpProtocol);

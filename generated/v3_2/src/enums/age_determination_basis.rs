@@ -25,3 +25,4 @@ rt::text_enum!(AgeDeterminationBasis {
     Inferred: "inferred",
     Verified: "verified"
 });
+rt::ordered!(AgeDeterminationBasis);

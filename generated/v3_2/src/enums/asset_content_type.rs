@@ -63,3 +63,4 @@ rt::text_enum!(AssetContentType {
     Webhook: "webhook",
     Zip: "zip"
 });
+rt::ordered!(AssetContentType);

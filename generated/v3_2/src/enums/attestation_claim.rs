@@ -31,3 +31,4 @@ rt::text_enum!(AttestationClaim {
     AgeOver21: "age_over_21",
     UniqueHuman: "unique_human"
 });
+rt::ordered!(AttestationClaim);

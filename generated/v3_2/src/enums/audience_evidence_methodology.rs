@@ -34,3 +34,4 @@ rt::text_enum!(AudienceEvidenceMethodology {
     Observed: "observed",
     Projected: "projected"
 });
+rt::ordered!(AudienceEvidenceMethodology);

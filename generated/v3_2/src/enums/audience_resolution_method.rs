@@ -34,3 +34,4 @@ rt::text_enum!(AudienceResolutionMethod {
     Mixed: "mixed",
     ProbabilisticDevice: "probabilistic_device"
 });
+rt::ordered!(AudienceResolutionMethod);

@@ -32,3 +32,4 @@ rt::text_enum!(EnumsAudienceSource {
     ThirdParty: "third_party",
     Unknown: "unknown"
 });
+rt::ordered!(EnumsAudienceSource);

@@ -26,3 +26,4 @@ rt::text_enum!(AudienceStatus {
     Suspended: "suspended",
     TooSmall: "too_small"
 });
+rt::ordered!(AudienceStatus);

@@ -31,3 +31,4 @@ rt::text_enum!(AudienceSubjectType {
     Individual: "individual",
     None: "none"
 });
+rt::ordered!(AudienceSubjectType);

@@ -37,3 +37,4 @@ rt::text_enum!(AudioDistributionType {
     VideoGame: "video_game",
     WebRadio: "web_radio"
 });
+rt::ordered!(AudioDistributionType);

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/auth-scheme.json`.
 ///
-/// **Deprecated.**
+/// **Deprecated.** To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/auth-scheme.json>
 #[derive(Clone)]
@@ -22,3 +22,4 @@ rt::text_enum!(AuthScheme {
     Bearer: "Bearer",
     HmacSha256: "HMAC-SHA256"
 });
+rt::ordered!(AuthScheme);

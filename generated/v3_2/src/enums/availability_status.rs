@@ -22,3 +22,4 @@ rt::text_enum!(AvailabilityStatus {
     Available: "available",
     Unavailable: "unavailable"
 });
+rt::ordered!(AvailabilityStatus);

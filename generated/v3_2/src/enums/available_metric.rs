@@ -161,3 +161,4 @@ rt::text_enum!(AvailableMetric {
     ViewedSecondsPercentiles: "viewed_seconds_percentiles",
     Views: "views"
 });
+rt::ordered!(AvailableMetric);

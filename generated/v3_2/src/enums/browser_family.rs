@@ -43,3 +43,4 @@ rt::text_enum!(BrowserFamily {
     SamsungInternet: "samsung_internet",
     Unknown: "unknown"
 });
+rt::ordered!(BrowserFamily);

@@ -22,3 +22,4 @@ rt::text_enum!(C2paWatermarkAction {
     C2paWatermarkedBound: "c2pa.watermarked.bound",
     C2paWatermarkedUnbound: "c2pa.watermarked.unbound"
 });
+rt::ordered!(C2paWatermarkAction);

@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::representation_selection::RepresentationSelectionResolvedBy;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceManagedBy;
 
 /// The schema `enums/canceled-by.json`.
 ///
@@ -20,3 +22,6 @@ rt::text_enum!(CanceledBy {
     Buyer: "buyer",
     Seller: "seller"
 });
+rt::ordered!(CanceledBy);
+impl From<RepresentationSelectionResolvedBy> for CanceledBy { #[inline] fn from(twin: RepresentationSelectionResolvedBy) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceManagedBy> for CanceledBy { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceManagedBy) -> Self { Self::from(twin.as_str()) } }

@@ -94,3 +94,4 @@ rt::text_enum!(EnumsCanonicalMediaBuyAction {
     UpdateSpendTarget: "update_spend_target",
     UpdateTargeting: "update_targeting"
 });
+rt::ordered!(EnumsCanonicalMediaBuyAction);

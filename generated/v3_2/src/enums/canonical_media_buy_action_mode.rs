@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::media_buy_action_mode::MediaBuyActionMode;
 
 /// The schema `enums/canonical-media-buy-action-mode.json`.
 ///
@@ -28,3 +29,5 @@ rt::text_enum!(CanonicalMediaBuyActionMode {
     SelfServe: "self_serve",
     SellerManaged: "seller_managed"
 });
+rt::ordered!(CanonicalMediaBuyActionMode);
+impl From<MediaBuyActionMode> for CanonicalMediaBuyActionMode { #[inline] fn from(twin: MediaBuyActionMode) -> Self { Self::from(twin.as_str()) } }

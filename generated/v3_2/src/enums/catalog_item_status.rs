@@ -30,3 +30,4 @@ rt::text_enum!(CatalogItemStatus {
     Warning: "warning",
     Withdrawn: "withdrawn"
 });
+rt::ordered!(CatalogItemStatus);

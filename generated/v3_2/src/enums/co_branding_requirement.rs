@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplayClickthrough;
+use crate::documents::manifest_schema::ManifestSchemaJsonToolsEntryIdempotencyRequirement;
 
 /// The schema `enums/co-branding-requirement.json`.
 ///
@@ -23,3 +25,6 @@ rt::text_enum!(CoBrandingRequirement {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(CoBrandingRequirement);
+impl From<CanonicalFormatSellerRenderedStatefulDisplayClickthrough> for CoBrandingRequirement { #[inline] fn from(twin: CanonicalFormatSellerRenderedStatefulDisplayClickthrough) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonToolsEntryIdempotencyRequirement> for CoBrandingRequirement { #[inline] fn from(twin: ManifestSchemaJsonToolsEntryIdempotencyRequirement) -> Self { Self::from(twin.as_str()) } }

@@ -33,3 +33,4 @@ rt::text_enum!(CollectionCadence {
     Seasonal: "seasonal",
     Weekly: "weekly"
 });
+rt::ordered!(CollectionCadence);

@@ -29,3 +29,4 @@ rt::text_enum!(CollectionKind {
     Rotation: "rotation",
     Series: "series"
 });
+rt::ordered!(CollectionKind);

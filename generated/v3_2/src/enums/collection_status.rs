@@ -26,3 +26,4 @@ rt::text_enum!(CollectionStatus {
     Hiatus: "hiatus",
     Upcoming: "upcoming"
 });
+rt::ordered!(CollectionStatus);

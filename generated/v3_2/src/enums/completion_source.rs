@@ -22,3 +22,4 @@ rt::text_enum!(CompletionSource {
     SellerAttested: "seller_attested",
     VendorAttested: "vendor_attested"
 });
+rt::ordered!(CompletionSource);

@@ -50,3 +50,4 @@ rt::text_enum!(ContentIdType {
     StoreId: "store_id",
     VehicleId: "vehicle_id"
 });
+rt::ordered!(ContentIdType);

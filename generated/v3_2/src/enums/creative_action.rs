@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::catalog_action::CatalogAction;
+use crate::media_buy::sync_audiences_response::SyncAudiencesResponseSuccessAudienceAction;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceAction;
 
 /// The schema `enums/creative-action.json`.
 ///
@@ -29,3 +32,7 @@ rt::text_enum!(CreativeAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(CreativeAction);
+impl From<CatalogAction> for CreativeAction { #[inline] fn from(twin: CatalogAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAudiencesResponseSuccessAudienceAction> for CreativeAction { #[inline] fn from(twin: SyncAudiencesResponseSuccessAudienceAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceAction> for CreativeAction { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceAction) -> Self { Self::from(twin.as_str()) } }

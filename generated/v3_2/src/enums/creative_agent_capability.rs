@@ -29,3 +29,4 @@ rt::text_enum!(CreativeAgentCapability {
     Preview: "preview",
     Validation: "validation"
 });
+rt::ordered!(CreativeAgentCapability);

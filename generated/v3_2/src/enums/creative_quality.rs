@@ -20,3 +20,4 @@ rt::text_enum!(CreativeQuality {
     Draft: "draft",
     Production: "production"
 });
+rt::ordered!(CreativeQuality);

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/creative-selection-strategy.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/creative-selection-strategy.json>
 #[derive(Clone)]
@@ -34,3 +34,4 @@ rt::text_enum!(CreativeSelectionStrategy {
     Proximity: "proximity",
     Random: "random"
 });
+rt::ordered!(CreativeSelectionStrategy);

@@ -35,3 +35,4 @@ rt::text_enum!(CtvAdExperience {
     Screensaver: "screensaver",
     Squeezeback: "squeezeback"
 });
+rt::ordered!(CtvAdExperience);

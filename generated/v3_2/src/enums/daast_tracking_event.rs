@@ -84,3 +84,4 @@ rt::text_enum!(DaastTrackingEvent {
     Viewable: "viewable",
     ViewableImpression: "viewableImpression"
 });
+rt::ordered!(DaastTrackingEvent);

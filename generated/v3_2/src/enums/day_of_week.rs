@@ -35,3 +35,4 @@ rt::text_enum!(DayOfWeek {
     Tuesday: "tuesday",
     Wednesday: "wednesday"
 });
+rt::ordered!(DayOfWeek);

@@ -22,3 +22,4 @@ rt::text_enum!(DaypartTimezoneMode {
     Iana: "iana",
     InventoryLocal: "inventory_local"
 });
+rt::ordered!(DaypartTimezoneMode);

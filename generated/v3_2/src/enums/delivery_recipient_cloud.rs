@@ -2,10 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::audience_activation_method::AudienceActivationMethodDatasetQueryConsumerIdentityCloud;
+use crate::core_types::reporting_dataset_share_destination::ReportingCloud;
 
 /// The schema `enums/delivery-recipient-cloud.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/delivery-recipient-cloud.json>
 #[derive(Clone)]
@@ -25,3 +27,6 @@ rt::text_enum!(DeliveryRecipientCloud {
     Azure: "azure",
     Gcp: "gcp"
 });
+rt::ordered!(DeliveryRecipientCloud);
+impl From<AudienceActivationMethodDatasetQueryConsumerIdentityCloud> for DeliveryRecipientCloud { #[inline] fn from(twin: AudienceActivationMethodDatasetQueryConsumerIdentityCloud) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingCloud> for DeliveryRecipientCloud { #[inline] fn from(twin: ReportingCloud) -> Self { Self::from(twin.as_str()) } }

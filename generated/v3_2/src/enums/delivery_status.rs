@@ -34,3 +34,4 @@ rt::text_enum!(DeliveryStatus {
     GoalMet: "goal_met",
     NotDelivering: "not_delivering"
 });
+rt::ordered!(DeliveryStatus);

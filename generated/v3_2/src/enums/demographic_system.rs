@@ -35,3 +35,4 @@ rt::text_enum!(DemographicSystem {
     NielsenAudio: "nielsen_audio",
     Oztam: "oztam"
 });
+rt::ordered!(DemographicSystem);

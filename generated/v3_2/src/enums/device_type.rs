@@ -32,3 +32,4 @@ rt::text_enum!(DeviceType {
     Tablet: "tablet",
     Unknown: "unknown"
 });
+rt::ordered!(DeviceType);

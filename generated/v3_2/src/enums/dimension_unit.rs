@@ -32,3 +32,4 @@ rt::text_enum!(DimensionUnit {
     Pt: "pt",
     Px: "px"
 });
+rt::ordered!(DimensionUnit);

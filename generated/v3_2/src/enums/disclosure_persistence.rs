@@ -23,3 +23,4 @@ rt::text_enum!(DisclosurePersistence {
     Flexible: "flexible",
     Initial: "initial"
 });
+rt::ordered!(DisclosurePersistence);

@@ -39,3 +39,4 @@ rt::text_enum!(DisclosurePosition {
     Prominent: "prominent",
     Subtitle: "subtitle"
 });
+rt::ordered!(DisclosurePosition);

@@ -25,3 +25,4 @@ rt::text_enum!(DoohMotionType {
     PartialMotion: "partial_motion",
     Static: "static"
 });
+rt::ordered!(DoohMotionType);

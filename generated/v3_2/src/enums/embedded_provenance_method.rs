@@ -22,3 +22,4 @@ rt::text_enum!(EmbeddedProvenanceMethod {
     ManifestWrapper: "manifest_wrapper",
     ProvenanceMarkers: "provenance_markers"
 });
+rt::ordered!(EmbeddedProvenanceMethod);

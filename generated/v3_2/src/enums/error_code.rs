@@ -374,3 +374,4 @@ rt::text_enum!(ErrorCode {
     VastWrapperDepthExceeded: "VAST_WRAPPER_DEPTH_EXCEEDED",
     VersionUnsupported: "VERSION_UNSUPPORTED"
 });
+rt::ordered!(ErrorCode);

@@ -26,3 +26,4 @@ rt::text_enum!(ErrorScope {
     Agent: "agent",
     Capability: "capability"
 });
+rt::ordered!(ErrorScope);

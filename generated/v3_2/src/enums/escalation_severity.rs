@@ -24,3 +24,4 @@ rt::text_enum!(EscalationSeverity {
     Info: "info",
     Warning: "warning"
 });
+rt::ordered!(EscalationSeverity);

@@ -107,3 +107,4 @@ rt::text_enum!(EventType {
     ViewedCart: "viewed_cart",
     WatchMilestone: "watch_milestone"
 });
+rt::ordered!(EventType);

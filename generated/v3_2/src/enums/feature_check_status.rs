@@ -27,3 +27,4 @@ rt::text_enum!(FeatureCheckStatus {
     Unevaluated: "unevaluated",
     Warning: "warning"
 });
+rt::ordered!(FeatureCheckStatus);

@@ -38,3 +38,4 @@ rt::text_enum!(FeedFormat {
     Shopify: "shopify",
     TiktokShop: "tiktok_shop"
 });
+rt::ordered!(FeedFormat);

@@ -39,3 +39,4 @@ rt::text_enum!(ForecastRangeUnit {
     Spend: "spend",
     Weekly: "weekly"
 });
+rt::ordered!(ForecastRangeUnit);

@@ -24,3 +24,4 @@ rt::text_enum!(FormatIdParameter {
     Duration: "duration",
     PixelRatio: "pixel_ratio"
 });
+rt::ordered!(FormatIdParameter);

@@ -25,3 +25,4 @@ rt::text_enum!(FrequencyCapControlMode {
     MaxImpressionsAndSuppress: "max_impressions_and_suppress",
     Suppress: "suppress"
 });
+rt::ordered!(FrequencyCapControlMode);

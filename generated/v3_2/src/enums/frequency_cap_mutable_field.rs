@@ -28,3 +28,4 @@ rt::text_enum!(FrequencyCapMutableField {
     Suppress: "suppress",
     Window: "window"
 });
+rt::ordered!(FrequencyCapMutableField);

@@ -2,6 +2,10 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState;
+use crate::core_types::opportunity_context::OpportunityContextStatus;
+use crate::governance::report_plan_outcome_response::ReportPlanOutcomeResponseDeliveryPeriodState;
 
 /// The schema `enums/gop-type.json`.
 ///
@@ -20,3 +24,8 @@ rt::text_enum!(GopType {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(GopType);
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState> for GopType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState) -> Self { Self::from(twin.as_str()) } }
+impl From<GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState> for GopType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState) -> Self { Self::from(twin.as_str()) } }
+impl From<OpportunityContextStatus> for GopType { #[inline] fn from(twin: OpportunityContextStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanOutcomeResponseDeliveryPeriodState> for GopType { #[inline] fn from(twin: ReportPlanOutcomeResponseDeliveryPeriodState) -> Self { Self::from(twin.as_str()) } }

@@ -23,3 +23,4 @@ rt::text_enum!(GovernanceDecision {
     Conditions: "conditions",
     Denied: "denied"
 });
+rt::ordered!(GovernanceDecision);

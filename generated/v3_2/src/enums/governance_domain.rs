@@ -28,3 +28,4 @@ rt::text_enum!(GovernanceDomain {
     Creative: "creative",
     Property: "property"
 });
+rt::ordered!(GovernanceDomain);

@@ -77,3 +77,4 @@ rt::text_enum!(IdentifierTypes {
     Subdomain: "subdomain",
     VenueId: "venue_id"
 });
+rt::ordered!(IdentifierTypes);

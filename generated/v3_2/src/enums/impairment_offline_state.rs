@@ -31,3 +31,4 @@ rt::text_enum!(ImpairmentOfflineState {
     Suspended: "suspended",
     Withdrawn: "withdrawn"
 });
+rt::ordered!(ImpairmentOfflineState);

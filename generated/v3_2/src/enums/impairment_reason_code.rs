@@ -49,3 +49,4 @@ rt::text_enum!(ImpairmentReasonCode {
     SourcePrivate: "source_private",
     TtlExpired: "ttl_expired"
 });
+rt::ordered!(ImpairmentReasonCode);

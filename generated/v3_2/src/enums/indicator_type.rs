@@ -37,3 +37,4 @@ rt::text_enum!(IndicatorType {
     InventoryShortfallForecast: "inventory_shortfall_forecast",
     PacingRisk: "pacing_risk"
 });
+rt::ordered!(IndicatorType);

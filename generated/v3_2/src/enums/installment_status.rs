@@ -35,3 +35,4 @@ rt::text_enum!(InstallmentStatus {
     Scheduled: "scheduled",
     Tentative: "tentative"
 });
+rt::ordered!(InstallmentStatus);

@@ -49,3 +49,4 @@ rt::text_enum!(LegacyPostalSystem {
     UsZip: "us_zip",
     UsZipPlusFour: "us_zip_plus_four"
 });
+rt::ordered!(LegacyPostalSystem);

@@ -31,3 +31,4 @@ rt::text_enum!(LiftDimension {
     Favorability: "favorability",
     PurchaseIntent: "purchase_intent"
 });
+rt::ordered!(LiftDimension);

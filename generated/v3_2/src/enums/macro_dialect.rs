@@ -31,3 +31,4 @@ rt::text_enum!(MacroDialect {
     Unknown: "unknown",
     Vendor: "vendor"
 });
+rt::ordered!(MacroDialect);

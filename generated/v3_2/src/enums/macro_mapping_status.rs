@@ -25,3 +25,4 @@ rt::text_enum!(MacroMappingStatus {
     Unresolved: "unresolved",
     VerifiedUniversal: "verified_universal"
 });
+rt::ordered!(MacroMappingStatus);

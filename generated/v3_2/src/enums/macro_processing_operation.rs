@@ -25,3 +25,4 @@ rt::text_enum!(MacroProcessingOperation {
     ResolveValue: "resolve_value",
     TranslateToNative: "translate_to_native"
 });
+rt::ordered!(MacroProcessingOperation);

@@ -52,3 +52,4 @@ rt::text_enum!(MacroResolutionReason {
     RevisionMismatch: "revision_mismatch",
     SemanticUnsupported: "semantic_unsupported"
 });
+rt::ordered!(MacroResolutionReason);

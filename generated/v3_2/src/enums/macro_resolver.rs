@@ -31,3 +31,4 @@ rt::text_enum!(MacroResolver {
     Seller: "seller",
     SourceAdServer: "source_ad_server"
 });
+rt::ordered!(MacroResolver);

@@ -25,3 +25,4 @@ rt::text_enum!(MacroValueContext {
     UrlPathSegment: "url_path_segment",
     UrlQueryValue: "url_query_value"
 });
+rt::ordered!(MacroValueContext);

@@ -23,3 +23,4 @@ rt::text_enum!(MatchType {
     Exact: "exact",
     Phrase: "phrase"
 });
+rt::ordered!(MatchType);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::enums::canonical_media_buy_action_mode::CanonicalMediaBuyActionMode;
 
 /// The schema `enums/media-buy-action-mode.json`.
 ///
@@ -28,3 +29,5 @@ rt::text_enum!(MediaBuyActionMode {
     SelfServe: "self_serve",
     SellerManaged: "seller_managed"
 });
+rt::ordered!(MediaBuyActionMode);
+impl From<CanonicalMediaBuyActionMode> for MediaBuyActionMode { #[inline] fn from(twin: CanonicalMediaBuyActionMode) -> Self { Self::from(twin.as_str()) } }

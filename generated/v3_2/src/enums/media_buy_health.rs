@@ -22,3 +22,4 @@ rt::text_enum!(MediaBuyHealth {
     Impaired: "impaired",
     Ok: "ok"
 });
+rt::ordered!(MediaBuyHealth);

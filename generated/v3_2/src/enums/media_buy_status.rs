@@ -35,3 +35,4 @@ rt::text_enum!(MediaBuyStatus {
     PendingStart: "pending_start",
     Rejected: "rejected"
 });
+rt::ordered!(MediaBuyStatus);

@@ -33,17 +33,17 @@ pub enum MediaBuyValidAction {
     Resume,
     /// `"shorten_flight"`. Added in 3.1.
     ShortenFlight,
-    /// `"sync_creatives"`.
+    /// `"sync_creatives"`. **Deprecated.**
     SyncCreatives,
     /// `"update_bidding"`. Added in 3.2.
     UpdateBidding,
-    /// `"update_budget"`.
+    /// `"update_budget"`. **Deprecated.**
     UpdateBudget,
     /// `"update_budget_allocation"`. Added in 3.2.
     UpdateBudgetAllocation,
     /// `"update_creative_assignments"`. Added in 3.1.
     UpdateCreativeAssignments,
-    /// `"update_dates"`.
+    /// `"update_dates"`. **Deprecated.**
     UpdateDates,
     /// `"update_flight_dates"`. Added in 3.1.
     UpdateFlightDates,
@@ -53,7 +53,7 @@ pub enum MediaBuyValidAction {
     UpdateName,
     /// `"update_pacing"`. Added in 3.1.
     UpdatePacing,
-    /// `"update_packages"`.
+    /// `"update_packages"`. **Deprecated.**
     UpdatePackages,
     /// `"update_targeting"`. Added in 3.1.
     UpdateTargeting,
@@ -86,3 +86,4 @@ rt::text_enum!(MediaBuyValidAction {
     UpdatePackages: "update_packages",
     UpdateTargeting: "update_targeting"
 });
+rt::ordered!(MediaBuyValidAction);

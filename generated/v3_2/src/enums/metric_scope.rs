@@ -22,3 +22,4 @@ rt::text_enum!(MetricScope {
     Standard: "standard",
     Vendor: "vendor"
 });
+rt::ordered!(MetricScope);

@@ -20,3 +20,4 @@ rt::text_enum!(MoovAtomPosition {
     End: "end",
     Start: "start"
 });
+rt::ordered!(MoovAtomPosition);

@@ -25,3 +25,4 @@ rt::text_enum!(MotionLevel {
     LimitedMotion: "limited_motion",
     Static: "static"
 });
+rt::ordered!(MotionLevel);

@@ -93,3 +93,4 @@ rt::text_enum!(NotificationType {
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change",
     WindowUpdate: "window_update"
 });
+rt::ordered!(NotificationType);

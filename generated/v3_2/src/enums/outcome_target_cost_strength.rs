@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength;
+use crate::core_types::bidding_policy_capability::BiddingPolicyCapabilityPolicyProfileCostPerStrength;
+use crate::core_types::bidding_policy::BiddingPolicyCostPerStrength;
 
 /// The schema `enums/outcome-target-cost-strength.json`.
 ///
@@ -22,3 +25,7 @@ rt::text_enum!(OutcomeTargetCostStrength {
     Cap: "cap",
     Target: "target"
 });
+rt::ordered!(OutcomeTargetCostStrength);
+impl From<BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength> for OutcomeTargetCostStrength { #[inline] fn from(twin: BiddingPolicyCapabilityMaxBidWithCostPerCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCapabilityPolicyProfileCostPerStrength> for OutcomeTargetCostStrength { #[inline] fn from(twin: BiddingPolicyCapabilityPolicyProfileCostPerStrength) -> Self { Self::from(twin.as_str()) } }
+impl From<BiddingPolicyCostPerStrength> for OutcomeTargetCostStrength { #[inline] fn from(twin: BiddingPolicyCostPerStrength) -> Self { Self::from(twin.as_str()) } }

@@ -32,3 +32,4 @@ rt::text_enum!(PaymentTerms {
     Net90: "net_90",
     Prepay: "prepay"
 });
+rt::ordered!(PaymentTerms);

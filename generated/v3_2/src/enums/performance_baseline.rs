@@ -34,3 +34,4 @@ rt::text_enum!(PerformanceBaseline {
     OtherValue: "other",
     SellerHistory: "seller_history"
 });
+rt::ordered!(PerformanceBaseline);

@@ -37,3 +37,4 @@ rt::text_enum!(PixelTrackingEvent {
     ViewableMrc50: "viewable_mrc_50",
     ViewableVideo50: "viewable_video_50"
 });
+rt::ordered!(PixelTrackingEvent);

@@ -83,3 +83,4 @@ rt::text_enum!(PostalSystem {
     Zip: "zip",
     ZipPlusFour: "zip_plus_four"
 });
+rt::ordered!(PostalSystem);

@@ -20,3 +20,4 @@ rt::text_enum!(PreviewOutputFormat {
     Html: "html",
     Url: "url"
 });
+rt::ordered!(PreviewOutputFormat);

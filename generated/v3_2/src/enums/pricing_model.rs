@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::canonical_pricing_option::CanonicalPricingOptionPricingModel;
 
 /// The schema `enums/pricing-model.json`.
 ///
@@ -44,3 +45,5 @@ rt::text_enum!(PricingModel {
     Time: "time",
     Vcpm: "vcpm"
 });
+rt::ordered!(PricingModel);
+impl From<CanonicalPricingOptionPricingModel> for PricingModel { #[inline] fn from(twin: CanonicalPricingOptionPricingModel) -> Self { Self::from(twin.as_str()) } }

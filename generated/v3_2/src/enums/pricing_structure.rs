@@ -25,3 +25,4 @@ rt::text_enum!(PricingStructure {
     Contingent: "contingent",
     Fixed: "fixed"
 });
+rt::ordered!(PricingStructure);

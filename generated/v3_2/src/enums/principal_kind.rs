@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/principal-kind.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/principal-kind.json>
 #[derive(Clone)]
@@ -22,3 +22,4 @@ rt::text_enum!(PrincipalKind {
     BuyerAgent: "buyer_agent",
     Operator: "operator"
 });
+rt::ordered!(PrincipalKind);

@@ -23,3 +23,4 @@ rt::text_enum!(ProductionQuality {
     Prosumer: "prosumer",
     Ugc: "ugc"
 });
+rt::ordered!(ProductionQuality);

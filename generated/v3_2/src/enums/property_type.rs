@@ -44,3 +44,4 @@ rt::text_enum!(PropertyType {
     StreamingAudio: "streaming_audio",
     Website: "website"
 });
+rt::ordered!(PropertyType);

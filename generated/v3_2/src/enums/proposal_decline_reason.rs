@@ -47,3 +47,4 @@ rt::text_enum!(ProposalDeclineReason {
     SelectedAlternative: "selected_alternative",
     Timing: "timing"
 });
+rt::ordered!(ProposalDeclineReason);

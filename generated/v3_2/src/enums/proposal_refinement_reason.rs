@@ -40,3 +40,4 @@ rt::text_enum!(ProposalRefinementReason {
     Uninterpreted: "uninterpreted",
     UnsupportedDimension: "unsupported_dimension"
 });
+rt::ordered!(ProposalRefinementReason);

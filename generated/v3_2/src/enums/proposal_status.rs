@@ -23,3 +23,4 @@ rt::text_enum!(ProposalStatus {
     Committed: "committed",
     Draft: "draft"
 });
+rt::ordered!(ProposalStatus);

@@ -22,3 +22,4 @@ rt::text_enum!(ReachAggregation {
     Deduplicated: "deduplicated",
     SumOfConstituentReach: "sum_of_constituent_reach"
 });
+rt::ordered!(ReachAggregation);

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/reporting-destination-setup-state.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/reporting-destination-setup-state.json>
 #[derive(Clone)]
@@ -31,3 +31,4 @@ rt::text_enum!(ReportingDestinationSetupState {
     Rejected: "rejected",
     Validating: "validating"
 });
+rt::ordered!(ReportingDestinationSetupState);

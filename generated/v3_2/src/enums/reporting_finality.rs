@@ -22,3 +22,4 @@ rt::text_enum!(ReportingFinality {
     Official: "official",
     Snapshot: "snapshot"
 });
+rt::ordered!(ReportingFinality);

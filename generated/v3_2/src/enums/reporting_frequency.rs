@@ -32,3 +32,4 @@ rt::text_enum!(ReportingFrequency {
     Quarterly: "quarterly",
     Weekly: "weekly"
 });
+rt::ordered!(ReportingFrequency);

@@ -31,3 +31,4 @@ rt::text_enum!(ReportingHealth {
     Healthy: "healthy",
     Waiting: "waiting"
 });
+rt::ordered!(ReportingHealth);

@@ -22,3 +22,4 @@ rt::text_enum!(RepresentationSelectionStrategy {
     HighestCompatibleVast: "highest_compatible_vast",
     RepresentationOrder: "representation_order"
 });
+rt::ordered!(RepresentationSelectionStrategy);

@@ -103,3 +103,4 @@ rt::text_enum!(RequestSigningErrorCode {
     RequestSignatureWindowInvalid: "request_signature_window_invalid",
     RequestTargetUriMalformed: "request_target_uri_malformed"
 });
+rt::ordered!(RequestSigningErrorCode);

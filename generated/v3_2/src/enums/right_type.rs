@@ -6,6 +6,8 @@ use crate::core_types::talent::Talent;
 
 /// The schema `enums/right-type.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/right-type.json>
 #[derive(Clone)]
 #[non_exhaustive]
@@ -30,3 +32,4 @@ rt::text_enum!(RightType {
     StockMedia: "stock_media",
     Talent: "talent"
 });
+rt::ordered!(RightType);

@@ -5,6 +5,8 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `enums/right-use.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.2.7/enums/right-use.json>
 #[derive(Clone)]
 #[non_exhaustive]
@@ -50,3 +52,4 @@ rt::text_enum!(RightUse {
     Sync: "sync",
     Voice: "voice"
 });
+rt::ordered!(RightUse);

@@ -20,3 +20,4 @@ rt::text_enum!(ScanType {
     Interlaced: "interlaced",
     Progressive: "progressive"
 });
+rt::ordered!(ScanType);

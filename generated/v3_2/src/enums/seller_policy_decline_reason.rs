@@ -38,3 +38,4 @@ rt::text_enum!(SellerPolicyDeclineReason {
     OtherValue: "other",
     ShareOfVoice: "share_of_voice"
 });
+rt::ordered!(SellerPolicyDeclineReason);

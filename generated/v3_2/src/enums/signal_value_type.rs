@@ -23,3 +23,4 @@ rt::text_enum!(SignalValueType {
     Categorical: "categorical",
     Numeric: "numeric"
 });
+rt::ordered!(SignalValueType);

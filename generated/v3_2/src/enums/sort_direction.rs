@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::list_tasks_response::ListTasksResponseQuerySummarySortAppliedDirection;
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummarySortAppliedDirection;
 
 /// The schema `enums/sort-direction.json`.
 ///
@@ -20,3 +22,6 @@ rt::text_enum!(SortDirection {
     Asc: "asc",
     Desc: "desc"
 });
+rt::ordered!(SortDirection);
+impl From<ListTasksResponseQuerySummarySortAppliedDirection> for SortDirection { #[inline] fn from(twin: ListTasksResponseQuerySummarySortAppliedDirection) -> Self { Self::from(twin.as_str()) } }
+impl From<TasksListResponseQuerySummarySortAppliedDirection> for SortDirection { #[inline] fn from(twin: TasksListResponseQuerySummarySortAppliedDirection) -> Self { Self::from(twin.as_str()) } }

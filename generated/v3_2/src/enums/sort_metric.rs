@@ -125,3 +125,4 @@ rt::text_enum!(SortMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(SortMetric);

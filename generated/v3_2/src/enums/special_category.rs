@@ -50,3 +50,4 @@ rt::text_enum!(SpecialCategory {
     Reunion: "reunion",
     Tribute: "tribute"
 });
+rt::ordered!(SpecialCategory);

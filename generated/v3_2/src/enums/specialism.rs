@@ -58,7 +58,7 @@ pub enum Specialism {
     SalesGuaranteed,
     /// `"sales-non-guaranteed"`.
     SalesNonGuaranteed,
-    /// `"sales-proposal-mode"`.
+    /// `"sales-proposal-mode"`. **Deprecated.**
     SalesProposalMode,
     /// `"sales-retail-media"`. Added in 3.2.
     SalesRetailMedia,
@@ -70,7 +70,7 @@ pub enum Specialism {
     SignalMarketplace,
     /// `"signal-owned"`.
     SignalOwned,
-    /// `"signed-requests"`.
+    /// `"signed-requests"`. **Deprecated.**
     SignedRequests,
     /// `"sponsored-intelligence"`. Added in 3.1.
     SponsoredIntelligence,
@@ -111,3 +111,4 @@ rt::text_enum!(Specialism {
     SignedRequests: "signed-requests",
     SponsoredIntelligence: "sponsored-intelligence"
 });
+rt::ordered!(Specialism);

@@ -25,3 +25,4 @@ rt::text_enum!(SponsoredPlacementType {
     SponsoredNative: "sponsored_native",
     SponsoredSearch: "sponsored_search"
 });
+rt::ordered!(SponsoredPlacementType);

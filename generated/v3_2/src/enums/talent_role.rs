@@ -41,3 +41,4 @@ rt::text_enum!(TalentRole {
     Narrator: "narrator",
     Producer: "producer"
 });
+rt::ordered!(TalentRole);

@@ -41,3 +41,4 @@ rt::text_enum!(TaskStatus {
     Unknown: "unknown",
     Working: "working"
 });
+rt::ordered!(TaskStatus);

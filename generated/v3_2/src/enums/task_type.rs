@@ -128,3 +128,4 @@ rt::text_enum!(TaskType {
     UpdatePropertyList: "update_property_list",
     UpdateRights: "update_rights"
 });
+rt::ordered!(TaskType);

@@ -22,3 +22,4 @@ rt::text_enum!(TrackerExecutionActor {
     RequestExecutor: "request_executor",
     Seller: "seller"
 });
+rt::ordered!(TrackerExecutionActor);

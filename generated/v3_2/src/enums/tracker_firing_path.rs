@@ -22,3 +22,4 @@ rt::text_enum!(TrackerFiringPath {
     Client: "client",
     Server: "server"
 });
+rt::ordered!(TrackerFiringPath);

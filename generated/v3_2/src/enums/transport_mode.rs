@@ -26,3 +26,4 @@ rt::text_enum!(TransportMode {
     PublicTransport: "public_transport",
     Walking: "walking"
 });
+rt::ordered!(TransportMode);

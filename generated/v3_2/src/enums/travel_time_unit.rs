@@ -20,3 +20,4 @@ rt::text_enum!(TravelTimeUnit {
     Hr: "hr",
     Min: "min"
 });
+rt::ordered!(TravelTimeUnit);

@@ -47,3 +47,4 @@ rt::text_enum!(UidType {
     Uid2: "uid2",
     WorldIdNullifier: "world_id_nullifier"
 });
+rt::ordered!(UidType);

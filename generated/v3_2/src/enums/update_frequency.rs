@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonProductCatalogUpdateFrequency;
 
 /// The schema `enums/update-frequency.json`.
 ///
@@ -26,3 +27,5 @@ rt::text_enum!(UpdateFrequency {
     Realtime: "realtime",
     Weekly: "weekly"
 });
+rt::ordered!(UpdateFrequency);
+impl From<BrandJsonProductCatalogUpdateFrequency> for UpdateFrequency { #[inline] fn from(twin: BrandJsonProductCatalogUpdateFrequency) -> Self { Self::from(twin.as_str()) } }

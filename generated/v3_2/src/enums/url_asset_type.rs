@@ -26,3 +26,4 @@ rt::text_enum!(UrlAssetType {
     TrackerPixel: "tracker_pixel",
     TrackerScript: "tracker_script"
 });
+rt::ordered!(UrlAssetType);

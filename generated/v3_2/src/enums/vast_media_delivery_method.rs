@@ -22,3 +22,4 @@ rt::text_enum!(VastMediaDeliveryMethod {
     Progressive: "progressive",
     Streaming: "streaming"
 });
+rt::ordered!(VastMediaDeliveryMethod);

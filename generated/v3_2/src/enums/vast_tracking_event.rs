@@ -123,3 +123,4 @@ rt::text_enum!(VastTrackingEvent {
     Viewable: "viewable",
     ViewableImpression: "viewableImpression"
 });
+rt::ordered!(VastTrackingEvent);

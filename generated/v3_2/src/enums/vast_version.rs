@@ -32,3 +32,4 @@ rt::text_enum!(VastVersion {
     V4_2: "4.2",
     V4_3: "4.3"
 });
+rt::ordered!(VastVersion);

@@ -25,3 +25,4 @@ rt::text_enum!(VendorRelationship {
     FirstParty: "first_party",
     ThirdParty: "third_party"
 });
+rt::ordered!(VendorRelationship);

@@ -22,3 +22,4 @@ rt::text_enum!(ViewThresholdBasis {
     InView: "in_view",
     PlayTime: "play_time"
 });
+rt::ordered!(ViewThresholdBasis);

@@ -25,3 +25,4 @@ rt::text_enum!(WarningCode {
     FlightChangeCreatesPacingRisk: "flight_change_creates_pacing_risk",
     InventoryShortfallForecast: "inventory_shortfall_forecast"
 });
+rt::ordered!(WarningCode);

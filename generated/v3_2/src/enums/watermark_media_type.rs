@@ -28,3 +28,4 @@ rt::text_enum!(WatermarkMediaType {
     Text: "text",
     Video: "video"
 });
+rt::ordered!(WatermarkMediaType);

@@ -23,3 +23,4 @@ rt::text_enum!(WebhookSecurityMethod {
     HmacSha256: "hmac_sha256",
     None: "none"
 });
+rt::ordered!(WebhookSecurityMethod);

@@ -5,15 +5,15 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `error-details/accessibility-violation.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/error-details/accessibility-violation.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccessibilityViolationDetails {
-    /// `violations` on the wire. `maxItems` 4. `minItems` 1.
+    /// Required: a list, each item an object with `pointer`, `criterion`, `criterion_source`, `required_level` and `failure_kind`. At least 1 item, at most 4 items.
     pub violations: Vec<AccessibilityViolationDetailsViolation>,
-    /// `truncated` on the wire.
+    /// Optional: true or false.
     pub truncated: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -47,17 +47,17 @@ rt::object!(AccessibilityViolationDetails [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccessibilityViolationDetailsViolation {
-    /// `pointer` on the wire. `maxLength` 256. Matches `^(?:/(?:[^~/\u0000-\u001F\u007F]|~0|~1)*)*$`.
+    /// Required: text. At most 256 characters, matches `^(?:/(?:[^~/\u0000-\u001F\u007F]|~0|~1)*)*$`.
     pub pointer: String,
-    /// `criterion` on the wire. `maxLength` 32. `minLength` 1. Matches `^[^\u0000-\u001F\u007F]+$`.
+    /// Required: text. At least 1 character, at most 32 characters, matches `^[^\u0000-\u001F\u007F]+$`.
     pub criterion: String,
-    /// `criterion_source` on the wire. `maxLength` 64. `minLength` 1. Matches `^[A-Za-z][A-Za-z0-9._:-]{0,63}$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[A-Za-z][A-Za-z0-9._:-]{0,63}$`.
     pub criterion_source: String,
-    /// `required_level` on the wire. `maxLength` 64. `minLength` 1. Matches `^[^\u0000-\u001F\u007F]+$`.
+    /// Required: text. At least 1 character, at most 64 characters, matches `^[^\u0000-\u001F\u007F]+$`.
     pub required_level: String,
-    /// `failure_kind` on the wire.
+    /// Required: text.
     pub failure_kind: String,
-    /// `remediation` on the wire. `maxLength` 256. Matches `^[^\u0000-\u001F\u007F]*$`.
+    /// Optional: text. At most 256 characters, matches `^[^\u0000-\u001F\u007F]*$`.
     pub remediation: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,9 +12,9 @@ use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountMovedDetails {
-    /// `current_account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub current_account: CanonicalAccountRef,
-    /// `revision` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub revision: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AccountSetupRequiredDetails {
-    /// `setup_steps` on the wire.
+    /// Optional: a list, each item text.
     pub setup_steps: Option<Vec<String>>,
-    /// `setup_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub setup_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -43,3 +43,9 @@ rt::object!(AccountSetupRequiredDetails [] {} {
     setup_steps: "setup_steps",
     setup_url: "setup_url"
 } required: 0 conditional: 0);
+rt::lists!(AccountSetupRequiredDetails {
+    setup_steps: setup_steps -> &[String]
+});
+rt::text_lists!(AccountSetupRequiredDetails {
+    setup_steps: with_setup_steps_from
+});

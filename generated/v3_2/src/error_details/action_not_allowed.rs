@@ -15,13 +15,13 @@ use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActionNotAllowedDetails {
-    /// `attempted_action` on the wire.
+    /// Required: one of 25 values. Loss class towards 3.1: informative in responses.
     pub attempted_action: MediaBuyAvailableActionId,
-    /// `reason` on the wire.
+    /// Required: the value `condition_unresolved`, `mode_mismatch`, `not_supported_on_buy`, `not_supported_on_product` or `wrong_status`. Loss class towards 3.1: informative in responses.
     pub reason: ActionNotAllowedReason,
-    /// `currently_available_actions` on the wire. No item repeats.
+    /// Optional: a list, each item an object with `action` and `mode`. No item twice.
     pub currently_available_actions: Option<Vec<MediaBuyAvailableAction>>,
-    /// `decline_reason` on the wire. Added in 3.2.
+    /// Optional: one of 7 values. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub decline_reason: Option<SellerPolicyDeclineReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -61,3 +61,6 @@ rt::object!(ActionNotAllowedDetails [] {
     currently_available_actions: "currently_available_actions",
     decline_reason: "decline_reason"
 } required: 2 conditional: 0);
+rt::lists!(ActionNotAllowedDetails {
+    currently_available_actions: currently_available_actions -> &[MediaBuyAvailableAction]
+});

@@ -9,9 +9,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AudienceTooSmallDetails {
-    /// `current_size` on the wire.
+    /// Optional: a number.
     pub current_size: Option<Number>,
-    /// `minimum_size` on the wire.
+    /// Optional: a number.
     pub minimum_size: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,9 +12,9 @@ use crate::enums::billing_party::BillingParty;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BillingNotPermittedForAgentDetails {
-    /// `rejected_billing` on the wire.
+    /// Required: the value `advertiser`, `agent` or `operator`.
     pub rejected_billing: BillingParty,
-    /// `suggested_billing` on the wire.
+    /// Optional: the value `advertiser`, `agent` or `operator`.
     pub suggested_billing: Option<BillingParty>,
     /// The members that have no field.
     pub extra: Map<Json>,

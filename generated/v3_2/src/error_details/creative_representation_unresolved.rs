@@ -12,7 +12,7 @@ use crate::core_types::representation_rejection::RepresentationRejection;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRepresentationUnresolvedDetails {
-    /// `representation_rejections` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `representation_id`, `code` and `message`. At least 1 item.
     pub representation_rejections: Vec<RepresentationRejection>,
     /// The members that have no field.
     pub extra: Map<Json>,

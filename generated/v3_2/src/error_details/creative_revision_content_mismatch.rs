@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreativeRevisionContentMismatchDetails {
-    /// `creative_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub creative_id: String,
-    /// `revision_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub revision_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -12,7 +12,7 @@ use crate::core_types::product_execution_requirement::ProductExecutionRequiremen
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ExecutionRequirementUnmetDetails {
-    /// `unmet_requirements` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `product_id`, `field`, `reason` and `requirement`. At least 1 item.
     pub unmet_requirements: Vec<ExecutionRequirementUnmetDetailsUnmetRequirement>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -41,13 +41,13 @@ rt::object!(ExecutionRequirementUnmetDetails [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ExecutionRequirementUnmetDetailsUnmetRequirement {
-    /// `product_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub product_id: String,
-    /// `field` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub field: String,
-    /// `reason` on the wire.
+    /// Required: the value `ineligible`, `not_bound` or `not_found`.
     pub reason: ExecutionRequirementUnmetDetailsUnmetRequirementReason,
-    /// `requirement` on the wire.
+    /// Required: the form `Catalog`, `DownstreamConnection` or `EventSource`.
     pub requirement: ProductExecutionRequirement,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,3 +97,4 @@ rt::text_enum!(ExecutionRequirementUnmetDetailsUnmetRequirementReason {
     NotBound: "not_bound",
     NotFound: "not_found"
 });
+rt::ordered!(ExecutionRequirementUnmetDetailsUnmetRequirementReason);

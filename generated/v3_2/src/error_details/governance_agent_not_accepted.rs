@@ -12,9 +12,9 @@ use crate::governance::accepted_governance_agents::AcceptedGovernanceAgents;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GovernanceAgentNotAcceptedDetails {
-    /// The arm `error-details/governance-agent-not-accepted.json#/oneOf/0`.
+    /// An object whose `disclosure` is `"disclosed"`.
     Disclosed(GovernanceAgentNotAcceptedDetailsDisclosed),
-    /// The arm `error-details/governance-agent-not-accepted.json#/oneOf/1`.
+    /// An object whose `disclosure` is `"opaque"`.
     Opaque(GovernanceAgentNotAcceptedDetailsOpaque),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -63,6 +63,21 @@ rt::union!(GovernanceAgentNotAcceptedDetails {
     0 => Disclosed,
     1 => Opaque
 } else Other);
+rt::arms!(GovernanceAgentNotAcceptedDetails {
+    Disclosed: is_disclosed as_disclosed -> &GovernanceAgentNotAcceptedDetailsDisclosed,
+    Opaque: is_opaque as_opaque -> &GovernanceAgentNotAcceptedDetailsOpaque,
+    Other: is_other as_other -> &Json
+});
+impl GovernanceAgentNotAcceptedDetails {
+    /// The arm's `accepted_governance_agents`, if this arm declares it and it is present.
+    #[inline] pub fn accepted_governance_agents(&self) -> Option<&AcceptedGovernanceAgents> { match self { Self::Disclosed(arm) => Some(&arm.accepted_governance_agents), _ => None } }
+    /// The arm's `attempted_agent_origin`, if this arm declares it and it is present.
+    #[inline] pub fn attempted_agent_origin(&self) -> Option<&str> { match self { Self::Disclosed(arm) => Some(arm.attempted_agent_origin.as_str()), Self::Other(arm) => rt::unknown_text(arm, "attempted_agent_origin"), _ => None } }
+    /// The arm's `disclosure`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn disclosure(&self) -> &str { match self { Self::Disclosed(_) => "disclosed", Self::Opaque(_) => "opaque", Self::Other(arm) => rt::unknown_text(arm, "disclosure").unwrap_or_default() } }
+    /// The arm's `rejection_ref`, if this arm declares it and it is present.
+    #[inline] pub fn rejection_ref(&self) -> Option<&str> { match self { Self::Opaque(arm) => arm.rejection_ref.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "rejection_ref"), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `error-details/governance-agent-not-accepted.json`.
 ///
@@ -72,9 +87,9 @@ rt::union!(GovernanceAgentNotAcceptedDetails {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GovernanceAgentNotAcceptedDetailsDisclosed {
-    /// `attempted_agent_origin` on the wire. `maxLength` 2048. Matches `^https://[^/?#@]+$`. Format `uri`.
+    /// Required: text. A URI, at most 2048 characters, matches `^https://[^/?#@]+$`.
     pub attempted_agent_origin: String,
-    /// `accepted_governance_agents` on the wire.
+    /// Required: an object with `any_of`.
     pub accepted_governance_agents: AcceptedGovernanceAgents,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,7 +119,7 @@ rt::object!(GovernanceAgentNotAcceptedDetailsDisclosed ["disclosure" = Text("dis
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GovernanceAgentNotAcceptedDetailsOpaque {
-    /// `rejection_ref` on the wire. `maxLength` 128. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// Optional: text. At most 128 characters, matches `^[A-Za-z0-9_.:-]+$`.
     pub rejection_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

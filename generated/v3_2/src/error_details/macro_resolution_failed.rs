@@ -12,7 +12,7 @@ use crate::core_types::macro_resolution_result::MacroResolutionResult;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MacroResolutionFailedDetails {
-    /// `macro_resolution_results` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `declaration_id`, `asset_path`, `token`, `dialect`, `dialect_semantic`, `mapping_status`, `operation`, `requested_encoding`, `required`, `unavailable_behavior`, `status` and `reason`. At least 1 item.
     pub macro_resolution_results: Vec<MacroResolutionResult>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,17 +9,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyViolationDetails {
-    /// `category` on the wire. Matches `^[a-z][a-z0-9_]*$`. Added in 3.2.
+    /// Optional: text. Matches `^[a-z][a-z0-9_]*$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub category: Option<String>,
-    /// `origin` on the wire. Added in 3.2.
+    /// Optional: the value `buyer_plan`, `registry` or `seller`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub origin: Option<PolicyViolationDetailsOrigin>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `policy_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub policy_url: Option<String>,
-    /// `seller_policy_ref` on the wire. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub seller_policy_ref: Option<String>,
-    /// `violated_rules` on the wire.
+    /// Optional: a list, each item text.
     pub violated_rules: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,6 +78,12 @@ rt::object!(PolicyViolationDetails [] {} {
     seller_policy_ref: "seller_policy_ref",
     violated_rules: "violated_rules"
 } required: 0 conditional: 0);
+rt::lists!(PolicyViolationDetails {
+    violated_rules: violated_rules -> &[String]
+});
+rt::text_lists!(PolicyViolationDetails {
+    violated_rules: with_violated_rules_from
+});
 
 /// The schema `/properties/origin` in `error-details/policy-violation.json`.
 ///
@@ -99,3 +105,4 @@ rt::text_enum!(PolicyViolationDetailsOrigin {
     Registry: "registry",
     Seller: "seller"
 });
+rt::ordered!(PolicyViolationDetailsOrigin);

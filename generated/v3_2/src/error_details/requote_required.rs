@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::documents::brand::BrandJsonColorValue;
 use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 
 /// The schema `error-details/requote-required.json`.
@@ -12,11 +13,11 @@ use crate::enums::seller_policy_decline_reason::SellerPolicyDeclineReason;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequoteRequiredDetails {
-    /// `change_term_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// Optional: text. Matches `^[A-Za-z0-9_.:-]+$`.
     pub change_term_id: Option<String>,
-    /// `decline_reason` on the wire.
+    /// Optional: one of 7 values.
     pub decline_reason: Option<SellerPolicyDeclineReason>,
-    /// `envelope_field` on the wire.
+    /// Optional: the form `List` or `Text`.
     pub envelope_field: Option<RequoteRequiredDetailsEnvelopeField>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -69,9 +70,9 @@ rt::object!(RequoteRequiredDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum RequoteRequiredDetailsEnvelopeField {
-    /// The arm `error-details/requote-required.json#/properties/envelope_field/oneOf/1`.
+    /// A list. At least 1 item, no item twice. Each item: at least 1 character.
     List(Vec<String>),
-    /// The arm `error-details/requote-required.json#/properties/envelope_field/oneOf/0`.
+    /// Text. At least 1 character.
     Text(String),
 }
 impl From<Vec<String>> for RequoteRequiredDetailsEnvelopeField {
@@ -116,3 +117,8 @@ rt::union!(RequoteRequiredDetailsEnvelopeField {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(RequoteRequiredDetailsEnvelopeField {
+    List: is_list as_list -> &[String],
+    Text: is_text as_text -> &str
+});
+impl From<BrandJsonColorValue> for RequoteRequiredDetailsEnvelopeField { #[inline] fn from(twin: BrandJsonColorValue) -> Self { match twin { BrandJsonColorValue::List(arm) => Self::List(arm), BrandJsonColorValue::Text(arm) => Self::Text(arm) } } }

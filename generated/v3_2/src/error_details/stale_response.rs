@@ -11,13 +11,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StaleResponseDetails {
-    /// `cache_age_seconds` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub cache_age_seconds: Integer,
-    /// `freshness_target_seconds` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub freshness_target_seconds: Option<Integer>,
-    /// `original_error` on the wire.
+    /// Optional: an object.
     pub original_error: Option<StaleResponseDetailsOriginalError>,
-    /// `upstream` on the wire.
+    /// Optional: an object.
     pub upstream: Option<StaleResponseDetailsUpstream>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -67,9 +67,9 @@ rt::object!(StaleResponseDetails ["served_from_cache" = Flag(true)] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StaleResponseDetailsOriginalError {
-    /// `code` on the wire.
+    /// Optional: text.
     pub code: Option<String>,
-    /// `message` on the wire.
+    /// Optional: text.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -110,9 +110,9 @@ rt::object!(StaleResponseDetailsOriginalError [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct StaleResponseDetailsUpstream {
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -11,9 +11,9 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UnsupportedRefinementDimensionDetails {
-    /// `unsupported_dimension` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub unsupported_dimension: String,
-    /// `supported_dimensions` on the wire. No item repeats.
+    /// Required: a list, each item text. No item twice. Each item: at least 1 character.
     pub supported_dimensions: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -34,3 +34,6 @@ rt::object!(UnsupportedRefinementDimensionDetails [] {
     unsupported_dimension: "unsupported_dimension",
     supported_dimensions: "supported_dimensions"
 } {} required: 2 conditional: 0);
+rt::text_lists!(UnsupportedRefinementDimensionDetails {
+    supported_dimensions: with_supported_dimensions_from
+});

@@ -13,21 +13,21 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VastVersionMismatchDetails {
-    /// `asset_vast_version` on the wire.
+    /// Optional: one of 6 values.
     pub asset_vast_version: Option<VastVersion>,
-    /// `document_role` on the wire.
+    /// Optional: the value `submitted`, `terminal_inline` or `wrapper`.
     pub document_role: Option<VastVersionMismatchDetailsDocumentRole>,
-    /// `format_option_ref` on the wire.
+    /// Optional: the form `Product` or `Publisher`.
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `mismatch_reason` on the wire.
+    /// Optional: the value `asset_outside_acceptance` or `document_version_mismatch`.
     pub mismatch_reason: Option<VastVersionMismatchDetailsMismatchReason>,
-    /// `observed_document_vast_version` on the wire. `minLength` 1.
+    /// Optional: null, or text. At least 1 character.
     pub observed_document_vast_version: Option<Nullable<String>>,
-    /// `product_vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 6 values. At least 1 item, no item twice.
     pub product_vast_versions: Option<Vec<VastVersion>>,
-    /// `seller_vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 6 values. At least 1 item, no item twice.
     pub seller_vast_versions: Option<Vec<VastVersion>>,
-    /// `supported_versions` on the wire. `minItems` 1. No item repeats. **Deprecated.**
+    /// Optional: a list, each item one of 6 values. At least 1 item, no item twice. **Deprecated.**
     pub supported_versions: Option<Vec<VastVersion>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,6 +113,11 @@ rt::object!(VastVersionMismatchDetails [] {} {
     seller_vast_versions: "seller_vast_versions",
     supported_versions: "supported_versions"
 } required: 0 conditional: 0);
+rt::lists!(VastVersionMismatchDetails {
+    product_vast_versions: product_vast_versions -> &[VastVersion],
+    seller_vast_versions: seller_vast_versions -> &[VastVersion],
+    supported_versions: supported_versions -> &[VastVersion]
+});
 
 /// The schema `/properties/document_role` in `error-details/vast-version-mismatch.json`.
 ///
@@ -136,6 +141,7 @@ rt::text_enum!(VastVersionMismatchDetailsDocumentRole {
     TerminalInline: "terminal_inline",
     Wrapper: "wrapper"
 });
+rt::ordered!(VastVersionMismatchDetailsDocumentRole);
 
 /// The schema `/properties/mismatch_reason` in `error-details/vast-version-mismatch.json`.
 ///
@@ -156,3 +162,4 @@ rt::text_enum!(VastVersionMismatchDetailsMismatchReason {
     AssetOutsideAcceptance: "asset_outside_acceptance",
     DocumentVersionMismatch: "document_version_mismatch"
 });
+rt::ordered!(VastVersionMismatchDetailsMismatchReason);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::ErrorRecovery;
 
 /// The schema `error-details/vendor-error-codes.json`.
 ///
@@ -9,7 +10,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetails {
-    /// `vendors` on the wire.
+    /// Optional: a map, each value an object with `name` and `codes`.
     pub vendors: Option<Map<VendorErrorCodesDetailsVendorsEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -45,11 +46,11 @@ rt::object!(VendorErrorCodesDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetailsVendorsEntry {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `codes` on the wire.
+    /// Required: a map, each value an object with `description` and `recovery`.
     pub codes: Map<VendorErrorCodesDetailsVendorsEntryCodesEntry>,
-    /// `url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -84,9 +85,9 @@ rt::object!(VendorErrorCodesDetailsVendorsEntry [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct VendorErrorCodesDetailsVendorsEntryCodesEntry {
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `recovery` on the wire.
+    /// Required: the value `correctable`, `terminal` or `transient`.
     pub recovery: VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,3 +129,5 @@ rt::text_enum!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery);
+impl From<ErrorRecovery> for VendorErrorCodesDetailsVendorsEntryCodesEntryRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }

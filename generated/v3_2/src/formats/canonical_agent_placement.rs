@@ -16,45 +16,45 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatAgentPlacement {
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `disclosure_required` on the wire.
+    /// Whether the mention must be labelled as sponsored.
     pub disclosure_required: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `true`.
     pub experimental: Option<bool>,
-    /// `max_mention_duration_ms` on the wire. `minimum` 1.
+    /// The longest spoken mention, in milliseconds. At least 1.
     pub max_mention_duration_ms: Option<Integer>,
-    /// `max_mention_length_chars` on the wire. `minimum` 1.
+    /// The most characters in a written mention. At least 1.
     pub max_mention_length_chars: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `output_modality` on the wire.
+    /// Whether the mention is text, speech or a card.
     pub output_modality: Option<CanonicalFormatAgentPlacementOutputModality>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"offering_ref","asset_type":"text","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `supports_landing_page_url` on the wire.
+    /// Whether the mention comes with a link.
     pub supports_landing_page_url: Option<bool>,
-    /// `supports_offering_reference` on the wire.
+    /// Whether the mention can promote a named offering.
     pub supports_offering_reference: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `tone_constraints` on the wire.
+    /// The buyer's wishes for tone, which are only advice.
     pub tone_constraints: Option<Vec<String>>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,10 +212,19 @@ rt::object!(CanonicalFormatAgentPlacement [] {} {
     tone_constraints: "tone_constraints",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatAgentPlacement {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    tone_constraints: tone_constraints -> &[String]
+});
+rt::text_lists!(CanonicalFormatAgentPlacement {
+    tone_constraints: with_tone_constraints_from
+});
 
-/// The schema `/properties/output_modality` in `formats/canonical/agent_placement.json`.
+/// Whether the mention is text, speech or a card.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/output_modality` in `formats/canonical/agent_placement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/agent_placement.json>
 #[derive(Clone)]
@@ -235,3 +244,4 @@ rt::text_enum!(CanonicalFormatAgentPlacementOutputModality {
     Card: "card",
     Text: "text"
 });
+rt::ordered!(CanonicalFormatAgentPlacementOutputModality);

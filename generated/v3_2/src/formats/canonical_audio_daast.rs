@@ -17,47 +17,47 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatAudioDaast {
-    /// `companion_image_required` on the wire.
+    /// Whether a companion must come with the audio.
     pub companion_image_required: Option<bool>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `daast_version` on the wire. **Deprecated.**
+    /// The one DAAST version that is taken. **Deprecated** since 3.2.
     pub daast_version: Option<DaastVersion>,
-    /// `daast_versions` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The DAAST versions that are taken. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub daast_versions: Option<Vec<DaastVersion>>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds; `duration_ms_exact` overrules it. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Integer>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `linear_required` on the wire.
+    /// Whether the ad must be linear, in the stream.
     pub linear_required: Option<bool>,
-    /// `max_wrapper_depth` on the wire. `minimum` 0.
+    /// The most wrappers that may be chained. At least 0.
     pub max_wrapper_depth: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"daast_tag","asset_type":"daast","required":true},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -218,3 +218,10 @@ rt::object!(CanonicalFormatAudioDaast [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatAudioDaast {
+    daast_versions: daast_versions -> &[DaastVersion],
+    duration_ms_range: duration_ms_range -> &[Integer],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});

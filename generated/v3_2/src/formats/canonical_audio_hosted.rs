@@ -2,11 +2,16 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::requirements_audio_asset_requirements::AudioAssetRequirementsChannel;
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_image::CanonicalFormatImageAssetSource;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedAssetSource;
+use crate::core_types::canonical_projection_ref::CanonicalProjectionRefAssetSource;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::reporting_receipt::ReportingReceiptStatus;
 
 /// The schema `formats/canonical/audio_hosted.json`.
 ///
@@ -16,65 +21,65 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatAudioHosted {
-    /// `asset_source` on the wire.
+    /// Who supplies the finished assets, such as the buyer. Defaults to `"buyer_uploaded"`.
     pub asset_source: Option<CanonicalFormatAudioHostedAssetSource>,
-    /// `audio_channels` on the wire.
+    /// The layouts of audio channels that are taken.
     pub audio_channels: Option<Vec<CanonicalFormatAudioHostedAudioChannel>>,
-    /// `audio_codecs` on the wire.
+    /// The audio codecs that are taken.
     pub audio_codecs: Option<Vec<CanonicalFormatAudioHostedAudioCodec>>,
-    /// `audio_sample_rates` on the wire.
+    /// The audio sample rates that are taken, in hertz. Each item: at least 1.
     pub audio_sample_rates: Option<Vec<Integer>>,
-    /// `brand_name_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the brand's name. At least 1.
     pub brand_name_max_chars: Option<Integer>,
-    /// `buyer_asset_acceptance` on the wire.
+    /// Whether the buyer may upload its own assets. Defaults to `"accepted"`.
     pub buyer_asset_acceptance: Option<CanonicalFormatAudioHostedBuyerAssetAcceptance>,
-    /// `companion_image_aspect_ratio` on the wire.
+    /// The companion image's ratio of width to height.
     pub companion_image_aspect_ratio: Option<String>,
-    /// `companion_image_max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest companion image, in kilobytes. At least 1.
     pub companion_image_max_file_size_kb: Option<Integer>,
-    /// `companion_image_required` on the wire.
+    /// Whether a companion must come with the audio.
     pub companion_image_required: Option<bool>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds, where null leaves an end open. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Nullable<Integer>>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `loudness_lufs` on the wire.
+    /// The loudness to aim at, in LUFS.
     pub loudness_lufs: Option<Number>,
-    /// `loudness_tolerance_db` on the wire. `minimum` 0.
+    /// How far loudness may stray from that, in decibels. At least 0.
     pub loudness_tolerance_db: Option<Number>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_file_size_mb` on the wire. `exclusiveMinimum` 0. Added in 3.2.
+    /// The largest file, in megabytes of a million bytes. Above 0. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub max_file_size_mb: Option<Number>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"audio_main","asset_type":"audio","required":true},{"asset_group_id":"companion_image","asset_type":"image","required":false},{"asset_group_id":"brand_name","asset_type":"text","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `true_peak_dbfs` on the wire.
+    /// The highest true peak, in dBFS.
     pub true_peak_dbfs: Option<Number>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -310,10 +315,19 @@ rt::object!(CanonicalFormatAudioHosted [] {} {
     true_peak_dbfs: "true_peak_dbfs",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatAudioHosted {
+    audio_channels: audio_channels -> &[CanonicalFormatAudioHostedAudioChannel],
+    audio_codecs: audio_codecs -> &[CanonicalFormatAudioHostedAudioCodec],
+    audio_sample_rates: audio_sample_rates -> &[Integer],
+    duration_ms_range: duration_ms_range -> &[Nullable<Integer>],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
-/// The schema `/properties/asset_source` in `formats/canonical/audio_hosted.json`.
+/// Who supplies the finished assets, such as the buyer.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/asset_source` in `formats/canonical/audio_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
 #[derive(Clone)]
@@ -342,6 +356,10 @@ rt::text_enum!(CanonicalFormatAudioHostedAssetSource {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalFormatAudioHostedAssetSource);
+impl From<CanonicalFormatImageAssetSource> for CanonicalFormatAudioHostedAssetSource { #[inline] fn from(twin: CanonicalFormatImageAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatVideoHostedAssetSource> for CanonicalFormatAudioHostedAssetSource { #[inline] fn from(twin: CanonicalFormatVideoHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalProjectionRefAssetSource> for CanonicalFormatAudioHostedAssetSource { #[inline] fn from(twin: CanonicalProjectionRefAssetSource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audio_channels/items` in `formats/canonical/audio_hosted.json`.
 ///
@@ -362,6 +380,8 @@ rt::text_enum!(CanonicalFormatAudioHostedAudioChannel {
     Mono: "mono",
     Stereo: "stereo"
 });
+rt::ordered!(CanonicalFormatAudioHostedAudioChannel);
+impl From<AudioAssetRequirementsChannel> for CanonicalFormatAudioHostedAudioChannel { #[inline] fn from(twin: AudioAssetRequirementsChannel) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audio_codecs/items` in `formats/canonical/audio_hosted.json`.
 ///
@@ -391,10 +411,11 @@ rt::text_enum!(CanonicalFormatAudioHostedAudioCodec {
     Opus: "opus",
     Wav: "wav"
 });
+rt::ordered!(CanonicalFormatAudioHostedAudioCodec);
 
-/// The schema `/properties/buyer_asset_acceptance` in `formats/canonical/audio_hosted.json`.
+/// Whether the buyer may upload its own assets.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/buyer_asset_acceptance` in `formats/canonical/audio_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/audio_hosted.json>
 #[derive(Clone)]
@@ -411,3 +432,5 @@ rt::text_enum!(CanonicalFormatAudioHostedBuyerAssetAcceptance {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(CanonicalFormatAudioHostedBuyerAssetAcceptance);
+impl From<ReportingReceiptStatus> for CanonicalFormatAudioHostedBuyerAssetAcceptance { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }

@@ -18,49 +18,49 @@ use crate::enums::vast_version::VastVersion;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatAudioVast {
-    /// `companion_image_required` on the wire.
+    /// Whether a companion must come with the audio.
     pub companion_image_required: Option<bool>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds; `duration_ms_exact` overrules it. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Integer>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `max_wrapper_depth` on the wire. `minimum` 0.
+    /// The most wrappers that may be chained. At least 0.
     pub max_wrapper_depth: Option<Integer>,
-    /// `media_file_requirements` on the wire.
+    /// The limits on the media files inside the VAST.
     pub media_file_requirements: Option<VastMediaFileRequirements>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `skippable_after_ms` on the wire. `minimum` 0.
+    /// Milliseconds after which the ad may be skipped. At least 0.
     pub skippable_after_ms: Option<Integer>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"vast_tag","asset_type":"vast","required":true},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `vast_version` on the wire. **Deprecated.**
+    /// The one VAST version that is taken. **Deprecated.**
     pub vast_version: Option<VastVersion>,
-    /// `vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// The VAST versions that are taken. At least 1 item, no item twice.
     pub vast_versions: Option<Vec<VastVersion>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -230,3 +230,10 @@ rt::object!(CanonicalFormatAudioVast [] {} {
     vast_version: "vast_version",
     vast_versions: "vast_versions"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatAudioVast {
+    duration_ms_range: duration_ms_range -> &[Integer],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    vast_versions: vast_versions -> &[VastVersion]
+});

@@ -33,35 +33,35 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacements {
-    /// `components` on the wire. `minItems` 2.
+    /// The parts of the ad, each for one placement. At least 2 items.
     pub components: Vec<CanonicalFormatCoordinatedPlacementsComponent>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm. Defaults to `"deterministic"`.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `true`.
     pub experimental: Option<bool>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `shared_slots` on the wire.
+    /// Slots that are filled once for several components.
     pub shared_slots: Option<Vec<CanonicalFormatCoordinatedPlacementsSharedSlot>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`. Defaults to `"3.2"`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -182,6 +182,12 @@ rt::object!(CanonicalFormatCoordinatedPlacements [] {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
 } required: 1 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacements {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    shared_slots: shared_slots -> &[CanonicalFormatCoordinatedPlacementsSharedSlot],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
 /// The schema `/properties/components/items` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -191,9 +197,9 @@ rt::object!(CanonicalFormatCoordinatedPlacements [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatCoordinatedPlacementsComponent {
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1`.
+    /// An object whose `format_kind` is `"image"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"html5"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"display_tag"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"image_carousel"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"video_hosted"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"video_vast"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"audio_hosted"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"audio_daast"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"sponsored_placement"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"native_in_feed"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"responsive_creative"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"agent_placement"`, with `params`, with no `format_option_ref`; or an object whose `format_kind` is `"seller_rendered_stateful_display"`, with `params`, with no `format_option_ref`.
     FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/0`.
+    /// An object with `format_option_ref`, with no `format_kind` or `params`.
     FormatOptionRef(CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef),
 }
 impl From<CanonicalFormatCoordinatedPlacementsComponentFormatKind>
@@ -350,6 +356,28 @@ rt::union!(CanonicalFormatCoordinatedPlacementsComponent {
     0 => FormatKind,
     1 => FormatOptionRef
 } blank: FormatKind);
+rt::arms!(CanonicalFormatCoordinatedPlacementsComponent {
+    FormatKind: is_format_kind as_format_kind -> &CanonicalFormatCoordinatedPlacementsComponentFormatKind,
+    FormatOptionRef: is_format_option_ref as_format_option_ref -> &CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef
+});
+impl CanonicalFormatCoordinatedPlacementsComponent {
+    /// The arm's `canvas_constraints`, if this arm declares it and it is present.
+    #[inline] pub fn canvas_constraints(&self) -> Option<&[CanvasConstraint]> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => arm.canvas_constraints.as_deref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => arm.canvas_constraints.as_deref(), Self::FormatOptionRef(arm) => arm.canvas_constraints.as_deref(), _ => None } }
+    /// The arm's `component_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn component_id(&self) -> &str { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => arm.component_id.as_str(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Other(arm)) => rt::unknown_text(arm, "component_id").unwrap_or_default(), Self::FormatOptionRef(arm) => arm.component_id.as_str() } }
+    /// The arm's `format_kind`, if this arm declares it and it is present.
+    #[inline] pub fn format_kind(&self) -> Option<&str> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(_)) => Some("agent_placement"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(_)) => Some("audio_daast"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(_)) => Some("audio_hosted"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(_)) => Some("display_tag"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(_)) => Some("html5"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(_)) => Some("image"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(_)) => Some("image_carousel"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(_)) => Some("native_in_feed"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(_)) => Some("responsive_creative"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(_)) => Some("seller_rendered_stateful_display"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(_)) => Some("sponsored_placement"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(_)) => Some("video_hosted"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(_)) => Some("video_vast"), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Other(arm)) => rt::unknown_text(arm, "format_kind"), Self::FormatOptionRef(arm) => arm.format_kind.as_deref() } }
+    /// The arm's `format_option_ref`, if this arm declares it and it is present.
+    #[inline] pub fn format_option_ref(&self) -> Option<&FormatOptionRef> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => arm.format_option_ref.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => arm.format_option_ref.as_ref(), Self::FormatOptionRef(arm) => Some(&arm.format_option_ref), _ => None } }
+    /// The arm's `placement_ref`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ref(&self) -> Option<&PlacementRef> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => Some(&arm.placement_ref), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => Some(&arm.placement_ref), Self::FormatOptionRef(arm) => Some(&arm.placement_ref), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => Some(arm.required), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => Some(arm.required), Self::FormatOptionRef(arm) => Some(arm.required), _ => None } }
+    /// The arm's `sequence`, if this arm declares it and it is present.
+    #[inline] pub fn sequence(&self) -> Option<&Integer> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => arm.sequence.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => arm.sequence.as_ref(), Self::FormatOptionRef(arm) => arm.sequence.as_ref(), _ => None } }
+    /// The arm's `serving_policy`, if this arm declares it and it is present.
+    #[inline] pub fn serving_policy(&self) -> Option<&CanonicalFormatCoordinatedPlacementsComponentServingPolicy> { match self { Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AgentPlacement(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioDaast(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::AudioHosted(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::DisplayTag(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Html5(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::Image(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ImageCarousel(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::NativeInFeed(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::ResponsiveCreative(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SellerRenderedStatefulDisplay(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::SponsoredPlacement(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoHosted(arm)) => arm.serving_policy.as_ref(), Self::FormatKind(CanonicalFormatCoordinatedPlacementsComponentFormatKind::VideoVast(arm)) => arm.serving_policy.as_ref(), Self::FormatOptionRef(arm) => arm.serving_policy.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/components/items/anyOf/1` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -359,39 +387,39 @@ rt::union!(CanonicalFormatCoordinatedPlacementsComponent {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CanonicalFormatCoordinatedPlacementsComponentFormatKind {
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/11`.
+    /// An object whose `format_kind` is `"agent_placement"`.
     AgentPlacement(
         CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement,
     ),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/7`.
+    /// An object whose `format_kind` is `"audio_daast"`.
     AudioDaast(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/6`.
+    /// An object whose `format_kind` is `"audio_hosted"`.
     AudioHosted(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/2`.
+    /// An object whose `format_kind` is `"display_tag"`.
     DisplayTag(CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/1`.
+    /// An object whose `format_kind` is `"html5"`.
     Html5(CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/0`.
+    /// An object whose `format_kind` is `"image"`.
     Image(CanonicalFormatCoordinatedPlacementsComponentFormatKindImage),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/3`.
+    /// An object whose `format_kind` is `"image_carousel"`.
     ImageCarousel(CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/9`.
+    /// An object whose `format_kind` is `"native_in_feed"`.
     NativeInFeed(CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/10`.
+    /// An object whose `format_kind` is `"responsive_creative"`.
     ResponsiveCreative(
         CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative,
     ),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/12`.
+    /// An object whose `format_kind` is `"seller_rendered_stateful_display"`.
     SellerRenderedStatefulDisplay(
         CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay,
     ),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/8`.
+    /// An object whose `format_kind` is `"sponsored_placement"`.
     SponsoredPlacement(
         CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement,
     ),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/4`.
+    /// An object whose `format_kind` is `"video_hosted"`.
     VideoHosted(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted),
-    /// The arm `formats/canonical/coordinated_placements.json#/properties/components/items/anyOf/1/oneOf/5`.
+    /// An object whose `format_kind` is `"video_vast"`.
     VideoVast(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -676,6 +704,38 @@ rt::union!(CanonicalFormatCoordinatedPlacementsComponentFormatKind {
     11 => VideoHosted,
     12 => VideoVast
 } else Other);
+rt::arms!(CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    AgentPlacement: is_agent_placement as_agent_placement -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement,
+    AudioDaast: is_audio_daast as_audio_daast -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast,
+    AudioHosted: is_audio_hosted as_audio_hosted -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted,
+    DisplayTag: is_display_tag as_display_tag -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag,
+    Html5: is_html5 as_html5 -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5,
+    Image: is_image as_image -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindImage,
+    ImageCarousel: is_image_carousel as_image_carousel -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel,
+    NativeInFeed: is_native_in_feed as_native_in_feed -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed,
+    ResponsiveCreative: is_responsive_creative as_responsive_creative -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative,
+    SellerRenderedStatefulDisplay: is_seller_rendered_stateful_display as_seller_rendered_stateful_display -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay,
+    SponsoredPlacement: is_sponsored_placement as_sponsored_placement -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement,
+    VideoHosted: is_video_hosted as_video_hosted -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted,
+    VideoVast: is_video_vast as_video_vast -> &CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast,
+    Other: is_other as_other -> &Json
+});
+impl CanonicalFormatCoordinatedPlacementsComponentFormatKind {
+    /// The arm's `canvas_constraints`, if this arm declares it and it is present.
+    #[inline] pub fn canvas_constraints(&self) -> Option<&[CanvasConstraint]> { match self { Self::AgentPlacement(arm) => arm.canvas_constraints.as_deref(), Self::AudioDaast(arm) => arm.canvas_constraints.as_deref(), Self::AudioHosted(arm) => arm.canvas_constraints.as_deref(), Self::DisplayTag(arm) => arm.canvas_constraints.as_deref(), Self::Html5(arm) => arm.canvas_constraints.as_deref(), Self::Image(arm) => arm.canvas_constraints.as_deref(), Self::ImageCarousel(arm) => arm.canvas_constraints.as_deref(), Self::NativeInFeed(arm) => arm.canvas_constraints.as_deref(), Self::ResponsiveCreative(arm) => arm.canvas_constraints.as_deref(), Self::SellerRenderedStatefulDisplay(arm) => arm.canvas_constraints.as_deref(), Self::SponsoredPlacement(arm) => arm.canvas_constraints.as_deref(), Self::VideoHosted(arm) => arm.canvas_constraints.as_deref(), Self::VideoVast(arm) => arm.canvas_constraints.as_deref(), _ => None } }
+    /// The arm's `component_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn component_id(&self) -> &str { match self { Self::AgentPlacement(arm) => arm.component_id.as_str(), Self::AudioDaast(arm) => arm.component_id.as_str(), Self::AudioHosted(arm) => arm.component_id.as_str(), Self::DisplayTag(arm) => arm.component_id.as_str(), Self::Html5(arm) => arm.component_id.as_str(), Self::Image(arm) => arm.component_id.as_str(), Self::ImageCarousel(arm) => arm.component_id.as_str(), Self::NativeInFeed(arm) => arm.component_id.as_str(), Self::ResponsiveCreative(arm) => arm.component_id.as_str(), Self::SellerRenderedStatefulDisplay(arm) => arm.component_id.as_str(), Self::SponsoredPlacement(arm) => arm.component_id.as_str(), Self::VideoHosted(arm) => arm.component_id.as_str(), Self::VideoVast(arm) => arm.component_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "component_id").unwrap_or_default() } }
+    /// The arm's `format_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn format_kind(&self) -> &str { match self { Self::AgentPlacement(_) => "agent_placement", Self::AudioDaast(_) => "audio_daast", Self::AudioHosted(_) => "audio_hosted", Self::DisplayTag(_) => "display_tag", Self::Html5(_) => "html5", Self::Image(_) => "image", Self::ImageCarousel(_) => "image_carousel", Self::NativeInFeed(_) => "native_in_feed", Self::ResponsiveCreative(_) => "responsive_creative", Self::SellerRenderedStatefulDisplay(_) => "seller_rendered_stateful_display", Self::SponsoredPlacement(_) => "sponsored_placement", Self::VideoHosted(_) => "video_hosted", Self::VideoVast(_) => "video_vast", Self::Other(arm) => rt::unknown_text(arm, "format_kind").unwrap_or_default() } }
+    /// The arm's `placement_ref`, if this arm declares it and it is present.
+    #[inline] pub fn placement_ref(&self) -> Option<&PlacementRef> { match self { Self::AgentPlacement(arm) => Some(&arm.placement_ref), Self::AudioDaast(arm) => Some(&arm.placement_ref), Self::AudioHosted(arm) => Some(&arm.placement_ref), Self::DisplayTag(arm) => Some(&arm.placement_ref), Self::Html5(arm) => Some(&arm.placement_ref), Self::Image(arm) => Some(&arm.placement_ref), Self::ImageCarousel(arm) => Some(&arm.placement_ref), Self::NativeInFeed(arm) => Some(&arm.placement_ref), Self::ResponsiveCreative(arm) => Some(&arm.placement_ref), Self::SellerRenderedStatefulDisplay(arm) => Some(&arm.placement_ref), Self::SponsoredPlacement(arm) => Some(&arm.placement_ref), Self::VideoHosted(arm) => Some(&arm.placement_ref), Self::VideoVast(arm) => Some(&arm.placement_ref), _ => None } }
+    /// The arm's `required`, if this arm declares it and it is present.
+    #[inline] pub fn required(&self) -> Option<bool> { match self { Self::AgentPlacement(arm) => Some(arm.required), Self::AudioDaast(arm) => Some(arm.required), Self::AudioHosted(arm) => Some(arm.required), Self::DisplayTag(arm) => Some(arm.required), Self::Html5(arm) => Some(arm.required), Self::Image(arm) => Some(arm.required), Self::ImageCarousel(arm) => Some(arm.required), Self::NativeInFeed(arm) => Some(arm.required), Self::ResponsiveCreative(arm) => Some(arm.required), Self::SellerRenderedStatefulDisplay(arm) => Some(arm.required), Self::SponsoredPlacement(arm) => Some(arm.required), Self::VideoHosted(arm) => Some(arm.required), Self::VideoVast(arm) => Some(arm.required), _ => None } }
+    /// The arm's `sequence`, if this arm declares it and it is present.
+    #[inline] pub fn sequence(&self) -> Option<&Integer> { match self { Self::AgentPlacement(arm) => arm.sequence.as_ref(), Self::AudioDaast(arm) => arm.sequence.as_ref(), Self::AudioHosted(arm) => arm.sequence.as_ref(), Self::DisplayTag(arm) => arm.sequence.as_ref(), Self::Html5(arm) => arm.sequence.as_ref(), Self::Image(arm) => arm.sequence.as_ref(), Self::ImageCarousel(arm) => arm.sequence.as_ref(), Self::NativeInFeed(arm) => arm.sequence.as_ref(), Self::ResponsiveCreative(arm) => arm.sequence.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.sequence.as_ref(), Self::SponsoredPlacement(arm) => arm.sequence.as_ref(), Self::VideoHosted(arm) => arm.sequence.as_ref(), Self::VideoVast(arm) => arm.sequence.as_ref(), _ => None } }
+    /// The arm's `serving_policy`, if this arm declares it and it is present.
+    #[inline] pub fn serving_policy(&self) -> Option<&CanonicalFormatCoordinatedPlacementsComponentServingPolicy> { match self { Self::AgentPlacement(arm) => arm.serving_policy.as_ref(), Self::AudioDaast(arm) => arm.serving_policy.as_ref(), Self::AudioHosted(arm) => arm.serving_policy.as_ref(), Self::DisplayTag(arm) => arm.serving_policy.as_ref(), Self::Html5(arm) => arm.serving_policy.as_ref(), Self::Image(arm) => arm.serving_policy.as_ref(), Self::ImageCarousel(arm) => arm.serving_policy.as_ref(), Self::NativeInFeed(arm) => arm.serving_policy.as_ref(), Self::ResponsiveCreative(arm) => arm.serving_policy.as_ref(), Self::SellerRenderedStatefulDisplay(arm) => arm.serving_policy.as_ref(), Self::SponsoredPlacement(arm) => arm.serving_policy.as_ref(), Self::VideoHosted(arm) => arm.serving_policy.as_ref(), Self::VideoVast(arm) => arm.serving_policy.as_ref(), _ => None } }
+}
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/11` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -685,22 +745,22 @@ rt::union!(CanonicalFormatCoordinatedPlacementsComponentFormatKind {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAgentPlacement,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -761,6 +821,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacemen
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacement {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/7` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -770,22 +833,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAgentPlacemen
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioDaast,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -846,6 +909,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast ["
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/6` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -855,22 +921,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioDaast ["
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatAudioHosted,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -931,6 +997,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted [
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/2` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -940,22 +1009,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindAudioHosted [
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatDisplayTag,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1016,6 +1085,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag ["
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/1` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1025,22 +1097,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindDisplayTag ["
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatHtml5,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1101,6 +1173,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 ["forma
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/0` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1110,22 +1185,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindHtml5 ["forma
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindImage {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImage,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1186,6 +1261,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImage ["forma
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImage {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/3` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1195,22 +1273,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImage ["forma
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatImageCarousel,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1271,6 +1349,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/9` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1280,22 +1361,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindImageCarousel
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatNativeInFeed,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1356,6 +1437,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed 
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/10` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1365,22 +1449,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindNativeInFeed 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatResponsiveCreative,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1441,6 +1525,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCre
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCreative {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/12` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1450,22 +1537,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindResponsiveCre
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSellerRenderedStatefulDisplay,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1526,6 +1613,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRendere
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRenderedStatefulDisplay {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/8` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1535,22 +1625,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSellerRendere
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatSponsoredPlacement,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1611,6 +1701,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlac
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlacement {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/4` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1620,22 +1713,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindSponsoredPlac
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoHosted,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1696,6 +1789,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted [
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/1/oneOf/5` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1705,22 +1801,22 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoHosted [
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast {
-    /// `params` on the wire.
+    /// The sizes, limits and slots of this format, as the seller narrows them.
     pub params: CanonicalFormatVideoVast,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_option_ref: Option<FormatOptionRef>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1781,6 +1877,9 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast ["f
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
 /// The schema `/properties/components/items/anyOf/0` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1790,25 +1889,25 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatKindVideoVast ["f
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef {
-    /// `format_option_ref` on the wire.
+    /// Another of the product's format options, which the component follows.
     pub format_option_ref: FormatOptionRef,
-    /// `component_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The component's id within this format. Matches `^[a-z][a-z0-9_]*$`.
     pub component_id: String,
-    /// `placement_ref` on the wire.
+    /// The product's placement that it fills.
     pub placement_ref: PlacementRef,
-    /// `required` on the wire.
+    /// Whether a creative must have this component.
     pub required: bool,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `format_kind` on the wire.
+    /// The component's canonical format.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub format_kind: Option<String>,
-    /// `params` on the wire.
+    /// The format's parameters, whose shape depends on `format_kind`.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub params: Option<Map<Json>>,
-    /// `sequence` on the wire. `minimum` 1.
+    /// When it is shown among the others; equal or absent means together. At least 1.
     pub sequence: Option<Integer>,
-    /// `serving_policy` on the wire.
+    /// Who may serve and track it; absent means as for the product.
     pub serving_policy: Option<
         CanonicalFormatCoordinatedPlacementsComponentServingPolicy,
     >,
@@ -1876,10 +1975,13 @@ rt::object!(CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef [] {
     sequence: "sequence",
     serving_policy: "serving_policy"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatCoordinatedPlacementsComponentFormatOptionRef {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint]
+});
 
-/// The schema `/properties/components/items/properties/serving_policy` in `formats/canonical/coordinated_placements.json`.
+/// Who may serve and track it; absent means as for the product.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/components/items/properties/serving_policy` in `formats/canonical/coordinated_placements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/coordinated_placements.json>
 #[derive(Clone)]
@@ -1896,6 +1998,7 @@ rt::text_enum!(CanonicalFormatCoordinatedPlacementsComponentServingPolicy {
     SellerServedOnly: "seller_served_only",
     ThirdPartyAllowed: "third_party_allowed"
 });
+rt::ordered!(CanonicalFormatCoordinatedPlacementsComponentServingPolicy);
 
 /// The schema `/properties/shared_slots/items` in `formats/canonical/coordinated_placements.json`.
 ///
@@ -1905,17 +2008,17 @@ rt::text_enum!(CanonicalFormatCoordinatedPlacementsComponentServingPolicy {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatCoordinatedPlacementsSharedSlot {
-    /// `asset_group_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// The slot's canonical name. Matches `^[a-z0-9_]+$`.
     pub asset_group_id: String,
-    /// `asset_type` on the wire.
+    /// The kind of asset in the slot.
     pub asset_type: CanonicalFormatCoordinatedPlacementsSharedSlotAssetType,
-    /// `consumed_by` on the wire. `minItems` 1. No item repeats.
+    /// The components that use the slot. At least 1 item, no item twice.
     pub consumed_by: Vec<String>,
-    /// `max` on the wire. `minimum` 1.
+    /// The most assets in the slot. At least 1.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 0.
+    /// The fewest assets in the slot. At least 0.
     pub min: Option<Integer>,
-    /// `required` on the wire.
+    /// Whether the slot must be filled. Defaults to `false`.
     pub required: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1958,10 +2061,13 @@ rt::object!(CanonicalFormatCoordinatedPlacementsSharedSlot [] {
     min: "min",
     required: "required"
 } required: 3 conditional: 0);
+rt::text_lists!(CanonicalFormatCoordinatedPlacementsSharedSlot {
+    consumed_by: with_consumed_by_from
+});
 
-/// The schema `/properties/shared_slots/items/properties/asset_type` in `formats/canonical/coordinated_placements.json`.
+/// The kind of asset in the slot.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/shared_slots/items/properties/asset_type` in `formats/canonical/coordinated_placements.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/coordinated_placements.json>
 #[derive(Clone)]
@@ -2035,3 +2141,4 @@ rt::text_enum!(CanonicalFormatCoordinatedPlacementsSharedSlotAssetType {
     Webhook: "webhook",
     Zip: "zip"
 });
+rt::ordered!(CanonicalFormatCoordinatedPlacementsSharedSlotAssetType);

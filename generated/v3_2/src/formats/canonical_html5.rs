@@ -2,11 +2,18 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::canonical_placement::CanonicalDoohScreenResolution;
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_display_tag::CanonicalFormatDisplayTagSize;
+use crate::formats::canonical_image::CanonicalFormatImageSize;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeedIconSize;
+use crate::formats::canonical_native_in_feed::CanonicalFormatNativeInFeedMainImageSize;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::placement::ProductDoohScreenResolution;
+use crate::core_types::placement_definition::PublisherDoohScreenResolution;
 
 /// The schema `formats/canonical/html5.json`.
 ///
@@ -16,69 +23,69 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatHtml5 {
-    /// `backup_image_max_size_kb` on the wire. `minimum` 1.
+    /// The largest fallback image, in kilobytes. At least 1.
     pub backup_image_max_size_kb: Option<Integer>,
-    /// `backup_image_required` on the wire.
+    /// Whether a fallback image must come with it.
     pub backup_image_required: Option<bool>,
-    /// `clicktag_macro` on the wire.
+    /// The name that its click macro must have.
     pub clicktag_macro: Option<CanonicalFormatHtml5ClicktagMacro>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `height` on the wire. `minimum` 1.
+    /// The height of a fixed slot, in displayed pixels. At least 1.
     pub height: Option<Integer>,
-    /// `host_initiated_subload` on the wire.
+    /// Whether the page must start the later loading.
     pub host_initiated_subload: Option<bool>,
-    /// `max_animation_duration_ms` on the wire. `minimum` 0.
+    /// The longest animation, in milliseconds. At least 0.
     pub max_animation_duration_ms: Option<Integer>,
-    /// `max_cpu_load_percent` on the wire. `maximum` 100. `minimum` 1.
+    /// The most of the processor that it may use, in percent. At least 1, at most 100.
     pub max_cpu_load_percent: Option<Integer>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height of a fluid slot, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_initial_load_kb` on the wire. `minimum` 1.
+    /// The most that may load at first, in kilobytes. At least 1.
     pub max_initial_load_kb: Option<Integer>,
-    /// `max_polite_load_kb` on the wire. `minimum` 1.
+    /// The most that may load after the page has, in kilobytes. At least 1.
     pub max_polite_load_kb: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width of a fluid slot, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height of a fluid slot, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width of a fluid slot, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `mraid_required` on the wire.
+    /// Whether it must work under MRAID.
     pub mraid_required: Option<bool>,
-    /// `mraid_version` on the wire.
+    /// The version of MRAID that is demanded.
     pub mraid_version: Option<CanonicalFormatHtml5MraidVersion>,
-    /// `om_sdk_required` on the wire.
+    /// Whether the IAB's Open Measurement SDK is demanded.
     pub om_sdk_required: Option<bool>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `sizes` on the wire. `minItems` 1.
+    /// The sizes that the slot takes, any one of which will do. At least 1 item.
     pub sizes: Option<Vec<CanonicalFormatHtml5Size>>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"html5_bundle","asset_type":"zip","required":true},{"asset_group_id":"backup_image","asset_type":"image","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `width` on the wire. `minimum` 1.
+    /// The width of a fixed slot, in displayed pixels. At least 1.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -314,10 +321,16 @@ rt::object!(CanonicalFormatHtml5 [] {} {
     v1_translatable: "v1_translatable",
     width: "width"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatHtml5 {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    sizes: sizes -> &[CanonicalFormatHtml5Size],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
-/// The schema `/properties/clicktag_macro` in `formats/canonical/html5.json`.
+/// The name that its click macro must have.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/clicktag_macro` in `formats/canonical/html5.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/html5.json>
 #[derive(Clone)]
@@ -334,10 +347,11 @@ rt::text_enum!(CanonicalFormatHtml5ClicktagMacro {
     ClickTAG: "clickTAG",
     ClickTag: "clickTag"
 });
+rt::ordered!(CanonicalFormatHtml5ClicktagMacro);
 
-/// The schema `/properties/mraid_version` in `formats/canonical/html5.json`.
+/// The version of MRAID that is demanded.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/mraid_version` in `formats/canonical/html5.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/html5.json>
 #[derive(Clone)]
@@ -354,6 +368,7 @@ rt::text_enum!(CanonicalFormatHtml5MraidVersion {
     V2_0: "2.0",
     V3_0: "3.0"
 });
+rt::ordered!(CanonicalFormatHtml5MraidVersion);
 
 /// The schema `/properties/sizes/items` in `formats/canonical/html5.json`.
 ///
@@ -363,9 +378,9 @@ rt::text_enum!(CanonicalFormatHtml5MraidVersion {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatHtml5Size {
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -383,3 +398,10 @@ rt::object!(CanonicalFormatHtml5Size [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalDoohScreenResolution> for CanonicalFormatHtml5Size { #[inline] fn from(twin: CanonicalDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<CanonicalFormatDisplayTagSize> for CanonicalFormatHtml5Size { #[inline] fn from(twin: CanonicalFormatDisplayTagSize) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<CanonicalFormatImageSize> for CanonicalFormatHtml5Size { #[inline] fn from(twin: CanonicalFormatImageSize) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<CanonicalFormatNativeInFeedIconSize> for CanonicalFormatHtml5Size { #[inline] fn from(twin: CanonicalFormatNativeInFeedIconSize) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<CanonicalFormatNativeInFeedMainImageSize> for CanonicalFormatHtml5Size { #[inline] fn from(twin: CanonicalFormatNativeInFeedMainImageSize) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<ProductDoohScreenResolution> for CanonicalFormatHtml5Size { #[inline] fn from(twin: ProductDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
+impl From<PublisherDoohScreenResolution> for CanonicalFormatHtml5Size { #[inline] fn from(twin: PublisherDoohScreenResolution) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }

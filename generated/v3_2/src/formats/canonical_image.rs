@@ -3,13 +3,18 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::activation_method::ActivationMethod;
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAssetSource;
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedAssetSource;
+use crate::core_types::canonical_projection_ref::CanonicalProjectionRefAssetSource;
 use crate::enums::ctv_ad_experience::CtvAdExperience;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::enums::motion_level::MotionLevel;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::reporting_receipt::ReportingReceiptStatus;
 
 /// The schema `formats/canonical/image.json`.
 ///
@@ -19,71 +24,71 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatImage {
-    /// `activation_methods` on the wire. No item repeats. Added in 3.2.
+    /// How a viewer can act on the ad, such as by a QR code. No item twice. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub activation_methods: Option<Vec<ActivationMethod>>,
-    /// `aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The ratio of width to height that must hold. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `asset_source` on the wire.
+    /// Who supplies the finished assets, such as the buyer. Defaults to `"buyer_uploaded"`.
     pub asset_source: Option<CanonicalFormatImageAssetSource>,
-    /// `body_text_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the body text. At least 1.
     pub body_text_max_chars: Option<Integer>,
-    /// `buyer_asset_acceptance` on the wire.
+    /// Whether the buyer may upload its own assets. Defaults to `"accepted"`.
     pub buyer_asset_acceptance: Option<CanonicalFormatImageBuyerAssetAcceptance>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `cta_values` on the wire.
+    /// The only calls to action that are allowed.
     pub cta_values: Option<Vec<String>>,
-    /// `ctv_ad_experience` on the wire. Added in 3.2.
+    /// The kind of connected TV experience that it is for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub ctv_ad_experience: Option<CtvAdExperience>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `headline_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a headline. At least 1.
     pub headline_max_chars: Option<Integer>,
-    /// `height` on the wire. `minimum` 1.
+    /// The height of a fixed slot, in displayed pixels. At least 1.
     pub height: Option<Integer>,
-    /// `image_formats` on the wire.
+    /// The file types that are taken.
     pub image_formats: Option<Vec<CanonicalFormatImageImageFormat>>,
-    /// `max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest file, in kilobytes. At least 1.
     pub max_file_size_kb: Option<Integer>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height of a fluid slot, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width of a fluid slot, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height of a fluid slot, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width of a fluid slot, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `motion_level` on the wire. Added in 3.2.
+    /// How much motion is taken. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub motion_level: Option<MotionLevel>,
-    /// `pixel_ratios` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The pixel densities that are taken; absent means only 1. At least 1 item, no item twice. Each item: above 0. Added in 3.2. Loss class towards 3.1: binding in some mutations, qualifier in some responses.
     pub pixel_ratios: Option<Vec<Number>>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `sizes` on the wire. `minItems` 1.
+    /// The sizes that the slot takes, any one of which will do. At least 1 item.
     pub sizes: Option<Vec<CanonicalFormatImageSize>>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"image_main","asset_type":"image","required":true},{"asset_group_id":"headline","asset_type":"text","required":false},{"asset_group_id":"body_text","asset_type":"text","required":false},{"asset_group_id":"primary_text","asset_type":"text","required":false},{"asset_group_id":"cta","asset_type":"text","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `width` on the wire. `minimum` 1.
+    /// The width of a fixed slot, in displayed pixels. At least 1.
     pub width: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -331,10 +336,23 @@ rt::object!(CanonicalFormatImage [] {} {
     v1_translatable: "v1_translatable",
     width: "width"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatImage {
+    activation_methods: activation_methods -> &[ActivationMethod],
+    cta_values: cta_values -> &[String],
+    image_formats: image_formats -> &[CanonicalFormatImageImageFormat],
+    pixel_ratios: pixel_ratios -> &[Number],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    sizes: sizes -> &[CanonicalFormatImageSize],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
+rt::text_lists!(CanonicalFormatImage {
+    cta_values: with_cta_values_from
+});
 
-/// The schema `/properties/asset_source` in `formats/canonical/image.json`.
+/// Who supplies the finished assets, such as the buyer.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/asset_source` in `formats/canonical/image.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/image.json>
 #[derive(Clone)]
@@ -363,10 +381,14 @@ rt::text_enum!(CanonicalFormatImageAssetSource {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalFormatImageAssetSource);
+impl From<CanonicalFormatAudioHostedAssetSource> for CanonicalFormatImageAssetSource { #[inline] fn from(twin: CanonicalFormatAudioHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatVideoHostedAssetSource> for CanonicalFormatImageAssetSource { #[inline] fn from(twin: CanonicalFormatVideoHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalProjectionRefAssetSource> for CanonicalFormatImageAssetSource { #[inline] fn from(twin: CanonicalProjectionRefAssetSource) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/buyer_asset_acceptance` in `formats/canonical/image.json`.
+/// Whether the buyer may upload its own assets.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/buyer_asset_acceptance` in `formats/canonical/image.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/image.json>
 #[derive(Clone)]
@@ -383,6 +405,8 @@ rt::text_enum!(CanonicalFormatImageBuyerAssetAcceptance {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(CanonicalFormatImageBuyerAssetAcceptance);
+impl From<ReportingReceiptStatus> for CanonicalFormatImageBuyerAssetAcceptance { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/image_formats/items` in `formats/canonical/image.json`.
 ///
@@ -415,6 +439,7 @@ rt::text_enum!(CanonicalFormatImageImageFormat {
     Svg: "svg",
     Webp: "webp"
 });
+rt::ordered!(CanonicalFormatImageImageFormat);
 
 /// The schema `/properties/sizes/items` in `formats/canonical/image.json`.
 ///
@@ -424,9 +449,9 @@ rt::text_enum!(CanonicalFormatImageImageFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatImageSize {
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -444,3 +469,4 @@ rt::object!(CanonicalFormatImageSize [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalFormatHtml5Size> for CanonicalFormatImageSize { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }

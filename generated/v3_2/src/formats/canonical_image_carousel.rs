@@ -16,59 +16,59 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatImageCarousel {
-    /// `allowed_card_asset_types` on the wire. **Deprecated.**
+    /// The old name of `allowed_card_media_asset_types`. **Deprecated** since 3.2.
     pub allowed_card_asset_types: Option<
         Vec<CanonicalFormatImageCarouselAllowedCardAssetType>,
     >,
-    /// `allowed_card_media_asset_types` on the wire.
+    /// Whether cards may hold images, videos or both.
     pub allowed_card_media_asset_types: Option<
         Vec<CanonicalFormatImageCarouselAllowedCardMediaAssetType>,
     >,
-    /// `card_aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The ratio of width to height of every card. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub card_aspect_ratio: Option<String>,
-    /// `card_description_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a description. At least 1.
     pub card_description_max_chars: Option<Integer>,
-    /// `card_headline_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a headline. At least 1.
     pub card_headline_max_chars: Option<Integer>,
-    /// `card_image_max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest image on a card, in kilobytes. At least 1.
     pub card_image_max_file_size_kb: Option<Integer>,
-    /// `card_video_max_duration_ms` on the wire. `minimum` 1.
+    /// The longest video on a card, in milliseconds. At least 1.
     pub card_video_max_duration_ms: Option<Integer>,
-    /// `card_video_max_file_size_kb` on the wire. `minimum` 1.
+    /// The largest video on a card, in kilobytes. At least 1.
     pub card_video_max_file_size_kb: Option<Integer>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `max_cards` on the wire.
+    /// The most cards.
     pub max_cards: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_cards` on the wire. `minimum` 2.
+    /// The fewest cards. At least 2.
     pub min_cards: Option<Integer>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `primary_text_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the main caption. At least 1.
     pub primary_text_max_chars: Option<Integer>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"cards","asset_type":"card","max":10,"min":2,"required":true},{"asset_group_id":"primary_text","asset_type":"text","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -265,6 +265,13 @@ rt::object!(CanonicalFormatImageCarousel [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatImageCarousel {
+    allowed_card_asset_types: allowed_card_asset_types -> &[CanonicalFormatImageCarouselAllowedCardAssetType],
+    allowed_card_media_asset_types: allowed_card_media_asset_types -> &[CanonicalFormatImageCarouselAllowedCardMediaAssetType],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
 
 /// The schema `/properties/allowed_card_asset_types/items` in `formats/canonical/image_carousel.json`.
 ///
@@ -285,6 +292,8 @@ rt::text_enum!(CanonicalFormatImageCarouselAllowedCardAssetType {
     Image: "image",
     Video: "video"
 });
+rt::ordered!(CanonicalFormatImageCarouselAllowedCardAssetType);
+impl From<CanonicalFormatImageCarouselAllowedCardMediaAssetType> for CanonicalFormatImageCarouselAllowedCardAssetType { #[inline] fn from(twin: CanonicalFormatImageCarouselAllowedCardMediaAssetType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/allowed_card_media_asset_types/items` in `formats/canonical/image_carousel.json`.
 ///
@@ -305,3 +314,5 @@ rt::text_enum!(CanonicalFormatImageCarouselAllowedCardMediaAssetType {
     Image: "image",
     Video: "video"
 });
+rt::ordered!(CanonicalFormatImageCarouselAllowedCardMediaAssetType);
+impl From<CanonicalFormatImageCarouselAllowedCardAssetType> for CanonicalFormatImageCarouselAllowedCardMediaAssetType { #[inline] fn from(twin: CanonicalFormatImageCarouselAllowedCardAssetType) -> Self { Self::from(twin.as_str()) } }

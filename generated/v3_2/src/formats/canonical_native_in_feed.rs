@@ -6,10 +6,12 @@ use crate::enums::activation_method::ActivationMethod;
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_html5::CanonicalFormatHtml5Size;
 use crate::enums::ctv_ad_experience::CtvAdExperience;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::enums::motion_level::MotionLevel;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::reporting_receipt::ReportingReceiptStatus;
 
 /// The schema `formats/canonical/native_in_feed.json`.
 ///
@@ -19,63 +21,63 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatNativeInFeed {
-    /// `activation_methods` on the wire. No item repeats. Added in 3.2.
+    /// How a viewer can act on the ad, such as by a QR code. No item twice. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub activation_methods: Option<Vec<ActivationMethod>>,
-    /// `asset_source` on the wire.
+    /// Who supplies the finished assets, such as the buyer. Defaults to `"buyer_uploaded"`.
     pub asset_source: Option<CanonicalFormatNativeInFeedAssetSource>,
-    /// `body_text_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the body text. At least 1.
     pub body_text_max_chars: Option<Integer>,
-    /// `buyer_asset_acceptance` on the wire.
+    /// Whether the buyer may upload its own assets. Defaults to `"accepted"`.
     pub buyer_asset_acceptance: Option<CanonicalFormatNativeInFeedBuyerAssetAcceptance>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `cta_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the call to action. At least 1.
     pub cta_max_chars: Option<Integer>,
-    /// `cta_values` on the wire.
+    /// The only calls to action that are allowed.
     pub cta_values: Option<Vec<String>>,
-    /// `ctv_ad_experience` on the wire. Added in 3.2.
+    /// The kind of connected TV experience that it is for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub ctv_ad_experience: Option<CtvAdExperience>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `focus_behavior` on the wire. Added in 3.2.
+    /// What a menu ad does when the remote lands on it. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub focus_behavior: Option<CanonicalFormatNativeInFeedFocusBehavior>,
-    /// `icon_size` on the wire.
+    /// The size that the icon must have.
     pub icon_size: Option<CanonicalFormatNativeInFeedIconSize>,
-    /// `image_formats` on the wire.
+    /// The file types that are taken.
     pub image_formats: Option<Vec<CanonicalFormatNativeInFeedImageFormat>>,
-    /// `main_image_sizes` on the wire. `minItems` 1.
+    /// The sizes that the main image may have. At least 1 item.
     pub main_image_sizes: Option<Vec<CanonicalFormatNativeInFeedMainImageSize>>,
-    /// `max_image_file_size_kb` on the wire. `minimum` 1.
+    /// The largest image, in kilobytes. At least 1.
     pub max_image_file_size_kb: Option<Integer>,
-    /// `menu_placement` on the wire. Added in 3.2.
+    /// Whether a menu ad is a tile or a headline banner. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub menu_placement: Option<CanonicalFormatNativeInFeedMenuPlacement>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `motion_level` on the wire. Added in 3.2.
+    /// How much motion is taken. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub motion_level: Option<MotionLevel>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"title","asset_type":"text","required":true},{"asset_group_id":"body_text","asset_type":"text","required":false},{"asset_group_id":"main_image","asset_type":"image","required":false},{"asset_group_id":"icon","asset_type":"image","required":false},{"asset_group_id":"cta","asset_type":"text","required":false},{"asset_group_id":"advertiser_name","asset_type":"text","required":true},{"asset_group_id":"sponsored_label","asset_type":"text","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":true},{"asset_group_id":"display_url","asset_type":"text","required":false},{"asset_group_id":"rating","asset_type":"text","required":false},{"asset_group_id":"price","asset_type":"text","required":false},{"asset_group_id":"video","asset_type":"vast","required":false},{"asset_group_id":"impression_tracker","asset_type":"pixel_tracker","required":false},{"asset_group_id":"viewability_tracker","asset_type":"pixel_tracker","required":false},{"asset_group_id":"click_tracker","asset_type":"pixel_tracker","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `ssl_required` on the wire.
+    /// Whether HTTPS is demanded.
     pub ssl_required: Option<bool>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `title_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the title. At least 1.
     pub title_max_chars: Option<Integer>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -308,10 +310,22 @@ rt::object!(CanonicalFormatNativeInFeed [] {} {
     title_max_chars: "title_max_chars",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatNativeInFeed {
+    activation_methods: activation_methods -> &[ActivationMethod],
+    cta_values: cta_values -> &[String],
+    image_formats: image_formats -> &[CanonicalFormatNativeInFeedImageFormat],
+    main_image_sizes: main_image_sizes -> &[CanonicalFormatNativeInFeedMainImageSize],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot]
+});
+rt::text_lists!(CanonicalFormatNativeInFeed {
+    cta_values: with_cta_values_from
+});
 
-/// The schema `/properties/asset_source` in `formats/canonical/native_in_feed.json`.
+/// Who supplies the finished assets, such as the buyer.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/asset_source` in `formats/canonical/native_in_feed.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
 #[derive(Clone)]
@@ -337,10 +351,11 @@ rt::text_enum!(CanonicalFormatNativeInFeedAssetSource {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalFormatNativeInFeedAssetSource);
 
-/// The schema `/properties/buyer_asset_acceptance` in `formats/canonical/native_in_feed.json`.
+/// Whether the buyer may upload its own assets.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/buyer_asset_acceptance` in `formats/canonical/native_in_feed.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
 #[derive(Clone)]
@@ -357,10 +372,12 @@ rt::text_enum!(CanonicalFormatNativeInFeedBuyerAssetAcceptance {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(CanonicalFormatNativeInFeedBuyerAssetAcceptance);
+impl From<ReportingReceiptStatus> for CanonicalFormatNativeInFeedBuyerAssetAcceptance { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/focus_behavior` in `formats/canonical/native_in_feed.json`.
+/// What a menu ad does when the remote lands on it.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/focus_behavior` in `formats/canonical/native_in_feed.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
 #[derive(Clone)]
@@ -380,18 +397,19 @@ rt::text_enum!(CanonicalFormatNativeInFeedFocusBehavior {
     AutoplaySound: "autoplay_sound",
     None: "none"
 });
+rt::ordered!(CanonicalFormatNativeInFeedFocusBehavior);
 
-/// The schema `/properties/icon_size` in `formats/canonical/native_in_feed.json`.
+/// The size that the icon must have.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/icon_size` in `formats/canonical/native_in_feed.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatNativeInFeedIconSize {
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -409,6 +427,7 @@ rt::object!(CanonicalFormatNativeInFeedIconSize [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalFormatHtml5Size> for CanonicalFormatNativeInFeedIconSize { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
 /// The schema `/properties/image_formats/items` in `formats/canonical/native_in_feed.json`.
 ///
@@ -438,6 +457,7 @@ rt::text_enum!(CanonicalFormatNativeInFeedImageFormat {
     Png: "png",
     Webp: "webp"
 });
+rt::ordered!(CanonicalFormatNativeInFeedImageFormat);
 
 /// The schema `/properties/main_image_sizes/items` in `formats/canonical/native_in_feed.json`.
 ///
@@ -447,9 +467,9 @@ rt::text_enum!(CanonicalFormatNativeInFeedImageFormat {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatNativeInFeedMainImageSize {
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Integer,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -467,10 +487,11 @@ rt::object!(CanonicalFormatNativeInFeedMainImageSize [] {
     width: "width",
     height: "height"
 } {} required: 2 conditional: 0);
+impl From<CanonicalFormatHtml5Size> for CanonicalFormatNativeInFeedMainImageSize { #[inline] fn from(twin: CanonicalFormatHtml5Size) -> Self { Self { width: twin.width, height: twin.height, extra: twin.extra } } }
 
-/// The schema `/properties/menu_placement` in `formats/canonical/native_in_feed.json`.
+/// Whether a menu ad is a tile or a headline banner.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/menu_placement` in `formats/canonical/native_in_feed.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/native_in_feed.json>
 #[derive(Clone)]
@@ -487,3 +508,4 @@ rt::text_enum!(CanonicalFormatNativeInFeedMenuPlacement {
     HeadlineBanner: "headline_banner",
     Tile: "tile"
 });
+rt::ordered!(CanonicalFormatNativeInFeedMenuPlacement);

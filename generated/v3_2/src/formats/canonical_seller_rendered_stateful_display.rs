@@ -5,8 +5,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_video_hosted::CanonicalFormatVideoHostedContainer;
 use crate::core_types::canvas_constraint::CanvasConstraint;
+use crate::enums::co_branding_requirement::CoBrandingRequirement;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
+use crate::documents::manifest_schema::ManifestSchemaJsonToolsEntryIdempotencyRequirement;
 use crate::core_types::overlay::Overlay;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 
@@ -18,63 +21,63 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSellerRenderedStatefulDisplay {
-    /// `states` on the wire. `minItems` 1.
+    /// The looks that the unit can take. At least 1 item.
     pub states: Vec<CanonicalFormatSellerRenderedStatefulDisplayState>,
-    /// `initial_state_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The state that the unit starts in. Matches `^[a-z][a-z0-9_]*$`.
     pub initial_state_id: String,
-    /// `user_controls` on the wire.
+    /// What the user may do to the unit.
     pub user_controls: CanonicalFormatSellerRenderedStatefulDisplayUserControls,
-    /// `aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The video's ratio of width to height. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `canvas_constraints` on the wire.
+    /// The areas of the canvas that limit the artwork.
     pub canvas_constraints: Option<Vec<CanvasConstraint>>,
-    /// `clickthrough` on the wire.
+    /// Whether a landing page is needed, optional or forbidden. Defaults to `"required"`.
     pub clickthrough: Option<CanonicalFormatSellerRenderedStatefulDisplayClickthrough>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm. Defaults to `"deterministic"`.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `containers` on the wire. No item repeats.
+    /// The containers that are taken. No item twice.
     pub containers: Option<Vec<CanonicalFormatSellerRenderedStatefulDisplayContainer>>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds; `duration_ms_exact` overrules it. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Nullable<Integer>>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `true`.
     pub experimental: Option<bool>,
-    /// `max_initial_load_kb` on the wire. `minimum` 1.
+    /// The most that may load at first, in kilobytes. At least 1.
     pub max_initial_load_kb: Option<Integer>,
-    /// `max_subload_kb` on the wire. `minimum` 1.
+    /// The most that may load after the page has, in kilobytes. At least 1.
     pub max_subload_kb: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `polite_load` on the wire.
+    /// Whether later assets wait until the page has loaded.
     pub polite_load: Option<bool>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `reveal` on the wire.
+    /// How the unit comes into view. Defaults to `"none"`.
     pub reveal: Option<CanonicalFormatSellerRenderedStatefulDisplayReveal>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`. Defaults to `"3.2"`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"state_canvases","asset_type":"image","min":1,"required":false},{"asset_group_id":"logo","asset_type":"image","required":false},{"asset_group_id":"imagery","asset_type":"image","min":0,"required":false},{"asset_group_id":"headline","asset_type":"text","required":false},{"asset_group_id":"messaging","asset_type":"text","required":false},{"asset_group_id":"cta","asset_type":"text","required":false},{"asset_group_id":"legal_text","asset_type":"text","required":false},{"asset_group_id":"video_main","asset_type":"video","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":true},{"asset_group_id":"state_click_urls","asset_type":"url","min":0,"required":false},{"asset_group_id":"layered_source","asset_type":"zip","required":false},{"asset_group_id":"font_files","asset_type":"zip","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `supply_mode` on the wire.
+    /// Whether the buyer supplies parts for the seller to render, or finished artwork. Defaults to `"components"`.
     pub supply_mode: Option<CanonicalFormatSellerRenderedStatefulDisplaySupplyMode>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `transitions` on the wire. `minItems` 1.
+    /// The moves between states; absent when there is only one. At least 1 item.
     pub transitions: Option<Vec<CanonicalFormatSellerRenderedStatefulDisplayTransition>>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
-    /// `video_playback` on the wire.
+    /// Whether and how video starts to play.
     pub video_playback: Option<
         CanonicalFormatSellerRenderedStatefulDisplayVideoPlayback,
     >,
@@ -298,10 +301,19 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplay [] {
     v1_translatable: "v1_translatable",
     video_playback: "video_playback"
 } required: 3 conditional: 0);
+rt::lists!(CanonicalFormatSellerRenderedStatefulDisplay {
+    canvas_constraints: canvas_constraints -> &[CanvasConstraint],
+    containers: containers -> &[CanonicalFormatSellerRenderedStatefulDisplayContainer],
+    duration_ms_range: duration_ms_range -> &[Nullable<Integer>],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    transitions: transitions -> &[CanonicalFormatSellerRenderedStatefulDisplayTransition]
+});
 
-/// The schema `/properties/clickthrough` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// Whether a landing page is needed, optional or forbidden.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/clickthrough` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -321,6 +333,9 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayClickthrough {
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayClickthrough);
+impl From<CoBrandingRequirement> for CanonicalFormatSellerRenderedStatefulDisplayClickthrough { #[inline] fn from(twin: CoBrandingRequirement) -> Self { Self::from(twin.as_str()) } }
+impl From<ManifestSchemaJsonToolsEntryIdempotencyRequirement> for CanonicalFormatSellerRenderedStatefulDisplayClickthrough { #[inline] fn from(twin: ManifestSchemaJsonToolsEntryIdempotencyRequirement) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/containers/items` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
@@ -344,10 +359,12 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayContainer {
     Mp4: "mp4",
     Webm: "webm"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayContainer);
+impl From<CanonicalFormatVideoHostedContainer> for CanonicalFormatSellerRenderedStatefulDisplayContainer { #[inline] fn from(twin: CanonicalFormatVideoHostedContainer) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/reveal` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// How the unit comes into view.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/reveal` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -367,6 +384,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayReveal {
     None: "none",
     ScrollParallax: "scroll_parallax"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayReveal);
 
 /// The schema `/properties/states/items` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
@@ -376,19 +394,19 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayReveal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSellerRenderedStatefulDisplayState {
-    /// `state_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The state's id. Matches `^[a-z][a-z0-9_]*$`.
     pub state_id: String,
-    /// `anchoring` on the wire.
+    /// How the state sits on the page, such as beneath its content.
     pub anchoring: CanonicalFormatSellerRenderedStatefulDisplayStateAnchoring,
-    /// `breakpoints` on the wire. `minItems` 1.
+    /// The state's canvas at each size of screen. At least 1 item.
     pub breakpoints: Vec<CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint>,
-    /// `close_affordance` on the wire.
+    /// Whether the state shows a close button.
     pub close_affordance: bool,
-    /// `max_animation_s` on the wire. `exclusiveMinimum` 0.
+    /// The longest animation within the state, in seconds. Above 0.
     pub max_animation_s: Option<Number>,
-    /// `motion` on the wire.
+    /// Whether the layout moves within the state. Defaults to `"static"`.
     pub motion: Option<CanonicalFormatSellerRenderedStatefulDisplayStateMotion>,
-    /// `slot_bindings` on the wire. No item repeats.
+    /// The slots that are shown in this state; absent means any. No item twice. Each item: matches `^[a-z0-9_]+$`.
     pub slot_bindings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -439,10 +457,16 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayState [] {
     motion: "motion",
     slot_bindings: "slot_bindings"
 } required: 4 conditional: 0);
+rt::lists!(CanonicalFormatSellerRenderedStatefulDisplayState {
+    slot_bindings: slot_bindings -> &[String]
+});
+rt::text_lists!(CanonicalFormatSellerRenderedStatefulDisplayState {
+    slot_bindings: with_slot_bindings_from
+});
 
-/// The schema `/properties/states/items/properties/anchoring` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// How the state sits on the page, such as beneath its content.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/states/items/properties/anchoring` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -471,6 +495,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateAnchoring {
     StickyTop: "sticky_top",
     Underlay: "underlay"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayStateAnchoring);
 
 /// The schema `/properties/states/items/properties/breakpoints/items` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
@@ -480,23 +505,23 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateAnchoring {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint {
-    /// `breakpoint_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The breakpoint's id. Matches `^[a-z][a-z0-9_]*$`.
     pub breakpoint_id: String,
-    /// `canvas_aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The ratio of width to height that the canvas keeps. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub canvas_aspect_ratio: Option<String>,
-    /// `height` on the wire. `minimum` 1.
+    /// The height, in pixels. At least 1.
     pub height: Option<Integer>,
-    /// `height_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The least and greatest height, both included. At most 2 items, at least 2 items. Each item: at least 1.
     pub height_range: Option<Vec<Integer>>,
-    /// `viewport_height_percent` on the wire. `exclusiveMinimum` 0. `maximum` 100.
+    /// The height, in percent of the viewport. Above 0, at most 100.
     pub viewport_height_percent: Option<Number>,
-    /// `width` on the wire. `minimum` 1.
+    /// The width, in pixels. At least 1.
     pub width: Option<Integer>,
-    /// `width_mode` on the wire.
+    /// How a fluid width is set, such as edge to edge.
     pub width_mode: Option<
         CanonicalFormatSellerRenderedStatefulDisplayStateBreakpointWidthMode,
     >,
-    /// `width_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The least and greatest width, both included. At most 2 items, at least 2 items. Each item: at least 1.
     pub width_range: Option<Vec<Integer>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -560,10 +585,14 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint [] {
     width_mode: "width_mode",
     width_range: "width_range"
 } required: 1 conditional: 0);
+rt::lists!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpoint {
+    height_range: height_range -> &[Integer],
+    width_range: width_range -> &[Integer]
+});
 
-/// The schema `/properties/states/items/properties/breakpoints/items/properties/width_mode` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// How a fluid width is set, such as edge to edge.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/states/items/properties/breakpoints/items/properties/width_mode` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -580,10 +609,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpointWidthM
     FullBleed: "full_bleed",
     GutterResidual: "gutter_residual"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayStateBreakpointWidthMode);
 
-/// The schema `/properties/states/items/properties/motion` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// Whether the layout moves within the state.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/states/items/properties/motion` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -600,10 +630,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayStateMotion {
     Animated: "animated",
     Static: "static"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayStateMotion);
 
-/// The schema `/properties/supply_mode` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// Whether the buyer supplies parts for the seller to render, or finished artwork.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/supply_mode` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -623,6 +654,7 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplaySupplyMode {
     LayeredSource: "layered_source",
     RenderedCanvases: "rendered_canvases"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplaySupplyMode);
 
 /// The schema `/properties/transitions/items` in `formats/canonical/seller_rendered_stateful_display.json`.
 ///
@@ -632,41 +664,41 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplaySupplyMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSellerRenderedStatefulDisplayTransition {
-    /// `transition_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The transition's id. Matches `^[a-z][a-z0-9_]*$`.
     pub transition_id: String,
-    /// `from_state_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The state that it leaves. Matches `^[a-z][a-z0-9_]*$`.
     pub from_state_id: String,
-    /// `to_state_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The state that it enters. Matches `^[a-z][a-z0-9_]*$`.
     pub to_state_id: String,
-    /// `trigger` on the wire.
+    /// What sets it off.
     pub trigger: CanonicalFormatSellerRenderedStatefulDisplayTransitionTrigger,
-    /// `transition_mode` on the wire.
+    /// How the layout passes from one state to the other. Defaults to `"instant"`.
     pub transition_mode: CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionMode,
-    /// `delay_ms` on the wire. `minimum` 0.
+    /// Milliseconds in the state, or in view, before it fires. At least 0.
     pub delay_ms: Option<Integer>,
-    /// `direction` on the wire.
+    /// The direction of scrolling that sets it off. Defaults to `"down"`.
     pub direction: Option<
         CanonicalFormatSellerRenderedStatefulDisplayTransitionDirection,
     >,
-    /// `duration_ms` on the wire. `minimum` 0.
+    /// How long the animation lasts, in milliseconds. At least 0.
     pub duration_ms: Option<Integer>,
-    /// `input` on the wire.
+    /// The user's input that drives it.
     pub input: Option<CanonicalFormatSellerRenderedStatefulDisplayTransitionInput>,
-    /// `media_event` on the wire.
+    /// The point in the video that sets it off.
     pub media_event: Option<
         CanonicalFormatSellerRenderedStatefulDisplayTransitionMediaEvent,
     >,
-    /// `preserve_playback` on the wire.
+    /// Whether the video plays on through the change. Defaults to `false`.
     pub preserve_playback: Option<bool>,
-    /// `scroll_end_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// Where the scrolled span ends, in percent. At least 0, at most 100.
     pub scroll_end_percent: Option<Number>,
-    /// `scroll_reference` on the wire.
+    /// Whether scrolling is measured on the page or its container.
     pub scroll_reference: Option<
         CanonicalFormatSellerRenderedStatefulDisplayTransitionScrollReference,
     >,
-    /// `scroll_start_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// Where the scrolled span starts, in percent. At least 0, at most 100.
     pub scroll_start_percent: Option<Number>,
-    /// `scroll_threshold_percent` on the wire. `maximum` 100. `minimum` 0.
+    /// How far scrolling must get, in percent. At least 0, at most 100.
     pub scroll_threshold_percent: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -778,9 +810,9 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayTransition [] {
     scroll_threshold_percent: "scroll_threshold_percent"
 } required: 5 conditional: 0);
 
-/// The schema `/properties/transitions/items/properties/direction` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// The direction of scrolling that sets it off.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/direction` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -797,10 +829,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionDirection {
     Down: "down",
     Up: "up"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionDirection);
 
-/// The schema `/properties/transitions/items/properties/input` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// The user's input that drives it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/input` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -838,10 +871,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionInput {
     SwipeUp: "swipe_up",
     Tap: "tap"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionInput);
 
-/// The schema `/properties/transitions/items/properties/media_event` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// The point in the video that sets it off.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/media_event` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -858,10 +892,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionMediaEvent 
     VideoComplete: "video_complete",
     VideoStart: "video_start"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionMediaEvent);
 
-/// The schema `/properties/transitions/items/properties/scroll_reference` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// Whether scrolling is measured on the page or its container.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/scroll_reference` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -878,10 +913,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionScrollRefer
     ContainingScrollerProgress: "containing_scroller_progress",
     DocumentProgress: "document_progress"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionScrollReference);
 
-/// The schema `/properties/transitions/items/properties/transition_mode` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// How the layout passes from one state to the other.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/transition_mode` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -901,10 +937,11 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionM
     Instant: "instant",
     ScrollLinked: "scroll_linked"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionTransitionMode);
 
-/// The schema `/properties/transitions/items/properties/trigger` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// What sets it off.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/transitions/items/properties/trigger` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -933,18 +970,19 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayTransitionTrigger {
     Timer: "timer",
     UserAction: "user_action"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayTransitionTrigger);
 
-/// The schema `/properties/user_controls` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// What the user may do to the unit.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/user_controls` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSellerRenderedStatefulDisplayUserControls {
-    /// `dismissible` on the wire.
+    /// Whether the user can close it.
     pub dismissible: bool,
-    /// `user_collapsible` on the wire.
+    /// Whether the user can collapse it.
     pub user_collapsible: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -963,9 +1001,9 @@ rt::object!(CanonicalFormatSellerRenderedStatefulDisplayUserControls [] {
     user_collapsible: "user_collapsible"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/video_playback` in `formats/canonical/seller_rendered_stateful_display.json`.
+/// Whether and how video starts to play.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/video_playback` in `formats/canonical/seller_rendered_stateful_display.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/seller_rendered_stateful_display.json>
 #[derive(Clone)]
@@ -985,3 +1023,4 @@ rt::text_enum!(CanonicalFormatSellerRenderedStatefulDisplayVideoPlayback {
     None: "none",
     UserInitiated: "user_initiated"
 });
+rt::ordered!(CanonicalFormatSellerRenderedStatefulDisplayVideoPlayback);

@@ -18,53 +18,53 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatSponsoredPlacement {
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `ctv_ad_experience` on the wire. Added in 3.2.
+    /// The kind of connected TV experience that it is for. Added in 3.2. Loss class towards 3.1: binding in mutations, informative in responses.
     pub ctv_ad_experience: Option<CtvAdExperience>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `true`.
     pub experimental: Option<bool>,
-    /// `fanout_mode` on the wire.
+    /// Whether each item gets an ad, or one ad shows one or several.
     pub fanout_mode: Option<CanonicalFormatSponsoredPlacementFanoutMode>,
-    /// `hero_asset_supported` on the wire.
+    /// Whether the buyer may add a banner beside the items.
     pub hero_asset_supported: Option<bool>,
-    /// `item_production_model` on the wire.
+    /// Who makes each item's creative. Defaults to `"buyer_uploaded"`.
     pub item_production_model: Option<
         CanonicalFormatSponsoredPlacementItemProductionModel,
     >,
-    /// `max_items` on the wire.
+    /// The most items that are considered.
     pub max_items: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_items` on the wire. `minimum` 1.
+    /// The fewest items that the format needs. At least 1.
     pub min_items: Option<Integer>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_catalog_fields` on the wire.
+    /// The fields that every item must fill.
     pub required_catalog_fields: Option<Vec<String>>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"source_catalog","asset_type":"catalog","required":true},{"asset_group_id":"hero_asset","asset_type":"image","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `supported_catalog_types` on the wire.
+    /// The kinds of catalogue that are taken.
     pub supported_catalog_types: Option<Vec<CatalogType>>,
-    /// `supported_id_types` on the wire.
+    /// The kinds of item id that can be used.
     pub supported_id_types: Option<
         Vec<CanonicalFormatSponsoredPlacementSupportedIdType>,
     >,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `false`.
     pub v1_translatable: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -246,10 +246,21 @@ rt::object!(CanonicalFormatSponsoredPlacement [] {} {
     synthesis_nondeterministic: "synthesis_nondeterministic",
     v1_translatable: "v1_translatable"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatSponsoredPlacement {
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_catalog_fields: required_catalog_fields -> &[String],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    supported_catalog_types: supported_catalog_types -> &[CatalogType],
+    supported_id_types: supported_id_types -> &[CanonicalFormatSponsoredPlacementSupportedIdType]
+});
+rt::text_lists!(CanonicalFormatSponsoredPlacement {
+    required_catalog_fields: with_required_catalog_fields_from
+});
 
-/// The schema `/properties/fanout_mode` in `formats/canonical/sponsored_placement.json`.
+/// Whether each item gets an ad, or one ad shows one or several.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/fanout_mode` in `formats/canonical/sponsored_placement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/sponsored_placement.json>
 #[derive(Clone)]
@@ -269,10 +280,11 @@ rt::text_enum!(CanonicalFormatSponsoredPlacementFanoutMode {
     PerItem: "per_item",
     SingleItem: "single_item"
 });
+rt::ordered!(CanonicalFormatSponsoredPlacementFanoutMode);
 
-/// The schema `/properties/item_production_model` in `formats/canonical/sponsored_placement.json`.
+/// Who makes each item's creative.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/item_production_model` in `formats/canonical/sponsored_placement.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/sponsored_placement.json>
 #[derive(Clone)]
@@ -295,6 +307,7 @@ rt::text_enum!(CanonicalFormatSponsoredPlacementItemProductionModel {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalFormatSponsoredPlacementItemProductionModel);
 
 /// The schema `/properties/supported_id_types/items` in `formats/canonical/sponsored_placement.json`.
 ///
@@ -348,3 +361,4 @@ rt::text_enum!(CanonicalFormatSponsoredPlacementSupportedIdType {
     StoreId: "store_id",
     VehicleId: "vehicle_id"
 });
+rt::ordered!(CanonicalFormatSponsoredPlacementSupportedIdType);

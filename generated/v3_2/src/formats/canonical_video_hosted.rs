@@ -2,12 +2,19 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::formats::canonical_audio_hosted::CanonicalFormatAudioHostedAssetSource;
 use crate::formats::canonical_base::CanonicalFormatBaseCompositionModel;
 use crate::formats::canonical_base::CanonicalFormatBaseReferenceMutability;
 use crate::formats::canonical_base::CanonicalFormatBaseSlot;
+use crate::formats::canonical_image::CanonicalFormatImageAssetSource;
+use crate::formats::canonical_seller_rendered_stateful_display::CanonicalFormatSellerRenderedStatefulDisplayContainer;
+use crate::formats::canonical_video_vast::CanonicalFormatVideoVastOrientation;
+use crate::core_types::canonical_projection_ref::CanonicalProjectionRefAssetSource;
 use crate::enums::ctv_ad_experience::CtvAdExperience;
 use crate::core_types::downstream_connection_requirement::DownstreamConnectionRequirement;
 use crate::core_types::platform_extension_ref::PlatformExtensionRef;
+use crate::core_types::reporting_receipt::ReportingReceiptStatus;
+use crate::core_types::requirements_video_asset_requirements::VideoAssetRequirementsCodec;
 
 /// The schema `formats/canonical/video_hosted.json`.
 ///
@@ -17,83 +24,83 @@ use crate::core_types::platform_extension_ref::PlatformExtensionRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CanonicalFormatVideoHosted {
-    /// `aspect_ratio` on the wire. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
+    /// The ratio of width to height; absent follows from `orientation`. Matches `^[0-9]+(\.[0-9]+)?:[0-9]+(\.[0-9]+)?$`.
     pub aspect_ratio: Option<String>,
-    /// `asset_source` on the wire.
+    /// Who supplies the finished assets, such as the buyer. Defaults to `"buyer_uploaded"`.
     pub asset_source: Option<CanonicalFormatVideoHostedAssetSource>,
-    /// `audio_codecs` on the wire.
+    /// The audio codecs that are taken.
     pub audio_codecs: Option<Vec<CanonicalFormatVideoHostedAudioCodec>>,
-    /// `brand_name_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the brand's name. At least 1.
     pub brand_name_max_chars: Option<Integer>,
-    /// `buyer_asset_acceptance` on the wire.
+    /// Whether the buyer may upload its own assets. Defaults to `"accepted"`.
     pub buyer_asset_acceptance: Option<CanonicalFormatVideoHostedBuyerAssetAcceptance>,
-    /// `captions` on the wire.
+    /// Whether captions are demanded, advised or neither.
     pub captions: Option<CanonicalFormatVideoHostedCaptions>,
-    /// `companion_banner_heights` on the wire.
+    /// The heights that a companion banner may have. Each item: at least 1.
     pub companion_banner_heights: Option<Vec<Integer>>,
-    /// `companion_banner_widths` on the wire.
+    /// The widths that a companion banner may have. Each item: at least 1.
     pub companion_banner_widths: Option<Vec<Integer>>,
-    /// `composition_model` on the wire.
+    /// Whether the ad is put together predictably, or by the surface's algorithm.
     pub composition_model: Option<CanonicalFormatBaseCompositionModel>,
-    /// `containers` on the wire.
+    /// The containers that are taken.
     pub containers: Option<Vec<CanonicalFormatVideoHostedContainer>>,
-    /// `cta_values` on the wire.
+    /// The only calls to action that are allowed.
     pub cta_values: Option<Vec<String>>,
-    /// `ctv_ad_experience` on the wire. Added in 3.2.
+    /// The kind of connected TV experience that it is for. Added in 3.2. Loss class towards 3.1: binding in mutations, qualifier in responses.
     pub ctv_ad_experience: Option<CtvAdExperience>,
-    /// `deprecated` on the wire.
+    /// Whether the format is on its way out. Defaults to `false`.
     pub deprecated: Option<bool>,
-    /// `duration_ms_exact` on the wire. `minimum` 1.
+    /// The one length that is taken, in milliseconds. At least 1.
     pub duration_ms_exact: Option<Integer>,
-    /// `duration_ms_range` on the wire. `maxItems` 2. `minItems` 2.
+    /// The shortest and longest length, in milliseconds, where null leaves an end open. At most 2 items, at least 2 items. Each item: at least 0.
     pub duration_ms_range: Option<Vec<Nullable<Integer>>>,
-    /// `experimental` on the wire.
+    /// Whether the format may not yet work as declared. Defaults to `false`.
     pub experimental: Option<bool>,
-    /// `frame_rates` on the wire.
+    /// The frame rates that are taken, in frames a second.
     pub frame_rates: Option<Vec<Number>>,
-    /// `headline_max_chars` on the wire. `minimum` 1.
+    /// The most characters in a headline. At least 1.
     pub headline_max_chars: Option<Integer>,
-    /// `max_bitrate_kbps` on the wire. `minimum` 1.
+    /// The highest bit rate, in kilobits a second. At least 1.
     pub max_bitrate_kbps: Option<Integer>,
-    /// `max_file_size_mb` on the wire. `minimum` 1.
+    /// The largest file, in megabytes of a million bytes. At least 1.
     pub max_file_size_mb: Option<Integer>,
-    /// `max_height` on the wire. `minimum` 1.
+    /// The greatest height, in pixels. At least 1.
     pub max_height: Option<Integer>,
-    /// `max_width` on the wire. `minimum` 1.
+    /// The greatest width, in pixels. At least 1.
     pub max_width: Option<Integer>,
-    /// `migration_target_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release by which it should settle, change or go; absent names none. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub migration_target_version: Option<String>,
-    /// `min_bitrate_kbps` on the wire. `minimum` 1.
+    /// The lowest bit rate, in kilobits a second. At least 1.
     pub min_bitrate_kbps: Option<Integer>,
-    /// `min_height` on the wire. `minimum` 1.
+    /// The least height, in pixels. At least 1.
     pub min_height: Option<Integer>,
-    /// `min_width` on the wire. `minimum` 1.
+    /// The least width, in pixels. At least 1.
     pub min_width: Option<Integer>,
-    /// `om_sdk_required` on the wire.
+    /// Whether the IAB's Open Measurement SDK is demanded.
     pub om_sdk_required: Option<bool>,
-    /// `orientation` on the wire.
+    /// Whether the video is upright, wide or square.
     pub orientation: Option<CanonicalFormatVideoHostedOrientation>,
-    /// `platform_extensions` on the wire.
+    /// The platform extensions that narrow the format.
     pub platform_extensions: Option<Vec<PlatformExtensionRef>>,
-    /// `primary_text_max_chars` on the wire. `minimum` 1.
+    /// The most characters in the main caption. At least 1.
     pub primary_text_max_chars: Option<Integer>,
-    /// `production_window_business_days` on the wire. `minimum` 0.
+    /// Business days that the seller usually needs to produce it; absent if nothing is produced. At least 0.
     pub production_window_business_days: Option<Integer>,
-    /// `provenance_required` on the wire.
+    /// True rejects synthesised assets that have no signed provenance.
     pub provenance_required: Option<bool>,
-    /// `reference_mutability` on the wire.
+    /// Whether later edits to a published post change the ad.
     pub reference_mutability: Option<CanonicalFormatBaseReferenceMutability>,
-    /// `required_connections` on the wire.
+    /// The connections to other platforms that the format needs.
     pub required_connections: Option<Vec<DownstreamConnectionRequirement>>,
-    /// `since_version` on the wire. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
+    /// The release that brought the format in. Matches `^[1-9]\d*\.(0|[1-9]\d*)$`.
     pub since_version: Option<String>,
-    /// `slots` on the wire.
+    /// The slots that a creative must or may fill. Defaults to `[{"asset_group_id":"video_main","asset_type":"video","required":true},{"asset_group_id":"headline","asset_type":"text","required":false},{"asset_group_id":"primary_text","asset_type":"text","required":false},{"asset_group_id":"cta","asset_type":"text","required":false},{"asset_group_id":"brand_name","asset_type":"text","required":false},{"asset_group_id":"companion_banner","asset_type":"image","required":false},{"asset_group_id":"landing_page_url","asset_type":"url","required":false}]`.
     pub slots: Option<Vec<CanonicalFormatBaseSlot>>,
-    /// `synthesis_nondeterministic` on the wire.
+    /// True if production cannot promise that its output meets the specification. Defaults to `false`.
     pub synthesis_nondeterministic: Option<bool>,
-    /// `v1_translatable` on the wire.
+    /// Whether a named format can stand for this one. Defaults to `true`.
     pub v1_translatable: Option<bool>,
-    /// `video_codecs` on the wire.
+    /// The codecs that are taken.
     pub video_codecs: Option<Vec<CanonicalFormatVideoHostedVideoCodec>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -392,10 +399,26 @@ rt::object!(CanonicalFormatVideoHosted [] {} {
     v1_translatable: "v1_translatable",
     video_codecs: "video_codecs"
 } required: 0 conditional: 0);
+rt::lists!(CanonicalFormatVideoHosted {
+    audio_codecs: audio_codecs -> &[CanonicalFormatVideoHostedAudioCodec],
+    companion_banner_heights: companion_banner_heights -> &[Integer],
+    companion_banner_widths: companion_banner_widths -> &[Integer],
+    containers: containers -> &[CanonicalFormatVideoHostedContainer],
+    cta_values: cta_values -> &[String],
+    duration_ms_range: duration_ms_range -> &[Nullable<Integer>],
+    frame_rates: frame_rates -> &[Number],
+    platform_extensions: platform_extensions -> &[PlatformExtensionRef],
+    required_connections: required_connections -> &[DownstreamConnectionRequirement],
+    slots: slots -> &[CanonicalFormatBaseSlot],
+    video_codecs: video_codecs -> &[CanonicalFormatVideoHostedVideoCodec]
+});
+rt::text_lists!(CanonicalFormatVideoHosted {
+    cta_values: with_cta_values_from
+});
 
-/// The schema `/properties/asset_source` in `formats/canonical/video_hosted.json`.
+/// Who supplies the finished assets, such as the buyer.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/asset_source` in `formats/canonical/video_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_hosted.json>
 #[derive(Clone)]
@@ -424,6 +447,10 @@ rt::text_enum!(CanonicalFormatVideoHostedAssetSource {
     SellerHumanDesigned: "seller_human_designed",
     SellerPreRenderedFromBrief: "seller_pre_rendered_from_brief"
 });
+rt::ordered!(CanonicalFormatVideoHostedAssetSource);
+impl From<CanonicalFormatAudioHostedAssetSource> for CanonicalFormatVideoHostedAssetSource { #[inline] fn from(twin: CanonicalFormatAudioHostedAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalFormatImageAssetSource> for CanonicalFormatVideoHostedAssetSource { #[inline] fn from(twin: CanonicalFormatImageAssetSource) -> Self { Self::from(twin.as_str()) } }
+impl From<CanonicalProjectionRefAssetSource> for CanonicalFormatVideoHostedAssetSource { #[inline] fn from(twin: CanonicalProjectionRefAssetSource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/audio_codecs/items` in `formats/canonical/video_hosted.json`.
 ///
@@ -450,10 +477,11 @@ rt::text_enum!(CanonicalFormatVideoHostedAudioCodec {
     Opus: "opus",
     Pcm: "pcm"
 });
+rt::ordered!(CanonicalFormatVideoHostedAudioCodec);
 
-/// The schema `/properties/buyer_asset_acceptance` in `formats/canonical/video_hosted.json`.
+/// Whether the buyer may upload its own assets.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/buyer_asset_acceptance` in `formats/canonical/video_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_hosted.json>
 #[derive(Clone)]
@@ -470,10 +498,12 @@ rt::text_enum!(CanonicalFormatVideoHostedBuyerAssetAcceptance {
     Accepted: "accepted",
     Rejected: "rejected"
 });
+rt::ordered!(CanonicalFormatVideoHostedBuyerAssetAcceptance);
+impl From<ReportingReceiptStatus> for CanonicalFormatVideoHostedBuyerAssetAcceptance { #[inline] fn from(twin: ReportingReceiptStatus) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/captions` in `formats/canonical/video_hosted.json`.
+/// Whether captions are demanded, advised or neither.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/captions` in `formats/canonical/video_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_hosted.json>
 #[derive(Clone)]
@@ -493,6 +523,7 @@ rt::text_enum!(CanonicalFormatVideoHostedCaptions {
     Recommended: "recommended",
     Required: "required"
 });
+rt::ordered!(CanonicalFormatVideoHostedCaptions);
 
 /// The schema `/properties/containers/items` in `formats/canonical/video_hosted.json`.
 ///
@@ -516,10 +547,12 @@ rt::text_enum!(CanonicalFormatVideoHostedContainer {
     Mp4: "mp4",
     Webm: "webm"
 });
+rt::ordered!(CanonicalFormatVideoHostedContainer);
+impl From<CanonicalFormatSellerRenderedStatefulDisplayContainer> for CanonicalFormatVideoHostedContainer { #[inline] fn from(twin: CanonicalFormatSellerRenderedStatefulDisplayContainer) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/orientation` in `formats/canonical/video_hosted.json`.
+/// Whether the video is upright, wide or square.
 ///
-/// Added in 3.1.
+/// Its schema is `/properties/orientation` in `formats/canonical/video_hosted.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/formats/canonical/video_hosted.json>
 #[derive(Clone)]
@@ -539,6 +572,8 @@ rt::text_enum!(CanonicalFormatVideoHostedOrientation {
     Square: "square",
     Vertical: "vertical"
 });
+rt::ordered!(CanonicalFormatVideoHostedOrientation);
+impl From<CanonicalFormatVideoVastOrientation> for CanonicalFormatVideoHostedOrientation { #[inline] fn from(twin: CanonicalFormatVideoVastOrientation) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/video_codecs/items` in `formats/canonical/video_hosted.json`.
 ///
@@ -571,3 +606,5 @@ rt::text_enum!(CanonicalFormatVideoHostedVideoCodec {
     Vp8: "vp8",
     Vp9: "vp9"
 });
+rt::ordered!(CanonicalFormatVideoHostedVideoCodec);
+impl From<VideoAssetRequirementsCodec> for CanonicalFormatVideoHostedVideoCodec { #[inline] fn from(twin: VideoAssetRequirementsCodec) -> Self { Self::from(twin.as_str()) } }

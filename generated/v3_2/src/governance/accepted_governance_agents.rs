@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::verification_token_claims::VerificationTokenMode;
 
 /// The schema `governance/accepted-governance-agents.json`.
 ///
@@ -11,7 +12,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptedGovernanceAgents {
-    /// `any_of` on the wire. `minItems` 1.
+    /// The tests of an agent, any one of which admits it. At least 1 item.
     pub any_of: Vec<AcceptedGovernanceAgentsAnyOfItem>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -36,9 +37,9 @@ rt::object!(AcceptedGovernanceAgents [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptedGovernanceAgentsAnyOfItem {
-    /// The arm `governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/0`.
+    /// An object whose `kind` is `"agent_url"`.
     AgentUrl(AcceptedGovernanceAgentsAnyOfItemAgentUrl),
-    /// The arm `governance/accepted-governance-agents.json#/properties/any_of/items/oneOf/1`.
+    /// An object whose `kind` is `"verification"`.
     Verification(AcceptedGovernanceAgentsAnyOfItemVerification),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -87,6 +88,27 @@ rt::union!(AcceptedGovernanceAgentsAnyOfItem {
     0 => AgentUrl,
     1 => Verification
 } else Other);
+rt::arms!(AcceptedGovernanceAgentsAnyOfItem {
+    AgentUrl: is_agent_url as_agent_url -> &AcceptedGovernanceAgentsAnyOfItemAgentUrl,
+    Verification: is_verification as_verification -> &AcceptedGovernanceAgentsAnyOfItemVerification,
+    Other: is_other as_other -> &Json
+});
+impl AcceptedGovernanceAgentsAnyOfItem {
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Verification(arm) => Some(arm.adcp_version.as_str()), Self::Other(arm) => rt::unknown_text(arm, "adcp_version"), _ => None } }
+    /// The arm's `agent_url`, if this arm declares it and it is present.
+    #[inline] pub fn agent_url(&self) -> Option<&str> { match self { Self::AgentUrl(arm) => Some(arm.agent_url.as_str()), Self::Other(arm) => rt::unknown_text(arm, "agent_url"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::AgentUrl(_) => "agent_url", Self::Verification(_) => "verification", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `max_age_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn max_age_seconds(&self) -> Option<&Integer> { match self { Self::Verification(arm) => Some(&arm.max_age_seconds), _ => None } }
+    /// The arm's `registry`, if this arm declares it and it is present.
+    #[inline] pub fn registry(&self) -> Option<&str> { match self { Self::Verification(arm) => Some(arm.registry.as_str()), Self::Other(arm) => rt::unknown_text(arm, "registry"), _ => None } }
+    /// The arm's `role`, if this arm declares it and it is present.
+    #[inline] pub fn role(&self) -> Option<&str> { match self { Self::Verification(arm) => Some(arm.role.as_str()), Self::Other(arm) => rt::unknown_text(arm, "role"), _ => None } }
+    /// The arm's `verification_modes`, if this arm declares it and it is present.
+    #[inline] pub fn verification_modes(&self) -> Option<&[AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode]> { match self { Self::Verification(arm) => Some(&arm.verification_modes), _ => None } }
+}
 
 /// The schema `/properties/any_of/items/oneOf/0` in `governance/accepted-governance-agents.json`.
 ///
@@ -96,7 +118,7 @@ rt::union!(AcceptedGovernanceAgentsAnyOfItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptedGovernanceAgentsAnyOfItemAgentUrl {
-    /// `agent_url` on the wire. `maxLength` 2048. Matches `^https://[^/?#@]+(?:/[^?#]*)?$`. Format `uri`.
+    /// The agent's exact URL. A URI, at most 2048 characters, matches `^https://[^/?#@]+(?:/[^?#]*)?$`.
     pub agent_url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,17 +143,17 @@ rt::object!(AcceptedGovernanceAgentsAnyOfItemAgentUrl ["kind" = Text("agent_url"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptedGovernanceAgentsAnyOfItemVerification {
-    /// `registry` on the wire. `maxLength` 2048. Matches `^https://[^/?#@]+(?:/[^?#]*)?$`. Format `uri`.
+    /// The registry that must vouch for the agent. A URI, at most 2048 characters, matches `^https://[^/?#@]+(?:/[^?#]*)?$`.
     pub registry: String,
-    /// `role` on the wire. Matches `^[a-z][a-z0-9_-]*$`.
+    /// The role that the registry must give it. Matches `^[a-z][a-z0-9_-]*$`.
     pub role: String,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
+    /// The release that the registry must have verified it for. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)$`.
     pub adcp_version: String,
-    /// `verification_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of verification that count. At least 1 item, no item twice.
     pub verification_modes: Vec<
         AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode,
     >,
-    /// `max_age_seconds` on the wire. `minimum` 0.
+    /// How old the registry's word may be, in seconds. At least 0.
     pub max_age_seconds: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,3 +205,5 @@ rt::text_enum!(AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode {
     Live: "live",
     Spec: "spec"
 });
+rt::ordered!(AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode);
+impl From<VerificationTokenMode> for AcceptedGovernanceAgentsAnyOfItemVerificationVerificationMode { #[inline] fn from(twin: VerificationTokenMode) -> Self { Self::from(twin.as_str()) } }

@@ -9,21 +9,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttributeDefinition {
-    /// `attribute_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_]*$`.
     pub attribute_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `excludes` on the wire.
+    /// Optional: a list, each item text.
     pub excludes: Option<Vec<String>>,
-    /// `guidance` on the wire.
+    /// Optional: text.
     pub guidance: Option<String>,
-    /// `includes` on the wire.
+    /// Optional: a list, each item text.
     pub includes: Option<Vec<String>>,
-    /// `regulatory_basis` on the wire.
+    /// Optional: a list, each item an object with `name` and `summary`.
     pub regulatory_basis: Option<Vec<AttributeDefinitionRegulatoryBasisItem>>,
-    /// `signal_patterns` on the wire.
+    /// Optional: a list, each item text.
     pub signal_patterns: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -81,6 +81,17 @@ rt::object!(AttributeDefinition [] {
     regulatory_basis: "regulatory_basis",
     signal_patterns: "signal_patterns"
 } required: 3 conditional: 0);
+rt::lists!(AttributeDefinition {
+    excludes: excludes -> &[String],
+    includes: includes -> &[String],
+    regulatory_basis: regulatory_basis -> &[AttributeDefinitionRegulatoryBasisItem],
+    signal_patterns: signal_patterns -> &[String]
+});
+rt::text_lists!(AttributeDefinition {
+    excludes: with_excludes_from,
+    includes: with_includes_from,
+    signal_patterns: with_signal_patterns_from
+});
 
 /// The schema `/properties/regulatory_basis/items` in `governance/attribute-definition.json`.
 ///
@@ -88,11 +99,11 @@ rt::object!(AttributeDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AttributeDefinitionRegulatoryBasisItem {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `summary` on the wire.
+    /// Required: text.
     pub summary: String,
-    /// `jurisdictions` on the wire.
+    /// Optional: a list, each item text.
     pub jurisdictions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,3 +128,9 @@ rt::object!(AttributeDefinitionRegulatoryBasisItem [] {
 } {
     jurisdictions: "jurisdictions"
 } required: 2 conditional: 0);
+rt::lists!(AttributeDefinitionRegulatoryBasisItem {
+    jurisdictions: jurisdictions -> &[String]
+});
+rt::text_lists!(AttributeDefinitionRegulatoryBasisItem {
+    jurisdictions: with_jurisdictions_from
+});

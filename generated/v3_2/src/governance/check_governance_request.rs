@@ -2,60 +2,64 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::attestation_reference::AttestationReference;
 use crate::core_types::business_entity::BusinessEntity;
 use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::date_range::DateRange;
 use crate::enums::governance_phase::GovernancePhase;
 use crate::core_types::planned_delivery::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
 
-/// A tool's message, as `governance/check-governance-request.json` describes it.
+/// The request of `check_governance`. Asks the governance agent whether an action is allowed.
+///
+/// Its schema is `governance/check-governance-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequest {
-    /// `caller` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub caller: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `consultation_context` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub consultation_context: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery_metrics` on the wire.
+    /// Optional: an object with `reporting_period`.
     pub delivery_metrics: Option<CheckGovernanceRequestDeliveryMetrics>,
-    /// `execution_commitment` on the wire. Added in 3.2.
+    /// Optional: an object with `amount` and `currency`. Added in 3.2. Loss class towards 3.1: binding in some mutations.
     pub execution_commitment: Option<CheckGovernanceRequestExecutionCommitment>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `invoice_recipient` on the wire.
+    /// Optional: an object with `legal_name`.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `modification_summary` on the wire. `maxLength` 1000.
+    /// Optional: text. At most 1000 characters.
     pub modification_summary: Option<String>,
-    /// `payload` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub payload: Option<Map<Json>>,
-    /// `phase` on the wire.
+    /// Optional: the value `delivery`, `modification` or `purchase`. Defaults to `"purchase"`.
     pub phase: Option<GovernancePhase>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `planned_delivery` on the wire.
+    /// Optional: an object.
     pub planned_delivery: Option<PlannedDelivery>,
-    /// `proposal` on the wire. Added in 3.2.
+    /// Optional: an object with `proposal_id`, `proposal_kind`, `proposal_status`, `name`, `commercial_terms` and `terms_digest`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub proposal: Option<CanonicalProposal>,
-    /// `proposed_commitment` on the wire. Added in 3.2.
+    /// Optional: an object with `amount` and `currency`. Added in 3.2. Loss class towards 3.1: binding in some mutations.
     pub proposed_commitment: Option<CheckGovernanceRequestProposedCommitment>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`. Defaults to `"media_buy"`.
     pub purchase_type: Option<PurchaseType>,
-    /// `runtime_attestations` on the wire. `maxItems` 10. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `issuer`, `claim_type` and `subject`. At least 1 item, at most 10 items. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub runtime_attestations: Option<Vec<AttestationReference>>,
-    /// `target_agent` on the wire. Format `uri`. Added in 3.2.
+    /// Optional: text. A URI. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub target_agent: Option<String>,
-    /// `tool` on the wire.
+    /// Optional: text.
     pub tool: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -205,6 +209,9 @@ rt::object!(CheckGovernanceRequest [] {
     tool: "tool"
 } required: 1 conditional: 0);
 rt::message!(CheckGovernanceRequest);
+rt::lists!(CheckGovernanceRequest {
+    runtime_attestations: runtime_attestations -> &[AttestationReference]
+});
 
 /// The schema `/properties/delivery_metrics` in `governance/check-governance-request.json`.
 ///
@@ -212,35 +219,35 @@ rt::message!(CheckGovernanceRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetrics {
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: CheckGovernanceRequestDeliveryMetricsReportingPeriod,
-    /// `audience_distribution` on the wire.
+    /// Optional: an object with `baseline` and `indices`.
     pub audience_distribution: Option<
         CheckGovernanceRequestDeliveryMetricsAudienceDistribution,
     >,
-    /// `channel_distribution` on the wire.
+    /// Optional: a map, each value a number.
     pub channel_distribution: Option<Map<Number>>,
-    /// `cumulative_impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub cumulative_impressions: Option<Integer>,
-    /// `cumulative_spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cumulative_spend: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// Optional: text. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub currency: Option<String>,
-    /// `geo_distribution` on the wire.
+    /// Optional: a map, each value a number.
     pub geo_distribution: Option<Map<Number>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `issued_at` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub issued_at: Option<String>,
-    /// `pacing` on the wire.
+    /// Optional: the value `ahead`, `behind` or `on_track`.
     pub pacing: Option<CheckGovernanceRequestDeliveryMetricsPacing>,
-    /// `sequence` on the wire. `minimum` 1. Added in 3.2.
+    /// Optional: a whole number. At least 1. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub sequence: Option<Integer>,
-    /// `spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub spend: Option<Number>,
-    /// `statement_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub statement_digest: Option<String>,
-    /// `statement_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub statement_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -343,6 +350,9 @@ rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
     statement_digest: "statement_digest",
     statement_id: "statement_id"
 } required: 1 conditional: 0);
+rt::times!(CheckGovernanceRequestDeliveryMetrics {
+    issued_at "issued_at": with_issued_at_from(rt::Timestamp) issued_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/delivery_metrics/properties/audience_distribution` in `governance/check-governance-request.json`.
 ///
@@ -350,13 +360,13 @@ rt::object!(CheckGovernanceRequestDeliveryMetrics [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetricsAudienceDistribution {
-    /// `baseline` on the wire.
+    /// Required: the value `census`, `custom` or `platform`.
     pub baseline: CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline,
-    /// `indices` on the wire.
+    /// Required: a map, each value a number.
     pub indices: Map<Number>,
-    /// `baseline_description` on the wire.
+    /// Optional: text.
     pub baseline_description: Option<String>,
-    /// `cumulative_indices` on the wire.
+    /// Optional: a map, each value a number.
     pub cumulative_indices: Option<Map<Number>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -413,6 +423,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline
     Custom: "custom",
     Platform: "platform"
 });
+rt::ordered!(CheckGovernanceRequestDeliveryMetricsAudienceDistributionBaseline);
 
 /// The schema `/properties/delivery_metrics/properties/pacing` in `governance/check-governance-request.json`.
 ///
@@ -434,6 +445,7 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsPacing {
     Behind: "behind",
     OnTrack: "on_track"
 });
+rt::ordered!(CheckGovernanceRequestDeliveryMetricsPacing);
 
 /// The schema `/properties/delivery_metrics/properties/reporting_period` in `governance/check-governance-request.json`.
 ///
@@ -441,9 +453,9 @@ rt::text_enum!(CheckGovernanceRequestDeliveryMetricsPacing {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestDeliveryMetricsReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -461,6 +473,11 @@ rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(CheckGovernanceRequestDeliveryMetricsReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for CheckGovernanceRequestDeliveryMetricsReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/execution_commitment` in `governance/check-governance-request.json`.
 ///
@@ -468,9 +485,9 @@ rt::object!(CheckGovernanceRequestDeliveryMetricsReportingPeriod [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestExecutionCommitment {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -488,6 +505,7 @@ rt::object!(CheckGovernanceRequestExecutionCommitment [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CheckGovernanceRequestExecutionCommitment { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/proposed_commitment` in `governance/check-governance-request.json`.
 ///
@@ -495,9 +513,9 @@ rt::object!(CheckGovernanceRequestExecutionCommitment [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceRequestProposedCommitment {
-    /// `amount` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -515,3 +533,4 @@ rt::object!(CheckGovernanceRequestProposedCommitment [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CheckGovernanceRequestProposedCommitment { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -3,57 +3,66 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::attestation_evaluation::AttestationEvaluation;
+use crate::core_types::date_range::DateRange;
+use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryCheckType;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatement;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryFinding;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
 
-/// A tool's message, as `governance/check-governance-response.json` describes it.
+/// The response of `check_governance`.
+///
+/// Its schema is `governance/check-governance-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/check-governance-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponse {
-    /// `check_id` on the wire.
+    /// Required: text.
     pub check_id: String,
-    /// `verdict` on the wire. Added in 3.1.
+    /// Required: the value `approved`, `conditions` or `denied`. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: informative in responses.
     pub verdict: GovernanceDecision,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `categories_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub categories_evaluated: Option<Vec<String>>,
-    /// `check_type` on the wire. Added in 3.2.
+    /// Optional: the value `execution` or `intent`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub check_type: Option<CheckGovernanceResponseCheckType>,
-    /// `conditions` on the wire.
+    /// Optional: a list, each item an object with `field` and `reason`.
     pub conditions: Option<Vec<CheckGovernanceResponseCondition>>,
-    /// `consultation_context` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub consultation_context: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery_statement` on the wire. Added in 3.2.
+    /// Optional: an object with `statement_id`, `statement_digest`, `sequence`, `issued_at`, `seller_reference`, `reporting_period`, `cumulative_spend`, `currency` and `canonical_payload`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_statement: Option<CheckGovernanceResponseDeliveryStatement>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<CheckGovernanceResponseFinding>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `mode` on the wire.
+    /// Optional: the value `advisory`, `audit` or `enforce`.
     pub mode: Option<GovernanceMode>,
-    /// `next_check` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_check: Option<String>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `policies_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub policies_evaluated: Option<Vec<String>>,
-    /// `runtime_attestation_binding_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub runtime_attestation_binding_digest: Option<String>,
-    /// `runtime_attestation_evaluations` on the wire. `maxItems` 10. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `reference_digest`, `outcome`, `evaluated_at` and `evaluated_by`. At least 1 item, at most 10 items. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub runtime_attestation_evaluations: Option<Vec<AttestationEvaluation>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -205,6 +214,30 @@ rt::object!(CheckGovernanceResponse [] {
     runtime_attestation_evaluations: "runtime_attestation_evaluations"
 } required: 3 conditional: 0);
 rt::message!(CheckGovernanceResponse);
+rt::lists!(CheckGovernanceResponse {
+    categories_evaluated: categories_evaluated -> &[String],
+    conditions: conditions -> &[CheckGovernanceResponseCondition],
+    findings: findings -> &[CheckGovernanceResponseFinding],
+    policies_evaluated: policies_evaluated -> &[String],
+    runtime_attestation_evaluations: runtime_attestation_evaluations -> &[AttestationEvaluation]
+});
+rt::text_lists!(CheckGovernanceResponse {
+    categories_evaluated: with_categories_evaluated_from,
+    policies_evaluated: with_policies_evaluated_from
+});
+rt::times!(CheckGovernanceResponse {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    next_check "next_check": with_next_check_from(rt::Timestamp) next_check_as_timestamp -> Option<rt::Timestamp>
+});
+impl CheckGovernanceResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/check_type` in `governance/check-governance-response.json`.
 ///
@@ -223,6 +256,8 @@ rt::text_enum!(CheckGovernanceResponseCheckType {
     Execution: "execution",
     Intent: "intent"
 });
+rt::ordered!(CheckGovernanceResponseCheckType);
+impl From<GetPlanAuditLogsResponsePlanEntryCheckType> for CheckGovernanceResponseCheckType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryCheckType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/conditions/items` in `governance/check-governance-response.json`.
 ///
@@ -230,11 +265,11 @@ rt::text_enum!(CheckGovernanceResponseCheckType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseCondition {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `required_value` on the wire.
+    /// Optional: any JSON value.
     pub required_value: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -266,23 +301,23 @@ rt::object!(CheckGovernanceResponseCondition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseDeliveryStatement {
-    /// `statement_id` on the wire.
+    /// Required: text.
     pub statement_id: String,
-    /// `statement_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub statement_digest: String,
-    /// `sequence` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub sequence: Integer,
-    /// `issued_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub issued_at: String,
-    /// `seller_reference` on the wire.
+    /// Required: text.
     pub seller_reference: String,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: CheckGovernanceResponseDeliveryStatementReportingPeriod,
-    /// `cumulative_spend` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub cumulative_spend: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `canonical_payload` on the wire.
+    /// Required: an object with `seller_reference` and `delivery_metrics`.
     pub canonical_payload: CheckGovernanceResponseDeliveryStatementCanonicalPayload,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -328,6 +363,10 @@ rt::object!(CheckGovernanceResponseDeliveryStatement [] {
     currency: "currency",
     canonical_payload: "canonical_payload"
 } {} required: 9 conditional: 0);
+rt::times!(CheckGovernanceResponseDeliveryStatement {
+    issued_at "issued_at": with_issued_at_from(rt::Timestamp) issued_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatement> for CheckGovernanceResponseDeliveryStatement { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatement) -> Self { Self { statement_id: twin.statement_id, statement_digest: twin.statement_digest, sequence: twin.sequence, issued_at: twin.issued_at, seller_reference: twin.seller_reference, reporting_period: CheckGovernanceResponseDeliveryStatementReportingPeriod::from(twin.reporting_period), cumulative_spend: twin.cumulative_spend, currency: twin.currency, canonical_payload: CheckGovernanceResponseDeliveryStatementCanonicalPayload::from(twin.canonical_payload), extra: twin.extra } } }
 
 /// The schema `/properties/delivery_statement/properties/canonical_payload` in `governance/check-governance-response.json`.
 ///
@@ -335,9 +374,9 @@ rt::object!(CheckGovernanceResponseDeliveryStatement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseDeliveryStatementCanonicalPayload {
-    /// `seller_reference` on the wire.
+    /// Required: text.
     pub seller_reference: String,
-    /// `delivery_metrics` on the wire.
+    /// Required: a map, each value any JSON value.
     pub delivery_metrics: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -358,6 +397,7 @@ rt::object!(CheckGovernanceResponseDeliveryStatementCanonicalPayload [] {
     seller_reference: "seller_reference",
     delivery_metrics: "delivery_metrics"
 } {} required: 2 conditional: 0);
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload> for CheckGovernanceResponseDeliveryStatementCanonicalPayload { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload) -> Self { Self { seller_reference: twin.seller_reference, delivery_metrics: twin.delivery_metrics, extra: twin.extra } } }
 
 /// The schema `/properties/delivery_statement/properties/reporting_period` in `governance/check-governance-response.json`.
 ///
@@ -365,9 +405,9 @@ rt::object!(CheckGovernanceResponseDeliveryStatementCanonicalPayload [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseDeliveryStatementReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -385,6 +425,12 @@ rt::object!(CheckGovernanceResponseDeliveryStatementReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(CheckGovernanceResponseDeliveryStatementReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for CheckGovernanceResponseDeliveryStatementReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod> for CheckGovernanceResponseDeliveryStatementReportingPeriod { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/findings/items` in `governance/check-governance-response.json`.
 ///
@@ -392,23 +438,23 @@ rt::object!(CheckGovernanceResponseDeliveryStatementReportingPeriod [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CheckGovernanceResponseFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `attestation_reference_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub attestation_reference_digest: Option<String>,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `source_plan_id` on the wire.
+    /// Optional: text.
     pub source_plan_id: Option<String>,
-    /// `uncertainty_reason` on the wire.
+    /// Optional: text.
     pub uncertainty_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -472,3 +518,4 @@ rt::object!(CheckGovernanceResponseFinding [] {
     source_plan_id: "source_plan_id",
     uncertainty_reason: "uncertainty_reason"
 } required: 3 conditional: 0);
+impl From<GetPlanAuditLogsResponsePlanEntryFinding> for CheckGovernanceResponseFinding { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryFinding) -> Self { Self { category_id: twin.category_id, severity: twin.severity, explanation: twin.explanation, attestation_reference_digest: twin.attestation_reference_digest, confidence: twin.confidence, details: twin.details, policy_id: twin.policy_id, source_plan_id: twin.source_plan_id, uncertainty_reason: twin.uncertainty_reason, extra: twin.extra } } }

@@ -2,53 +2,73 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::attestation_evaluation::AttestationEvaluation;
 use crate::core_types::attestation_reference::AttestationReference;
+use crate::core_types::audience_evidence_selection::AudienceEvidenceSelectionAttestationEvaluation;
+use crate::governance::check_governance_response::CheckGovernanceResponseCheckType;
+use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatement;
+use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatementCanonicalPayload;
+use crate::governance::check_governance_response::CheckGovernanceResponseDeliveryStatementReportingPeriod;
+use crate::governance::check_governance_response::CheckGovernanceResponseFinding;
+use crate::core_types::date_range::DateRange;
 use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
+use crate::enums::gop_type::GopType;
 use crate::enums::governance_decision::GovernanceDecision;
 use crate::enums::governance_mode::GovernanceMode;
 use crate::enums::outcome_type::OutcomeType;
 use crate::enums::purchase_type::PurchaseType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestAdjustmentType;
+use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestEvidence;
+use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestEvidenceEvidenceType;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponseAdjustmentState;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponseAdjustmentType;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponsePlanSummaryAccountingMode;
+use crate::governance::report_plan_outcome_request::ReportPlanOutcomeRequestDeliverySource;
+use crate::governance::report_plan_outcome_response::ReportPlanOutcomeResponseDeliveryReconciliationStatus;
 use crate::governance::reported_outcome_error::ReportedOutcomeError;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanBudgetAccountingMode;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `governance/get-plan-audit-logs-response.json` describes it.
+/// The response of `get_plan_audit_logs`.
+///
+/// Its schema is `governance/get-plan-audit-logs-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/get-plan-audit-logs-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponse {
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `plan_version`, `status`, `budget`, `governed_actions` and `summary`.
     pub plans: Vec<GetPlanAuditLogsResponsePlan>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -152,6 +172,18 @@ rt::object!(GetPlanAuditLogsResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(GetPlanAuditLogsResponse);
+rt::times!(GetPlanAuditLogsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetPlanAuditLogsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/plans/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -159,23 +191,23 @@ rt::message!(GetPlanAuditLogsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `plan_version` on the wire.
+    /// Required: a whole number.
     pub plan_version: Integer,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanStatus,
-    /// `budget` on the wire.
+    /// Required: an object.
     pub budget: GetPlanAuditLogsResponsePlanBudget,
-    /// `governed_actions` on the wire.
+    /// Required: a list, each item an object with `governance_context`, `purchase_type`, `status`, `committed` and `check_count`.
     pub governed_actions: Vec<GetPlanAuditLogsResponsePlanGovernedAction>,
-    /// `summary` on the wire.
+    /// Required: an object.
     pub summary: GetPlanAuditLogsResponsePlanSummary,
-    /// `channel_allocation` on the wire.
+    /// Optional: a map, each value an object.
     pub channel_allocation: Option<
         Map<GetPlanAuditLogsResponsePlanChannelAllocationEntry>,
     >,
-    /// `entries` on the wire.
+    /// Optional: a list, each item an object with `id`, `type` and `timestamp`. `entries` on the wire.
     pub entries_: Option<Vec<GetPlanAuditLogsResponsePlanEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -227,6 +259,9 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
     channel_allocation: "channel_allocation",
     entries_: "entries"
 } required: 6 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlan {
+    entries_: entries_ -> &[GetPlanAuditLogsResponsePlanEntry]
+});
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -234,29 +269,29 @@ rt::object!(GetPlanAuditLogsResponsePlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanBudget {
-    /// `accounting_mode` on the wire. Added in 3.2.
+    /// Optional: the value `gross_commitment` or `verified_net_cost`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accounting_mode: Option<GetPlanAuditLogsResponsePlanBudgetAccountingMode>,
-    /// `adjustments_reported` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_reported: Option<Number>,
-    /// `adjustments_verified` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_verified: Option<Number>,
-    /// `authorized` on the wire.
+    /// Optional: a number.
     pub authorized: Option<Number>,
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `gross_committed` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub gross_committed: Option<Number>,
-    /// `headroom_restored` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub headroom_restored: Option<Number>,
-    /// `ledger_committed` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub ledger_committed: Option<Number>,
-    /// `net_committed` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub net_committed: Option<Number>,
-    /// `net_cost` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub net_cost: Option<Number>,
-    /// `remaining` on the wire.
+    /// Optional: a number.
     pub remaining: Option<Number>,
-    /// `utilization_pct` on the wire.
+    /// Optional: a number.
     pub utilization_pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -369,6 +404,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanBudgetAccountingMode {
     GrossCommitment: "gross_commitment",
     VerifiedNetCost: "verified_net_cost"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanBudgetAccountingMode);
+impl From<ReportPlanAdjustmentResponsePlanSummaryAccountingMode> for GetPlanAuditLogsResponsePlanBudgetAccountingMode { #[inline] fn from(twin: ReportPlanAdjustmentResponsePlanSummaryAccountingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncPlansRequestPlanBudgetAccountingMode> for GetPlanAuditLogsResponsePlanBudgetAccountingMode { #[inline] fn from(twin: SyncPlansRequestPlanBudgetAccountingMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/channel_allocation/additionalProperties` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -376,9 +414,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanBudgetAccountingMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanChannelAllocationEntry {
-    /// `committed` on the wire.
+    /// Optional: a number.
     pub committed: Option<Number>,
-    /// `pct` on the wire.
+    /// Optional: a number.
     pub pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -417,93 +455,93 @@ rt::object!(GetPlanAuditLogsResponsePlanChannelAllocationEntry [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntry {
-    /// `id` on the wire.
+    /// Required: text.
     pub id: String,
-    /// `type` on the wire.
+    /// Required: the value `adjustment`, `check` or `outcome`. `type` on the wire. Loss class towards 3.1: informative in responses.
     pub type_: GetPlanAuditLogsResponsePlanEntryType,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `adjustment_state` on the wire. Added in 3.2.
+    /// Optional: the value `disputed`, `reported` or `verified`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustment_state: Option<GetPlanAuditLogsResponsePlanEntryAdjustmentState>,
-    /// `adjustment_type` on the wire. Added in 3.2.
+    /// Optional: the value `credit`, `decommitment`, `makegood` or `refund`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustment_type: Option<GetPlanAuditLogsResponsePlanEntryAdjustmentType>,
-    /// `amount` on the wire. Added in 3.2.
+    /// Optional: an object with `amount` and `currency`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub amount: Option<GetPlanAuditLogsResponsePlanEntryAmount>,
-    /// `caller` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub caller: Option<String>,
-    /// `categories_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub categories_evaluated: Option<Vec<String>>,
-    /// `check_type` on the wire.
+    /// Optional: the value `execution` or `intent`.
     pub check_type: Option<GetPlanAuditLogsResponsePlanEntryCheckType>,
-    /// `committed_budget` on the wire.
+    /// Optional: a number.
     pub committed_budget: Option<Number>,
-    /// `delivery` on the wire. Added in 3.2.
+    /// Optional: an object. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery: Option<GetPlanAuditLogsResponsePlanEntryDelivery>,
-    /// `delivery_period_state` on the wire. Added in 3.2.
+    /// Optional: the value `closed` or `open`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_period_state: Option<
         GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState,
     >,
-    /// `delivery_reconciliation_status` on the wire. Added in 3.2.
+    /// Optional: the value `closed_unresolved`, `consistent`, `disputed`, `measurement_variance` or `unmatched`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_reconciliation_status: Option<
         GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus,
     >,
-    /// `delivery_statement` on the wire. Added in 3.2.
+    /// Optional: an object with `statement_id`, `statement_digest`, `sequence`, `issued_at`, `seller_reference`, `cumulative_spend`, `currency`, `reporting_period` and `canonical_payload`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_statement: Option<GetPlanAuditLogsResponsePlanEntryDeliveryStatement>,
-    /// `effective_at` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub effective_at: Option<String>,
-    /// `error` on the wire. `maxProperties` 16. Added in 3.2.
+    /// Optional: an object. At most 16 members. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub error: Option<ReportedOutcomeError>,
-    /// `evidence` on the wire. Added in 3.2.
+    /// Optional: an object with `evidence_id`, `evidence_type`, `digest` and `issued_at`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub evidence: Option<GetPlanAuditLogsResponsePlanEntryEvidence>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<GetPlanAuditLogsResponsePlanEntryFinding>>,
-    /// `governance_context` on the wire.
+    /// Optional: text.
     pub governance_context: Option<String>,
-    /// `headroom_restored` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub headroom_restored: Option<Number>,
-    /// `mode` on the wire.
+    /// Optional: the value `advisory`, `audit` or `enforce`.
     pub mode: Option<GovernanceMode>,
-    /// `outcome` on the wire.
+    /// Optional: the value `completed`, `delivery` or `failed`.
     pub outcome: Option<OutcomeType>,
-    /// `outcome_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub outcome_id: Option<String>,
-    /// `outcome_status` on the wire.
+    /// Optional: text.
     pub outcome_status: Option<String>,
-    /// `plan_hash` on the wire. Matches `^[A-Za-z0-9_-]{43}$`.
+    /// Optional: text. Matches `^[A-Za-z0-9_-]{43}$`.
     pub plan_hash: Option<String>,
-    /// `plan_id` on the wire.
+    /// Optional: text.
     pub plan_id: Option<String>,
-    /// `policies_evaluated` on the wire.
+    /// Optional: a list, each item text.
     pub policies_evaluated: Option<Vec<String>>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: Option<PurchaseType>,
-    /// `reason` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reason: Option<String>,
-    /// `reported_committed_budget` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reported_committed_budget: Option<Number>,
-    /// `review_reason` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub review_reason: Option<String>,
-    /// `reviewed_at` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reviewed_at: Option<String>,
-    /// `reviewed_by` on the wire. Format `uri`. Added in 3.2.
+    /// Optional: text. A URI. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reviewed_by: Option<String>,
-    /// `runtime_attestation_binding_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub runtime_attestation_binding_digest: Option<String>,
-    /// `runtime_attestations` on the wire. `maxItems` 10. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `reference` and `evaluation`. At least 1 item, at most 10 items. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub runtime_attestations: Option<
         Vec<GetPlanAuditLogsResponsePlanEntryRuntimeAttestation>,
     >,
-    /// `seller_adjustment_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub seller_adjustment_id: Option<String>,
-    /// `seller_reference` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub seller_reference: Option<String>,
-    /// `tool` on the wire.
+    /// Optional: text.
     pub tool: Option<String>,
-    /// `verdict` on the wire. Added in 3.1.
+    /// Optional: the value `approved`, `conditions` or `denied`. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: informative in responses.
     pub verdict: Option<GovernanceDecision>,
-    /// `verified_amount` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub verified_amount: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -792,6 +830,21 @@ rt::object!(GetPlanAuditLogsResponsePlanEntry [] {
     verdict: "verdict",
     verified_amount: "verified_amount"
 } required: 3 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: categories_evaluated -> &[String],
+    findings: findings -> &[GetPlanAuditLogsResponsePlanEntryFinding],
+    policies_evaluated: policies_evaluated -> &[String],
+    runtime_attestations: runtime_attestations -> &[GetPlanAuditLogsResponsePlanEntryRuntimeAttestation]
+});
+rt::text_lists!(GetPlanAuditLogsResponsePlanEntry {
+    categories_evaluated: with_categories_evaluated_from,
+    policies_evaluated: with_policies_evaluated_from
+});
+rt::times!(GetPlanAuditLogsResponsePlanEntry {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp,
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>,
+    reviewed_at "reviewed_at": with_reviewed_at_from(rt::Timestamp) reviewed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/adjustment_state` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -813,6 +866,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryAdjustmentState {
     Reported: "reported",
     Verified: "verified"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryAdjustmentState);
+impl From<ReportPlanAdjustmentResponseAdjustmentState> for GetPlanAuditLogsResponsePlanEntryAdjustmentState { #[inline] fn from(twin: ReportPlanAdjustmentResponseAdjustmentState) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/adjustment_type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -837,6 +892,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryAdjustmentType {
     Makegood: "makegood",
     Refund: "refund"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryAdjustmentType);
+impl From<ReportPlanAdjustmentRequestAdjustmentType> for GetPlanAuditLogsResponsePlanEntryAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentRequestAdjustmentType) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanAdjustmentResponseAdjustmentType> for GetPlanAuditLogsResponsePlanEntryAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentResponseAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/amount` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -844,9 +902,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryAdjustmentType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryAmount {
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// Required: a number. Above 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -864,6 +922,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryAmount [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for GetPlanAuditLogsResponsePlanEntryAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/check_type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -882,6 +941,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
     Execution: "execution",
     Intent: "intent"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryCheckType);
+impl From<CheckGovernanceResponseCheckType> for GetPlanAuditLogsResponsePlanEntryCheckType { #[inline] fn from(twin: CheckGovernanceResponseCheckType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -889,27 +950,27 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryCheckType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryDelivery {
-    /// `cumulative_spend` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cumulative_spend: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `observation_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub observation_id: Option<String>,
-    /// `observed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub observed_at: Option<String>,
-    /// `period_closed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub period_closed: Option<bool>,
-    /// `reporting_period` on the wire.
+    /// Optional: an object with `start` and `end`.
     pub reporting_period: Option<
         GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod,
     >,
-    /// `seller_statement_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub seller_statement_digest: Option<String>,
-    /// `seller_statement_id` on the wire.
+    /// Optional: text.
     pub seller_statement_id: Option<String>,
-    /// `source` on the wire.
+    /// Optional: the value `buyer_measurement` or `seller_statement_copy`.
     pub source: Option<GetPlanAuditLogsResponsePlanEntryDeliverySource>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -995,6 +1056,9 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDelivery [] {} {
     seller_statement_id: "seller_statement_id",
     source: "source"
 } required: 0 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanEntryDelivery {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_period_state` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1013,6 +1077,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState);
+impl From<GopType> for GetPlanAuditLogsResponsePlanEntryDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1040,6 +1106,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus {
     MeasurementVariance: "measurement_variance",
     Unmatched: "unmatched"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus);
+impl From<GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanOutcomeResponseDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus { #[inline] fn from(twin: ReportPlanOutcomeResponseDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery/properties/reporting_period` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1047,9 +1116,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1067,6 +1136,11 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for GetPlanAuditLogsResponsePlanEntryDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery/properties/source` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1085,6 +1159,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliverySource {
     BuyerMeasurement: "buyer_measurement",
     SellerStatementCopy: "seller_statement_copy"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryDeliverySource);
+impl From<ReportPlanOutcomeRequestDeliverySource> for GetPlanAuditLogsResponsePlanEntryDeliverySource { #[inline] fn from(twin: ReportPlanOutcomeRequestDeliverySource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1092,23 +1168,23 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryDeliverySource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryDeliveryStatement {
-    /// `statement_id` on the wire.
+    /// Required: text.
     pub statement_id: String,
-    /// `statement_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub statement_digest: String,
-    /// `sequence` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub sequence: Integer,
-    /// `issued_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub issued_at: String,
-    /// `seller_reference` on the wire.
+    /// Required: text.
     pub seller_reference: String,
-    /// `cumulative_spend` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub cumulative_spend: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod,
-    /// `canonical_payload` on the wire.
+    /// Required: an object with `seller_reference` and `delivery_metrics`.
     pub canonical_payload: GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1154,6 +1230,10 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatement [] {
     reporting_period: "reporting_period",
     canonical_payload: "canonical_payload"
 } {} required: 9 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanEntryDeliveryStatement {
+    issued_at "issued_at": with_issued_at_from(rt::Timestamp) issued_at_as_timestamp -> rt::Timestamp
+});
+impl From<CheckGovernanceResponseDeliveryStatement> for GetPlanAuditLogsResponsePlanEntryDeliveryStatement { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatement) -> Self { Self { statement_id: twin.statement_id, statement_digest: twin.statement_digest, sequence: twin.sequence, issued_at: twin.issued_at, seller_reference: twin.seller_reference, cumulative_spend: twin.cumulative_spend, currency: twin.currency, reporting_period: GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod::from(twin.reporting_period), canonical_payload: GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload::from(twin.canonical_payload), extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement/properties/canonical_payload` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1161,9 +1241,9 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload {
-    /// `seller_reference` on the wire.
+    /// Required: text.
     pub seller_reference: String,
-    /// `delivery_metrics` on the wire.
+    /// Required: a map, each value any JSON value.
     pub delivery_metrics: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1184,6 +1264,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload [
     seller_reference: "seller_reference",
     delivery_metrics: "delivery_metrics"
 } {} required: 2 conditional: 0);
+impl From<CheckGovernanceResponseDeliveryStatementCanonicalPayload> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatementCanonicalPayload) -> Self { Self { seller_reference: twin.seller_reference, delivery_metrics: twin.delivery_metrics, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/delivery_statement/properties/reporting_period` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1191,9 +1272,9 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementCanonicalPayload [
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1211,6 +1292,12 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod []
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<CheckGovernanceResponseDeliveryStatementReportingPeriod> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod { #[inline] fn from(twin: CheckGovernanceResponseDeliveryStatementReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
+impl From<DateRange> for GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/evidence` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1218,13 +1305,13 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryDeliveryStatementReportingPeriod []
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryEvidence {
-    /// `evidence_id` on the wire.
+    /// Required: text.
     pub evidence_id: String,
-    /// `evidence_type` on the wire.
+    /// Required: the value `credit_note`, `decommitment_agreement`, `makegood_agreement` or `refund_settlement`.
     pub evidence_type: GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: String,
-    /// `issued_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub issued_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1251,6 +1338,10 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryEvidence [] {
     digest: "digest",
     issued_at: "issued_at"
 } {} required: 4 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanEntryEvidence {
+    issued_at "issued_at": with_issued_at_from(rt::Timestamp) issued_at_as_timestamp -> rt::Timestamp
+});
+impl From<ReportPlanAdjustmentRequestEvidence> for GetPlanAuditLogsResponsePlanEntryEvidence { #[inline] fn from(twin: ReportPlanAdjustmentRequestEvidence) -> Self { Self { evidence_id: twin.evidence_id, evidence_type: GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType::from(twin.evidence_type), digest: twin.digest, issued_at: twin.issued_at, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/evidence/properties/evidence_type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1275,6 +1366,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType {
     MakegoodAgreement: "makegood_agreement",
     RefundSettlement: "refund_settlement"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType);
+impl From<ReportPlanAdjustmentRequestEvidenceEvidenceType> for GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType { #[inline] fn from(twin: ReportPlanAdjustmentRequestEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/findings/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1282,23 +1375,23 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `attestation_reference_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub attestation_reference_digest: Option<String>,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `details` on the wire. Added in 3.2.
+    /// Optional: a map, each value any JSON value. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub details: Option<Map<Json>>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `source_plan_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub source_plan_id: Option<String>,
-    /// `uncertainty_reason` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub uncertainty_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1362,6 +1455,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
     source_plan_id: "source_plan_id",
     uncertainty_reason: "uncertainty_reason"
 } required: 3 conditional: 0);
+impl From<CheckGovernanceResponseFinding> for GetPlanAuditLogsResponsePlanEntryFinding { #[inline] fn from(twin: CheckGovernanceResponseFinding) -> Self { Self { category_id: twin.category_id, severity: twin.severity, explanation: twin.explanation, attestation_reference_digest: twin.attestation_reference_digest, confidence: twin.confidence, details: twin.details, policy_id: twin.policy_id, source_plan_id: twin.source_plan_id, uncertainty_reason: twin.uncertainty_reason, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/runtime_attestations/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1369,9 +1463,9 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryFinding [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanEntryRuntimeAttestation {
-    /// `reference` on the wire.
+    /// Required: an object with `issuer`, `claim_type` and `subject`.
     pub reference: AttestationReference,
-    /// `evaluation` on the wire.
+    /// Required: an object with `reference_digest`, `outcome`, `evaluated_at` and `evaluated_by`.
     pub evaluation: AttestationEvaluation,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1392,6 +1486,7 @@ rt::object!(GetPlanAuditLogsResponsePlanEntryRuntimeAttestation [] {
     reference: "reference",
     evaluation: "evaluation"
 } {} required: 2 conditional: 0);
+impl From<AudienceEvidenceSelectionAttestationEvaluation> for GetPlanAuditLogsResponsePlanEntryRuntimeAttestation { #[inline] fn from(twin: AudienceEvidenceSelectionAttestationEvaluation) -> Self { Self { reference: twin.reference, evaluation: twin.evaluation, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/entries/items/properties/type` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1413,6 +1508,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
     Check: "check",
     Outcome: "outcome"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanEntryType);
 
 /// The schema `/properties/plans/items/properties/governed_actions/items` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1420,45 +1516,45 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanEntryType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanGovernedAction {
-    /// `governance_context` on the wire.
+    /// Required: text.
     pub governance_context: String,
-    /// `purchase_type` on the wire.
+    /// Required: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`.
     pub purchase_type: PurchaseType,
-    /// `status` on the wire.
+    /// Required: the value `active`, `completed` or `suspended`.
     pub status: GetPlanAuditLogsResponsePlanGovernedActionStatus,
-    /// `committed` on the wire.
+    /// Required: a number.
     pub committed: Number,
-    /// `check_count` on the wire.
+    /// Required: a whole number.
     pub check_count: Integer,
-    /// `adjustments_reported` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_reported: Option<Number>,
-    /// `adjustments_verified` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_verified: Option<Number>,
-    /// `buyer_observed_spend` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub buyer_observed_spend: Option<Number>,
-    /// `conservative_exposure` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub conservative_exposure: Option<Number>,
-    /// `delivery_period_state` on the wire. Added in 3.2.
+    /// Optional: the value `closed` or `open`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_period_state: Option<
         GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState,
     >,
-    /// `delivery_reconciliation_status` on the wire. Added in 3.2.
+    /// Optional: the value `closed_unresolved`, `consistent`, `disputed`, `measurement_variance` or `unmatched`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_reconciliation_status: Option<
         GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus,
     >,
-    /// `delivery_reporting_period` on the wire. Added in 3.2.
+    /// Optional: an object with `start` and `end`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_reporting_period: Option<
         GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod,
     >,
-    /// `headroom_restored` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub headroom_restored: Option<Number>,
-    /// `net_committed` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub net_committed: Option<Number>,
-    /// `net_cost` on the wire. Added in 3.2.
+    /// Optional: a number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub net_cost: Option<Number>,
-    /// `seller_reference` on the wire.
+    /// Optional: text.
     pub seller_reference: Option<String>,
-    /// `seller_reported_spend` on the wire. `minimum` 0. Added in 3.2.
+    /// Optional: a number. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub seller_reported_spend: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1592,6 +1688,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState);
+impl From<GopType> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_reconciliation_status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1619,6 +1717,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationS
     MeasurementVariance: "measurement_variance",
     Unmatched: "unmatched"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus);
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanOutcomeResponseDeliveryReconciliationStatus> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus { #[inline] fn from(twin: ReportPlanOutcomeResponseDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/delivery_reporting_period` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1626,9 +1727,9 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationS
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1646,6 +1747,11 @@ rt::object!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod []
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for GetPlanAuditLogsResponsePlanGovernedActionDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/governed_actions/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1667,6 +1773,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanGovernedActionStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanGovernedActionStatus);
+impl From<GetPlanAuditLogsResponsePlanStatus> for GetPlanAuditLogsResponsePlanGovernedActionStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/status` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1688,6 +1796,8 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
     Completed: "completed",
     Suspended: "suspended"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanStatus);
+impl From<GetPlanAuditLogsResponsePlanGovernedActionStatus> for GetPlanAuditLogsResponsePlanStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/summary` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1695,21 +1805,21 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummary {
-    /// `adjustments_reported` on the wire. Added in 3.2.
+    /// Optional: a whole number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_reported: Option<Integer>,
-    /// `adjustments_verified` on the wire. Added in 3.2.
+    /// Optional: a whole number. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub adjustments_verified: Option<Integer>,
-    /// `checks_performed` on the wire.
+    /// Optional: a whole number.
     pub checks_performed: Option<Integer>,
-    /// `drift_metrics` on the wire.
+    /// Optional: an object.
     pub drift_metrics: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetrics>,
-    /// `escalations` on the wire.
+    /// Optional: a list, each item an object with `check_id` and `reason`.
     pub escalations: Option<Vec<GetPlanAuditLogsResponsePlanSummaryEscalation>>,
-    /// `findings_count` on the wire.
+    /// Optional: a whole number.
     pub findings_count: Option<Integer>,
-    /// `outcomes_reported` on the wire.
+    /// Optional: a whole number.
     pub outcomes_reported: Option<Integer>,
-    /// `statuses` on the wire.
+    /// Optional: an object.
     pub statuses: Option<GetPlanAuditLogsResponsePlanSummaryStatuses>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1786,6 +1896,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
     outcomes_reported: "outcomes_reported",
     statuses: "statuses"
 } required: 0 conditional: 0);
+rt::lists!(GetPlanAuditLogsResponsePlanSummary {
+    escalations: escalations -> &[GetPlanAuditLogsResponsePlanSummaryEscalation]
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1793,19 +1906,19 @@ rt::object!(GetPlanAuditLogsResponsePlanSummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetrics {
-    /// `auto_approval_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate: Option<Number>,
-    /// `escalation_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate: Option<Number>,
-    /// `escalation_rate_trend` on the wire.
+    /// Optional: the value `declining`, `increasing` or `stable`.
     pub escalation_rate_trend: Option<
         GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend,
     >,
-    /// `human_override_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate: Option<Number>,
-    /// `mean_confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub mean_confidence: Option<Number>,
-    /// `thresholds` on the wire.
+    /// Optional: an object.
     pub thresholds: Option<GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1890,6 +2003,7 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
     Increasing: "increasing",
     Stable: "stable"
 });
+rt::ordered!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTrend);
 
 /// The schema `/properties/plans/items/properties/summary/properties/drift_metrics/properties/thresholds` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1897,13 +2011,13 @@ rt::text_enum!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsEscalationRateTren
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds {
-    /// `auto_approval_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub auto_approval_rate_max: Option<Number>,
-    /// `escalation_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_max: Option<Number>,
-    /// `escalation_rate_min` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub escalation_rate_min: Option<Number>,
-    /// `human_override_rate_max` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub human_override_rate_max: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1954,13 +2068,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryDriftMetricsThresholds [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryEscalation {
-    /// `check_id` on the wire.
+    /// Required: text.
     pub check_id: String,
-    /// `reason` on the wire.
+    /// Required: text.
     pub reason: String,
-    /// `resolution` on the wire.
+    /// Optional: text.
     pub resolution: Option<String>,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub resolved_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1991,6 +2105,9 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
     resolution: "resolution",
     resolved_at: "resolved_at"
 } required: 2 conditional: 0);
+rt::times!(GetPlanAuditLogsResponsePlanSummaryEscalation {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/summary/properties/statuses` in `governance/get-plan-audit-logs-response.json`.
 ///
@@ -1998,13 +2115,13 @@ rt::object!(GetPlanAuditLogsResponsePlanSummaryEscalation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPlanAuditLogsResponsePlanSummaryStatuses {
-    /// `approved` on the wire.
+    /// Optional: a whole number.
     pub approved: Option<Integer>,
-    /// `conditions` on the wire.
+    /// Optional: a whole number.
     pub conditions: Option<Integer>,
-    /// `denied` on the wire.
+    /// Optional: a whole number.
     pub denied: Option<Integer>,
-    /// `human_reviewed` on the wire.
+    /// Optional: a whole number.
     pub human_reviewed: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,25 +10,25 @@ use crate::enums::restricted_attribute::RestrictedAttribute;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyCategoryDefinition {
-    /// `category_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_]*$`.
     pub category_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `description` on the wire.
+    /// Required: text.
     pub description: String,
-    /// `facets` on the wire. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `facet_id`, `name` and `description`. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub facets: Option<Vec<PolicyCategoryDefinitionFacet>>,
-    /// `guidance` on the wire.
+    /// Optional: text.
     pub guidance: Option<String>,
-    /// `industries` on the wire.
+    /// Optional: a list, each item text.
     pub industries: Option<Vec<String>>,
-    /// `regulatory_frameworks` on the wire.
+    /// Optional: a list, each item an object with `name` and `summary`.
     pub regulatory_frameworks: Option<Vec<PolicyCategoryDefinitionRegulatoryFramework>>,
-    /// `related_categories` on the wire.
+    /// Optional: a list, each item text.
     pub related_categories: Option<Vec<String>>,
-    /// `requires_human_review` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub requires_human_review: Option<bool>,
-    /// `restricted_attributes` on the wire.
+    /// Optional: a list, each item one of 10 values.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +104,17 @@ rt::object!(PolicyCategoryDefinition [] {
     requires_human_review: "requires_human_review",
     restricted_attributes: "restricted_attributes"
 } required: 3 conditional: 0);
+rt::lists!(PolicyCategoryDefinition {
+    facets: facets -> &[PolicyCategoryDefinitionFacet],
+    industries: industries -> &[String],
+    regulatory_frameworks: regulatory_frameworks -> &[PolicyCategoryDefinitionRegulatoryFramework],
+    related_categories: related_categories -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
+rt::text_lists!(PolicyCategoryDefinition {
+    industries: with_industries_from,
+    related_categories: with_related_categories_from
+});
 
 /// The schema `/properties/facets/items` in `governance/policy-category-definition.json`.
 ///
@@ -111,11 +122,11 @@ rt::object!(PolicyCategoryDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyCategoryDefinitionFacet {
-    /// `facet_id` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_]*$`.
     pub facet_id: String,
-    /// `name` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub name: String,
-    /// `description` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -146,13 +157,13 @@ rt::object!(PolicyCategoryDefinitionFacet [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyCategoryDefinitionRegulatoryFramework {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `summary` on the wire.
+    /// Required: text.
     pub summary: String,
-    /// `jurisdictions` on the wire.
+    /// Optional: a list, each item text.
     pub jurisdictions: Option<Vec<String>>,
-    /// `policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub policy_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -183,3 +194,11 @@ rt::object!(PolicyCategoryDefinitionRegulatoryFramework [] {
     jurisdictions: "jurisdictions",
     policy_ids: "policy_ids"
 } required: 2 conditional: 0);
+rt::lists!(PolicyCategoryDefinitionRegulatoryFramework {
+    jurisdictions: jurisdictions -> &[String],
+    policy_ids: policy_ids -> &[String]
+});
+rt::text_lists!(PolicyCategoryDefinitionRegulatoryFramework {
+    jurisdictions: with_jurisdictions_from,
+    policy_ids: with_policy_ids_from
+});

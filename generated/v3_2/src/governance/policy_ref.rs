@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PolicyRef {
-    /// `policy_id` on the wire.
+    /// Required: text.
     pub policy_id: String,
-    /// `config` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub config: Option<Map<Json>>,
-    /// `version` on the wire.
+    /// Optional: text.
     pub version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,48 +2,53 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentType;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryEvidence;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponseAdjustmentType;
 
-/// A tool's message, as `governance/report-plan-adjustment-request.json` describes it.
+/// The request of `report_plan_adjustment`. Records a seller's adjustment to a plan, or the owner's answer to one.
 ///
-/// Added in 3.2.
+/// Its schema is `governance/report-plan-adjustment-request.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentRequest {
-    /// `action` on the wire.
+    /// Required: the value `report` or `review`.
     pub action: ReportPlanAdjustmentRequestAction,
-    /// `plan_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub plan_id: String,
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `adjustment_id` on the wire.
+    /// Optional: text.
     pub adjustment_id: Option<String>,
-    /// `adjustment_type` on the wire.
+    /// Optional: the value `credit`, `decommitment`, `makegood` or `refund`.
     pub adjustment_type: Option<ReportPlanAdjustmentRequestAdjustmentType>,
-    /// `amount` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub amount: Option<ReportPlanAdjustmentRequestAmount>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `decision` on the wire.
+    /// Optional: the value `accept` or `dispute`.
     pub decision: Option<ReportPlanAdjustmentRequestDecision>,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `evidence` on the wire.
+    /// Optional: an object with `evidence_id`, `evidence_type`, `digest` and `issued_at`.
     pub evidence: Option<ReportPlanAdjustmentRequestEvidence>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `outcome_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub outcome_id: Option<String>,
-    /// `reason` on the wire. `maxLength` 1000. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1000 characters.
     pub reason: Option<String>,
-    /// `seller_adjustment_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_adjustment_id: Option<String>,
-    /// `seller_reference` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub seller_reference: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,6 +170,9 @@ rt::object!(ReportPlanAdjustmentRequest [] {
     seller_reference: "seller_reference"
 } required: 3 conditional: 0);
 rt::message!(ReportPlanAdjustmentRequest);
+rt::times!(ReportPlanAdjustmentRequest {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/action` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -185,6 +193,7 @@ rt::text_enum!(ReportPlanAdjustmentRequestAction {
     Report: "report",
     Review: "review"
 });
+rt::ordered!(ReportPlanAdjustmentRequestAction);
 
 /// The schema `/properties/adjustment_type` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -211,6 +220,9 @@ rt::text_enum!(ReportPlanAdjustmentRequestAdjustmentType {
     Makegood: "makegood",
     Refund: "refund"
 });
+rt::ordered!(ReportPlanAdjustmentRequestAdjustmentType);
+impl From<GetPlanAuditLogsResponsePlanEntryAdjustmentType> for ReportPlanAdjustmentRequestAdjustmentType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAdjustmentType) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanAdjustmentResponseAdjustmentType> for ReportPlanAdjustmentRequestAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentResponseAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/amount` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -220,9 +232,9 @@ rt::text_enum!(ReportPlanAdjustmentRequestAdjustmentType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentRequestAmount {
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// Required: a number. Above 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -240,6 +252,7 @@ rt::object!(ReportPlanAdjustmentRequestAmount [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ReportPlanAdjustmentRequestAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/decision` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -260,6 +273,7 @@ rt::text_enum!(ReportPlanAdjustmentRequestDecision {
     Accept: "accept",
     Dispute: "dispute"
 });
+rt::ordered!(ReportPlanAdjustmentRequestDecision);
 
 /// The schema `/properties/evidence` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -269,13 +283,13 @@ rt::text_enum!(ReportPlanAdjustmentRequestDecision {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentRequestEvidence {
-    /// `evidence_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub evidence_id: String,
-    /// `evidence_type` on the wire.
+    /// Required: the value `credit_note`, `decommitment_agreement`, `makegood_agreement` or `refund_settlement`.
     pub evidence_type: ReportPlanAdjustmentRequestEvidenceEvidenceType,
-    /// `digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub digest: String,
-    /// `issued_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub issued_at: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -302,6 +316,10 @@ rt::object!(ReportPlanAdjustmentRequestEvidence [] {
     digest: "digest",
     issued_at: "issued_at"
 } {} required: 4 conditional: 0);
+rt::times!(ReportPlanAdjustmentRequestEvidence {
+    issued_at "issued_at": with_issued_at_from(rt::Timestamp) issued_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetPlanAuditLogsResponsePlanEntryEvidence> for ReportPlanAdjustmentRequestEvidence { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryEvidence) -> Self { Self { evidence_id: twin.evidence_id, evidence_type: ReportPlanAdjustmentRequestEvidenceEvidenceType::from(twin.evidence_type), digest: twin.digest, issued_at: twin.issued_at, extra: twin.extra } } }
 
 /// The schema `/properties/evidence/properties/evidence_type` in `governance/report-plan-adjustment-request.json`.
 ///
@@ -328,3 +346,5 @@ rt::text_enum!(ReportPlanAdjustmentRequestEvidenceEvidenceType {
     MakegoodAgreement: "makegood_agreement",
     RefundSettlement: "refund_settlement"
 });
+rt::ordered!(ReportPlanAdjustmentRequestEvidenceEvidenceType);
+impl From<GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType> for ReportPlanAdjustmentRequestEvidenceEvidenceType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryEvidenceEvidenceType) -> Self { Self::from(twin.as_str()) } }

@@ -2,36 +2,43 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
+use crate::core_types::error::Error;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanBudgetAccountingMode;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentState;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryAdjustmentType;
+use crate::governance::report_plan_adjustment_request::ReportPlanAdjustmentRequestAdjustmentType;
+use crate::governance::sync_plans_request::SyncPlansRequestPlanBudgetAccountingMode;
 
-/// A tool's message, as `governance/report-plan-adjustment-response.json` describes it.
+/// The response of `report_plan_adjustment`.
 ///
-/// Added in 3.2.
+/// Its schema is `governance/report-plan-adjustment-response.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-adjustment-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentResponse {
-    /// `adjustment_id` on the wire.
+    /// Required: text.
     pub adjustment_id: String,
-    /// `adjustment_state` on the wire.
+    /// Required: the value `disputed`, `reported` or `verified`.
     pub adjustment_state: ReportPlanAdjustmentResponseAdjustmentState,
-    /// `adjustment_type` on the wire.
+    /// Required: the value `credit`, `decommitment`, `makegood` or `refund`.
     pub adjustment_type: ReportPlanAdjustmentResponseAdjustmentType,
-    /// `amount` on the wire.
+    /// Required: an object with `amount` and `currency`.
     pub amount: ReportPlanAdjustmentResponseAmount,
-    /// `headroom_restored` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub headroom_restored: Number,
-    /// `plan_summary` on the wire.
+    /// Required: an object with `accounting_mode`, `gross_committed`, `adjustments_reported`, `adjustments_verified`, `net_cost`, `headroom_restored`, `ledger_committed`, `net_committed` and `budget_remaining`.
     pub plan_summary: ReportPlanAdjustmentResponsePlanSummary,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -96,6 +103,15 @@ rt::object!(ReportPlanAdjustmentResponse [] {
     replayed: "replayed"
 } required: 6 conditional: 0);
 rt::message!(ReportPlanAdjustmentResponse);
+impl ReportPlanAdjustmentResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/adjustment_state` in `governance/report-plan-adjustment-response.json`.
 ///
@@ -119,6 +135,8 @@ rt::text_enum!(ReportPlanAdjustmentResponseAdjustmentState {
     Reported: "reported",
     Verified: "verified"
 });
+rt::ordered!(ReportPlanAdjustmentResponseAdjustmentState);
+impl From<GetPlanAuditLogsResponsePlanEntryAdjustmentState> for ReportPlanAdjustmentResponseAdjustmentState { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAdjustmentState) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adjustment_type` in `governance/report-plan-adjustment-response.json`.
 ///
@@ -145,6 +163,9 @@ rt::text_enum!(ReportPlanAdjustmentResponseAdjustmentType {
     Makegood: "makegood",
     Refund: "refund"
 });
+rt::ordered!(ReportPlanAdjustmentResponseAdjustmentType);
+impl From<GetPlanAuditLogsResponsePlanEntryAdjustmentType> for ReportPlanAdjustmentResponseAdjustmentType { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryAdjustmentType) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanAdjustmentRequestAdjustmentType> for ReportPlanAdjustmentResponseAdjustmentType { #[inline] fn from(twin: ReportPlanAdjustmentRequestAdjustmentType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/amount` in `governance/report-plan-adjustment-response.json`.
 ///
@@ -154,9 +175,9 @@ rt::text_enum!(ReportPlanAdjustmentResponseAdjustmentType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentResponseAmount {
-    /// `amount` on the wire. `exclusiveMinimum` 0.
+    /// Required: a number. Above 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -174,6 +195,7 @@ rt::object!(ReportPlanAdjustmentResponseAmount [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ReportPlanAdjustmentResponseAmount { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-adjustment-response.json`.
 ///
@@ -183,23 +205,23 @@ rt::object!(ReportPlanAdjustmentResponseAmount [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanAdjustmentResponsePlanSummary {
-    /// `accounting_mode` on the wire.
+    /// Required: the value `gross_commitment` or `verified_net_cost`.
     pub accounting_mode: ReportPlanAdjustmentResponsePlanSummaryAccountingMode,
-    /// `gross_committed` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub gross_committed: Number,
-    /// `adjustments_reported` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub adjustments_reported: Number,
-    /// `adjustments_verified` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub adjustments_verified: Number,
-    /// `net_cost` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub net_cost: Number,
-    /// `headroom_restored` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub headroom_restored: Number,
-    /// `ledger_committed` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub ledger_committed: Number,
-    /// `net_committed` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub net_committed: Number,
-    /// `budget_remaining` on the wire.
+    /// Required: a number.
     pub budget_remaining: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -263,3 +285,6 @@ rt::text_enum!(ReportPlanAdjustmentResponsePlanSummaryAccountingMode {
     GrossCommitment: "gross_commitment",
     VerifiedNetCost: "verified_net_cost"
 });
+rt::ordered!(ReportPlanAdjustmentResponsePlanSummaryAccountingMode);
+impl From<GetPlanAuditLogsResponsePlanBudgetAccountingMode> for ReportPlanAdjustmentResponsePlanSummaryAccountingMode { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanBudgetAccountingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncPlansRequestPlanBudgetAccountingMode> for ReportPlanAdjustmentResponsePlanSummaryAccountingMode { #[inline] fn from(twin: SyncPlansRequestPlanBudgetAccountingMode) -> Self { Self::from(twin.as_str()) } }

@@ -2,42 +2,46 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::date_range::DateRange;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliverySource;
 use crate::enums::outcome_type::OutcomeType;
 use crate::core_types::planned_delivery::PlannedDelivery;
 use crate::enums::purchase_type::PurchaseType;
 use crate::governance::reported_outcome_error::ReportedOutcomeError;
 
-/// A tool's message, as `governance/report-plan-outcome-request.json` describes it.
+/// The request of `report_plan_outcome`. Tells the governance agent how an action turned out.
+///
+/// Its schema is `governance/report-plan-outcome-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `outcome` on the wire.
+    /// Required: the value `completed`, `delivery` or `failed`.
     pub outcome: OutcomeType,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `check_id` on the wire.
+    /// Optional: text.
     pub check_id: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery` on the wire.
+    /// Optional: an object with `observation_id`, `source`, `observed_at`, `reporting_period`, `cumulative_spend` and `currency`.
     pub delivery: Option<ReportPlanOutcomeRequestDelivery>,
-    /// `error` on the wire. `maxProperties` 16.
+    /// Optional: an object. At most 16 members.
     pub error: Option<ReportedOutcomeError>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`.
     pub governance_context: Option<String>,
-    /// `purchase_type` on the wire.
+    /// Optional: the value `creative_services`, `media_buy`, `rights_license` or `signal_activation`. Defaults to `"media_buy"`.
     pub purchase_type: Option<PurchaseType>,
-    /// `seller_response` on the wire.
+    /// Optional: an object.
     pub seller_response: Option<ReportPlanOutcomeRequestSellerResponse>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -136,25 +140,25 @@ rt::message!(ReportPlanOutcomeRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestDelivery {
-    /// `observation_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Required: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub observation_id: String,
-    /// `source` on the wire. Added in 3.2.
+    /// Required: the value `buyer_measurement` or `seller_statement_copy`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub source: ReportPlanOutcomeRequestDeliverySource,
-    /// `observed_at` on the wire. Format `date-time`. Added in 3.2.
+    /// Required: text. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub observed_at: String,
-    /// `reporting_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub reporting_period: ReportPlanOutcomeRequestDeliveryReportingPeriod,
-    /// `cumulative_spend` on the wire. `minimum` 0. Added in 3.2.
+    /// Required: a number. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub cumulative_spend: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// Required: text. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub currency: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub impressions: Option<Integer>,
-    /// `period_closed` on the wire. Added in 3.2.
+    /// Optional: true or false. Defaults to `false`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub period_closed: Option<bool>,
-    /// `seller_statement_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2.
+    /// Optional: text. Matches `^sha256:[a-f0-9]{64}$`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub seller_statement_digest: Option<String>,
-    /// `seller_statement_id` on the wire. Added in 3.2.
+    /// Optional: text. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub seller_statement_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,6 +216,9 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {
     seller_statement_digest: "seller_statement_digest",
     seller_statement_id: "seller_statement_id"
 } required: 6 conditional: 0);
+rt::times!(ReportPlanOutcomeRequestDelivery {
+    observed_at "observed_at": with_observed_at_from(rt::Timestamp) observed_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/delivery/properties/reporting_period` in `governance/report-plan-outcome-request.json`.
 ///
@@ -219,9 +226,9 @@ rt::object!(ReportPlanOutcomeRequestDelivery [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestDeliveryReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,6 +246,11 @@ rt::object!(ReportPlanOutcomeRequestDeliveryReportingPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(ReportPlanOutcomeRequestDeliveryReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for ReportPlanOutcomeRequestDeliveryReportingPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/delivery/properties/source` in `governance/report-plan-outcome-request.json`.
 ///
@@ -257,6 +269,8 @@ rt::text_enum!(ReportPlanOutcomeRequestDeliverySource {
     BuyerMeasurement: "buyer_measurement",
     SellerStatementCopy: "seller_statement_copy"
 });
+rt::ordered!(ReportPlanOutcomeRequestDeliverySource);
+impl From<GetPlanAuditLogsResponsePlanEntryDeliverySource> for ReportPlanOutcomeRequestDeliverySource { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliverySource) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/seller_response` in `governance/report-plan-outcome-request.json`.
 ///
@@ -264,15 +278,15 @@ rt::text_enum!(ReportPlanOutcomeRequestDeliverySource {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestSellerResponse {
-    /// `committed_budget` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub committed_budget: Option<Number>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `packages` on the wire.
+    /// Optional: a list, each item an object.
     pub packages: Option<Vec<ReportPlanOutcomeRequestSellerResponsePackage>>,
-    /// `planned_delivery` on the wire.
+    /// Optional: an object.
     pub planned_delivery: Option<PlannedDelivery>,
-    /// `seller_reference` on the wire. `maxLength` 255.
+    /// Optional: text. At most 255 characters.
     pub seller_reference: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -325,6 +339,12 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
     planned_delivery: "planned_delivery",
     seller_reference: "seller_reference"
 } required: 0 conditional: 0);
+rt::lists!(ReportPlanOutcomeRequestSellerResponse {
+    packages: packages -> &[ReportPlanOutcomeRequestSellerResponsePackage]
+});
+rt::times!(ReportPlanOutcomeRequestSellerResponse {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/seller_response/properties/packages/items` in `governance/report-plan-outcome-request.json`.
 ///
@@ -332,7 +352,7 @@ rt::object!(ReportPlanOutcomeRequestSellerResponse [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeRequestSellerResponsePackage {
-    /// `budget` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub budget: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,39 +2,45 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::Error;
 use crate::enums::escalation_severity::EscalationSeverity;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus;
+use crate::enums::gop_type::GopType;
 
-/// A tool's message, as `governance/report-plan-outcome-response.json` describes it.
+/// The response of `report_plan_outcome`.
+///
+/// Its schema is `governance/report-plan-outcome-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/report-plan-outcome-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponse {
-    /// `outcome_id` on the wire.
+    /// Required: text.
     pub outcome_id: String,
-    /// `outcome_state` on the wire. Added in 3.1.
+    /// Required: the value `accepted` or `findings`. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: informative in responses.
     pub outcome_state: ReportPlanOutcomeResponseOutcomeState,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `committed_budget` on the wire.
+    /// Optional: a number.
     pub committed_budget: Option<Number>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery_period_state` on the wire. Added in 3.2.
+    /// Optional: the value `closed` or `open`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_period_state: Option<ReportPlanOutcomeResponseDeliveryPeriodState>,
-    /// `delivery_reconciliation_status` on the wire. Added in 3.2.
+    /// Optional: the value `closed_unresolved`, `consistent`, `disputed`, `measurement_variance` or `unmatched`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_reconciliation_status: Option<
         ReportPlanOutcomeResponseDeliveryReconciliationStatus,
     >,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `findings` on the wire.
+    /// Optional: a list, each item an object with `category_id`, `severity` and `explanation`.
     pub findings: Option<Vec<ReportPlanOutcomeResponseFinding>>,
-    /// `plan_summary` on the wire.
+    /// Optional: an object.
     pub plan_summary: Option<ReportPlanOutcomeResponsePlanSummary>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -129,6 +135,18 @@ rt::object!(ReportPlanOutcomeResponse [] {
     replayed: "replayed"
 } required: 2 conditional: 0);
 rt::message!(ReportPlanOutcomeResponse);
+rt::lists!(ReportPlanOutcomeResponse {
+    findings: findings -> &[ReportPlanOutcomeResponseFinding]
+});
+impl ReportPlanOutcomeResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/delivery_period_state` in `governance/report-plan-outcome-response.json`.
 ///
@@ -147,6 +165,8 @@ rt::text_enum!(ReportPlanOutcomeResponseDeliveryPeriodState {
     Closed: "closed",
     Open: "open"
 });
+rt::ordered!(ReportPlanOutcomeResponseDeliveryPeriodState);
+impl From<GopType> for ReportPlanOutcomeResponseDeliveryPeriodState { #[inline] fn from(twin: GopType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/delivery_reconciliation_status` in `governance/report-plan-outcome-response.json`.
 ///
@@ -174,6 +194,9 @@ rt::text_enum!(ReportPlanOutcomeResponseDeliveryReconciliationStatus {
     MeasurementVariance: "measurement_variance",
     Unmatched: "unmatched"
 });
+rt::ordered!(ReportPlanOutcomeResponseDeliveryReconciliationStatus);
+impl From<GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus> for ReportPlanOutcomeResponseDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanEntryDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
+impl From<GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus> for ReportPlanOutcomeResponseDeliveryReconciliationStatus { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanGovernedActionDeliveryReconciliationStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/findings/items` in `governance/report-plan-outcome-response.json`.
 ///
@@ -181,13 +204,13 @@ rt::text_enum!(ReportPlanOutcomeResponseDeliveryReconciliationStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponseFinding {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `severity` on the wire.
+    /// Required: the value `critical`, `info` or `warning`.
     pub severity: EscalationSeverity,
-    /// `explanation` on the wire.
+    /// Required: text.
     pub explanation: String,
-    /// `details` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub details: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -236,6 +259,7 @@ rt::text_enum!(ReportPlanOutcomeResponseOutcomeState {
     Accepted: "accepted",
     Findings: "findings"
 });
+rt::ordered!(ReportPlanOutcomeResponseOutcomeState);
 
 /// The schema `/properties/plan_summary` in `governance/report-plan-outcome-response.json`.
 ///
@@ -243,9 +267,9 @@ rt::text_enum!(ReportPlanOutcomeResponseOutcomeState {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportPlanOutcomeResponsePlanSummary {
-    /// `budget_remaining` on the wire.
+    /// Optional: a number.
     pub budget_remaining: Option<Number>,
-    /// `total_committed` on the wire.
+    /// Optional: a number.
     pub total_committed: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::ErrorRecovery;
 
 /// The schema `governance/reported-outcome-error.json`.
 ///
@@ -11,21 +12,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ReportedOutcomeError {
-    /// `classification_source` on the wire.
+    /// Optional: the value `buyer_classification` or `seller_response_copy`. Loss class towards 3.1: advisory in mutations.
     pub classification_source: Option<ReportedOutcomeErrorClassificationSource>,
-    /// `code` on the wire. `maxLength` 64. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 64 characters.
     pub code: Option<String>,
-    /// `details` on the wire. `maxProperties` 32.
+    /// Optional: a map, each value null, or the form `List`, `Object` or `Value`. At most 32 members. Loss class towards 3.1: advisory in mutations.
     pub details: Option<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
-    /// `ext` on the wire. `maxProperties` 32.
+    /// Optional: a map, each value null, or the form `List`, `Object` or `Value`. At most 32 members. Loss class towards 3.1: advisory in mutations.
     pub ext: Option<Map<Nullable<ReportedOutcomeErrorBoundedValue>>>,
-    /// `field` on the wire. `maxLength` 1000.
+    /// Optional: text. At most 1000 characters. Loss class towards 3.1: advisory in mutations.
     pub field: Option<String>,
-    /// `message` on the wire. `maxLength` 4000.
+    /// Optional: text. At most 4000 characters.
     pub message: Option<String>,
-    /// `recovery` on the wire.
+    /// Optional: the value `correctable`, `terminal` or `transient`. Loss class towards 3.1: advisory in mutations.
     pub recovery: Option<ReportedOutcomeErrorRecovery>,
-    /// `suggestion` on the wire. `maxLength` 4000.
+    /// Optional: text. At most 4000 characters. Loss class towards 3.1: advisory in mutations.
     pub suggestion: Option<String>,
     /// The members that have no field.
     pub extra: Map<Nullable<ReportedOutcomeErrorBoundedValue>>,
@@ -114,11 +115,11 @@ rt::object!(ReportedOutcomeError [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorBoundedValue {
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/1`.
+    /// A list. At most 32 items.
     List(Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/2`.
+    /// An object. At most 32 members.
     Object(Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value/anyOf/0`.
+    /// Text, a number or true or false.
     Value(Json),
 }
 impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>>
@@ -183,6 +184,11 @@ rt::union!(ReportedOutcomeErrorBoundedValue {
     1 => Object,
     2 => Value
 } blank: List);
+rt::arms!(ReportedOutcomeErrorBoundedValue {
+    List: is_list as_list -> &[Nullable<ReportedOutcomeErrorBoundedValueLevel2>],
+    Object: is_object as_object -> &Map<Nullable<ReportedOutcomeErrorBoundedValueLevel2>>,
+    Value: is_value as_value -> &Json
+});
 
 /// The schema `/definitions/bounded_value_level_2` in `governance/reported-outcome-error.json`.
 ///
@@ -192,11 +198,11 @@ rt::union!(ReportedOutcomeErrorBoundedValue {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorBoundedValueLevel2 {
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/1`.
+    /// A list. At most 32 items.
     List(Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/2`.
+    /// An object. At most 32 members.
     Object(Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_2/anyOf/0`.
+    /// Text, a number or true or false.
     Value(Json),
 }
 impl From<Vec<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>>
@@ -261,6 +267,11 @@ rt::union!(ReportedOutcomeErrorBoundedValueLevel2 {
     1 => Object,
     2 => Value
 } blank: List);
+rt::arms!(ReportedOutcomeErrorBoundedValueLevel2 {
+    List: is_list as_list -> &[Nullable<ReportedOutcomeErrorBoundedValueLevel3>],
+    Object: is_object as_object -> &Map<Nullable<ReportedOutcomeErrorBoundedValueLevel3>>,
+    Value: is_value as_value -> &Json
+});
 
 /// The schema `/definitions/bounded_value_level_3` in `governance/reported-outcome-error.json`.
 ///
@@ -270,11 +281,11 @@ rt::union!(ReportedOutcomeErrorBoundedValueLevel2 {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ReportedOutcomeErrorBoundedValueLevel3 {
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/1`.
+    /// A list. At most 32 items.
     List(Vec<Json>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/2`.
+    /// An object. At most 32 members.
     Object(Map<Json>),
-    /// The arm `governance/reported-outcome-error.json#/definitions/bounded_value_level_3/anyOf/0`.
+    /// Text, a number or true or false.
     Value(Json),
 }
 impl From<Vec<Json>> for ReportedOutcomeErrorBoundedValueLevel3 {
@@ -337,6 +348,11 @@ rt::union!(ReportedOutcomeErrorBoundedValueLevel3 {
     1 => Object,
     2 => Value
 } blank: List);
+rt::arms!(ReportedOutcomeErrorBoundedValueLevel3 {
+    List: is_list as_list -> &[Json],
+    Object: is_object as_object -> &Map<Json>,
+    Value: is_value as_value -> &Json
+});
 
 /// The schema `/properties/classification_source` in `governance/reported-outcome-error.json`.
 ///
@@ -357,6 +373,7 @@ rt::text_enum!(ReportedOutcomeErrorClassificationSource {
     BuyerClassification: "buyer_classification",
     SellerResponseCopy: "seller_response_copy"
 });
+rt::ordered!(ReportedOutcomeErrorClassificationSource);
 
 /// The schema `/properties/recovery` in `governance/reported-outcome-error.json`.
 ///
@@ -380,3 +397,5 @@ rt::text_enum!(ReportedOutcomeErrorRecovery {
     Terminal: "terminal",
     Transient: "transient"
 });
+rt::ordered!(ReportedOutcomeErrorRecovery);
+impl From<ErrorRecovery> for ReportedOutcomeErrorRecovery { #[inline] fn from(twin: ErrorRecovery) -> Self { Self::from(twin.as_str()) } }

@@ -2,30 +2,36 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::governance::audience_constraints::AudienceConstraints;
 use crate::core_types::brand_ref::BrandRef;
 use crate::enums::channels::Channels;
+use crate::core_types::date_range::DateRange;
 use crate::enums::delegation_authority::DelegationAuthority;
+use crate::governance::get_plan_audit_logs_response::GetPlanAuditLogsResponsePlanBudgetAccountingMode;
 use crate::governance::policy_entry::PolicyEntry;
+use crate::governance::report_plan_adjustment_response::ReportPlanAdjustmentResponsePlanSummaryAccountingMode;
 use crate::enums::restricted_attribute::RestrictedAttribute;
 
-/// A tool's message, as `governance/sync-plans-request.json` describes it.
+/// The request of `sync_plans`. Gives the governance agent the plans that campaigns must keep to.
+///
+/// Its schema is `governance/sync-plans-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `brand`, `objectives`, `budget` and `flight`.
     pub plans: Vec<SyncPlansRequestPlan>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -79,45 +85,45 @@ rt::message!(SyncPlansRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `brand` on the wire.
+    /// Required: an object with `domain`.
     pub brand: BrandRef,
-    /// `objectives` on the wire. `maxLength` 2000.
+    /// Required: text. At most 2000 characters.
     pub objectives: String,
-    /// `budget` on the wire.
+    /// Required: an object with `total` and `currency`.
     pub budget: SyncPlansRequestPlanBudget,
-    /// `flight` on the wire.
+    /// Required: an object with `start` and `end`.
     pub flight: SyncPlansRequestPlanFlight,
-    /// `approved_sellers` on the wire.
+    /// Optional: null, or a list, each item text. Each item: a URI.
     pub approved_sellers: Option<Nullable<Vec<String>>>,
-    /// `audience` on the wire. `minProperties` 1.
+    /// Optional: an object. At least 1 member.
     pub audience: Option<AudienceConstraints>,
-    /// `channels` on the wire.
+    /// Optional: an object.
     pub channels: Option<SyncPlansRequestPlanChannels>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub countries: Option<Vec<String>>,
-    /// `custom_policies` on the wire.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`.
     pub custom_policies: Option<Vec<PolicyEntry>>,
-    /// `delegations` on the wire.
+    /// Optional: a list, each item an object with `agent_url` and `authority`.
     pub delegations: Option<Vec<SyncPlansRequestPlanDelegation>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `human_review_required` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub human_review_required: Option<bool>,
-    /// `min_audience_size` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub min_audience_size: Option<Integer>,
-    /// `policy_categories` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub policy_categories: Option<Vec<String>>,
-    /// `policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub policy_ids: Option<Vec<String>>,
-    /// `portfolio` on the wire.
+    /// Optional: an object with `member_plan_ids`.
     pub portfolio: Option<SyncPlansRequestPlanPortfolio>,
-    /// `regions` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub regions: Option<Vec<String>>,
-    /// `restricted_attributes` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 10 values. At least 1 item.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
-    /// `restricted_attributes_custom` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub restricted_attributes_custom: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -256,6 +262,24 @@ rt::object!(SyncPlansRequestPlan [] {
     restricted_attributes: "restricted_attributes",
     restricted_attributes_custom: "restricted_attributes_custom"
 } required: 5 conditional: 0);
+rt::lists!(SyncPlansRequestPlan {
+    countries: countries -> &[String],
+    custom_policies: custom_policies -> &[PolicyEntry],
+    delegations: delegations -> &[SyncPlansRequestPlanDelegation],
+    policy_categories: policy_categories -> &[String],
+    policy_ids: policy_ids -> &[String],
+    regions: regions -> &[String],
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute],
+    restricted_attributes_custom: restricted_attributes_custom -> &[String]
+});
+rt::text_lists!(SyncPlansRequestPlan {
+    approved_sellers: with_approved_sellers_from,
+    countries: with_countries_from,
+    policy_categories: with_policy_categories_from,
+    policy_ids: with_policy_ids_from,
+    regions: with_regions_from,
+    restricted_attributes_custom: with_restricted_attributes_custom_from
+});
 
 /// The schema `/properties/plans/items/properties/budget` in `governance/sync-plans-request.json`.
 ///
@@ -263,19 +287,19 @@ rt::object!(SyncPlansRequestPlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanBudget {
-    /// `total` on the wire.
+    /// Required: a number.
     pub total: Number,
-    /// `currency` on the wire.
+    /// Required: text.
     pub currency: String,
-    /// `accounting_mode` on the wire. Added in 3.2.
+    /// Optional: the value `gross_commitment` or `verified_net_cost`. Defaults to `"gross_commitment"`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub accounting_mode: Option<SyncPlansRequestPlanBudgetAccountingMode>,
-    /// `allocations` on the wire.
+    /// Optional: a map, each value an object.
     pub allocations: Option<Map<SyncPlansRequestPlanBudgetAllocationsEntry>>,
-    /// `per_seller_max_pct` on the wire.
+    /// Optional: a number.
     pub per_seller_max_pct: Option<Number>,
-    /// `reallocation_threshold` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub reallocation_threshold: Option<Number>,
-    /// `reallocation_unlimited` on the wire.
+    /// Optional: true or false.
     pub reallocation_unlimited: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -348,6 +372,9 @@ rt::text_enum!(SyncPlansRequestPlanBudgetAccountingMode {
     GrossCommitment: "gross_commitment",
     VerifiedNetCost: "verified_net_cost"
 });
+rt::ordered!(SyncPlansRequestPlanBudgetAccountingMode);
+impl From<GetPlanAuditLogsResponsePlanBudgetAccountingMode> for SyncPlansRequestPlanBudgetAccountingMode { #[inline] fn from(twin: GetPlanAuditLogsResponsePlanBudgetAccountingMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportPlanAdjustmentResponsePlanSummaryAccountingMode> for SyncPlansRequestPlanBudgetAccountingMode { #[inline] fn from(twin: ReportPlanAdjustmentResponsePlanSummaryAccountingMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/plans/items/properties/budget/properties/allocations/additionalProperties` in `governance/sync-plans-request.json`.
 ///
@@ -355,9 +382,9 @@ rt::text_enum!(SyncPlansRequestPlanBudgetAccountingMode {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanBudgetAllocationsEntry {
-    /// `amount` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub amount: Option<Number>,
-    /// `max_pct` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub max_pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -396,11 +423,11 @@ rt::object!(SyncPlansRequestPlanBudgetAllocationsEntry [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanChannels {
-    /// `allowed` on the wire.
+    /// Optional: a list, each item one of 20 values.
     pub allowed: Option<Vec<Channels>>,
-    /// `mix_targets` on the wire.
+    /// Optional: a map, each value an object.
     pub mix_targets: Option<Map<SyncPlansRequestPlanChannelsMixTargetsEntry>>,
-    /// `required` on the wire.
+    /// Optional: a list, each item one of 20 values.
     pub required: Option<Vec<Channels>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -441,6 +468,10 @@ rt::object!(SyncPlansRequestPlanChannels [] {} {
     mix_targets: "mix_targets",
     required: "required"
 } required: 0 conditional: 0);
+rt::lists!(SyncPlansRequestPlanChannels {
+    allowed: allowed -> &[Channels],
+    required: required -> &[Channels]
+});
 
 /// The schema `/properties/plans/items/properties/channels/properties/mix_targets/additionalProperties` in `governance/sync-plans-request.json`.
 ///
@@ -448,9 +479,9 @@ rt::object!(SyncPlansRequestPlanChannels [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanChannelsMixTargetsEntry {
-    /// `max_pct` on the wire.
+    /// Optional: a number.
     pub max_pct: Option<Number>,
-    /// `min_pct` on the wire.
+    /// Optional: a number.
     pub min_pct: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -489,15 +520,15 @@ rt::object!(SyncPlansRequestPlanChannelsMixTargetsEntry [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanDelegation {
-    /// `agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub agent_url: String,
-    /// `authority` on the wire.
+    /// Required: the value `execute_only`, `full` or `propose_only`.
     pub authority: DelegationAuthority,
-    /// `budget_limit` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub budget_limit: Option<SyncPlansRequestPlanDelegationBudgetLimit>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `markets` on the wire.
+    /// Optional: a list, each item text.
     pub markets: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -540,6 +571,15 @@ rt::object!(SyncPlansRequestPlanDelegation [] {
     expires_at: "expires_at",
     markets: "markets"
 } required: 2 conditional: 0);
+rt::lists!(SyncPlansRequestPlanDelegation {
+    markets: markets -> &[String]
+});
+rt::text_lists!(SyncPlansRequestPlanDelegation {
+    markets: with_markets_from
+});
+rt::times!(SyncPlansRequestPlanDelegation {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/plans/items/properties/delegations/items/properties/budget_limit` in `governance/sync-plans-request.json`.
 ///
@@ -547,9 +587,9 @@ rt::object!(SyncPlansRequestPlanDelegation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanDelegationBudgetLimit {
-    /// `amount` on the wire.
+    /// Required: a number.
     pub amount: Number,
-    /// `currency` on the wire.
+    /// Required: text.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -567,6 +607,7 @@ rt::object!(SyncPlansRequestPlanDelegationBudgetLimit [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for SyncPlansRequestPlanDelegationBudgetLimit { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/flight` in `governance/sync-plans-request.json`.
 ///
@@ -574,9 +615,9 @@ rt::object!(SyncPlansRequestPlanDelegationBudgetLimit [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanFlight {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -594,6 +635,11 @@ rt::object!(SyncPlansRequestPlanFlight [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(SyncPlansRequestPlanFlight {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for SyncPlansRequestPlanFlight { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/properties/plans/items/properties/portfolio` in `governance/sync-plans-request.json`.
 ///
@@ -601,13 +647,13 @@ rt::object!(SyncPlansRequestPlanFlight [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanPortfolio {
-    /// `member_plan_ids` on the wire.
+    /// Required: a list, each item text.
     pub member_plan_ids: Vec<String>,
-    /// `shared_exclusions` on the wire.
+    /// Optional: a list, each item an object with `policy_id`, `enforcement` and `policy`.
     pub shared_exclusions: Option<Vec<PolicyEntry>>,
-    /// `shared_policy_ids` on the wire.
+    /// Optional: a list, each item text.
     pub shared_policy_ids: Option<Vec<String>>,
-    /// `total_budget_cap` on the wire.
+    /// Optional: an object with `amount` and `currency`.
     pub total_budget_cap: Option<SyncPlansRequestPlanPortfolioTotalBudgetCap>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -645,6 +691,14 @@ rt::object!(SyncPlansRequestPlanPortfolio [] {
     shared_policy_ids: "shared_policy_ids",
     total_budget_cap: "total_budget_cap"
 } required: 1 conditional: 0);
+rt::lists!(SyncPlansRequestPlanPortfolio {
+    shared_exclusions: shared_exclusions -> &[PolicyEntry],
+    shared_policy_ids: shared_policy_ids -> &[String]
+});
+rt::text_lists!(SyncPlansRequestPlanPortfolio {
+    member_plan_ids: with_member_plan_ids_from,
+    shared_policy_ids: with_shared_policy_ids_from
+});
 
 /// The schema `/properties/plans/items/properties/portfolio/properties/total_budget_cap` in `governance/sync-plans-request.json`.
 ///
@@ -652,9 +706,9 @@ rt::object!(SyncPlansRequestPlanPortfolio [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansRequestPlanPortfolioTotalBudgetCap {
-    /// `amount` on the wire.
+    /// Required: a number.
     pub amount: Number,
-    /// `currency` on the wire.
+    /// Required: text.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -672,3 +726,4 @@ rt::object!(SyncPlansRequestPlanPortfolioTotalBudgetCap [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for SyncPlansRequestPlanPortfolioTotalBudgetCap { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -7,41 +7,43 @@ use crate::enums::policy_enforcement::PolicyEnforcement;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `governance/sync-plans-response.json` describes it.
+/// The response of `sync_plans`.
+///
+/// Its schema is `governance/sync-plans-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/governance/sync-plans-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponse {
-    /// `plans` on the wire.
+    /// Required: a list, each item an object with `plan_id`, `status` and `version`.
     pub plans: Vec<SyncPlansResponsePlan>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// Optional: true or false. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -145,6 +147,18 @@ rt::object!(SyncPlansResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(SyncPlansResponse);
+rt::times!(SyncPlansResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SyncPlansResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/plans/items` in `governance/sync-plans-response.json`.
 ///
@@ -152,15 +166,15 @@ rt::message!(SyncPlansResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlan {
-    /// `plan_id` on the wire.
+    /// Required: text.
     pub plan_id: String,
-    /// `status` on the wire.
+    /// Required: the value `active` or `error`.
     pub status: SyncPlansResponsePlanStatus,
-    /// `version` on the wire.
+    /// Required: a whole number.
     pub version: Integer,
-    /// `categories` on the wire.
+    /// Optional: a list, each item an object with `category_id` and `status`.
     pub categories: Option<Vec<SyncPlansResponsePlanCategory>>,
-    /// `resolved_policies` on the wire.
+    /// Optional: a list, each item an object with `policy_id`, `source` and `enforcement`.
     pub resolved_policies: Option<Vec<SyncPlansResponsePlanResolvedPolicy>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -203,6 +217,10 @@ rt::object!(SyncPlansResponsePlan [] {
     categories: "categories",
     resolved_policies: "resolved_policies"
 } required: 3 conditional: 0);
+rt::lists!(SyncPlansResponsePlan {
+    categories: categories -> &[SyncPlansResponsePlanCategory],
+    resolved_policies: resolved_policies -> &[SyncPlansResponsePlanResolvedPolicy]
+});
 
 /// The schema `/properties/plans/items/properties/categories/items` in `governance/sync-plans-response.json`.
 ///
@@ -210,9 +228,9 @@ rt::object!(SyncPlansResponsePlan [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlanCategory {
-    /// `category_id` on the wire.
+    /// Required: text.
     pub category_id: String,
-    /// `status` on the wire.
+    /// Required: the value `active` or `inactive`.
     pub status: SyncPlansResponsePlanCategoryStatus,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -251,6 +269,7 @@ rt::text_enum!(SyncPlansResponsePlanCategoryStatus {
     Active: "active",
     Inactive: "inactive"
 });
+rt::ordered!(SyncPlansResponsePlanCategoryStatus);
 
 /// The schema `/properties/plans/items/properties/resolved_policies/items` in `governance/sync-plans-response.json`.
 ///
@@ -258,13 +277,13 @@ rt::text_enum!(SyncPlansResponsePlanCategoryStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPlansResponsePlanResolvedPolicy {
-    /// `policy_id` on the wire.
+    /// Required: text.
     pub policy_id: String,
-    /// `source` on the wire.
+    /// Required: the value `auto_applied` or `explicit`.
     pub source: SyncPlansResponsePlanResolvedPolicySource,
-    /// `enforcement` on the wire.
+    /// Required: the value `may`, `must` or `should`.
     pub enforcement: PolicyEnforcement,
-    /// `reason` on the wire.
+    /// Optional: text.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -313,6 +332,7 @@ rt::text_enum!(SyncPlansResponsePlanResolvedPolicySource {
     AutoApplied: "auto_applied",
     Explicit: "explicit"
 });
+rt::ordered!(SyncPlansResponsePlanResolvedPolicySource);
 
 /// The schema `/properties/plans/items/properties/status` in `governance/sync-plans-response.json`.
 ///
@@ -331,3 +351,4 @@ rt::text_enum!(SyncPlansResponsePlanStatus {
     Active: "active",
     Error: "error"
 });
+rt::ordered!(SyncPlansResponsePlanStatus);

@@ -2,54 +2,56 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::media_buy::create_media_buy_request::CreateMediaBuyRequestIoAcceptance;
 use crate::core_types::opportunity_context::OpportunityContext;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
-/// A tool's message, as `media-buy/accept-proposal-request.json` describes it.
+/// The request of `accept_proposal`. Commits to a firm proposal, which makes, amends or cancels a buy. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/accept-proposal-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/accept-proposal-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptProposalRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: CanonicalAccountRef,
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// The committed proposal to accept. At least 1 character.
     pub proposal_id: String,
-    /// `proposal_terms_digest` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
+    /// The proposal's `terms_digest`, so that only those very terms are accepted. Matches `^sha256:[A-Za-z0-9_-]{43}$`.
     pub proposal_terms_digest: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1.
+    /// The IANA time zone whose midnight resets daily caps; absent means the seller's or account's. At least 1 character.
     pub budget_cap_timezone: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0.
     pub daily_budget_cap: Option<Number>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `io_acceptance` on the wire.
+    /// The buyer's acceptance of the proposal's insertion order.
     pub io_acceptance: Option<AcceptProposalRequestIoAcceptance>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`.
     pub name: Option<String>,
-    /// `opportunity` on the wire.
+    /// The round of planning that this purchase closes.
     pub opportunity: Option<OpportunityContext>,
-    /// `purchase_order_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's purchase order number. At least 1 character, at most 255 characters.
     pub purchase_order_ref: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `total_budget` on the wire.
+    /// The sum to spend, when the proposal gives shares and no total.
     pub total_budget: Option<AcceptProposalRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -172,21 +174,21 @@ rt::object!(AcceptProposalRequest [] {
 } required: 4 conditional: 0);
 rt::message!(AcceptProposalRequest);
 
-/// The schema `/properties/io_acceptance` in `media-buy/accept-proposal-request.json`.
+/// The buyer's acceptance of the proposal's insertion order.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/io_acceptance` in `media-buy/accept-proposal-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/accept-proposal-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptProposalRequestIoAcceptance {
-    /// `io_id` on the wire. `minLength` 1.
+    /// The insertion order that is accepted. At least 1 character.
     pub io_id: String,
-    /// `accepted_at` on the wire. Format `date-time`.
+    /// When it was accepted. An RFC 3339 timestamp.
     pub accepted_at: String,
-    /// `signatory` on the wire. `maxLength` 250. `minLength` 1.
+    /// Who accepted it. At least 1 character, at most 250 characters.
     pub signatory: String,
-    /// `signature_id` on the wire. `minLength` 1.
+    /// The signing service's reference for the signature. At least 1 character.
     pub signature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -217,18 +219,22 @@ rt::object!(AcceptProposalRequestIoAcceptance [] {
 } {
     signature_id: "signature_id"
 } required: 3 conditional: 0);
+rt::times!(AcceptProposalRequestIoAcceptance {
+    accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> rt::Timestamp
+});
+impl From<CreateMediaBuyRequestIoAcceptance> for AcceptProposalRequestIoAcceptance { #[inline] fn from(twin: CreateMediaBuyRequestIoAcceptance) -> Self { Self { io_id: twin.io_id, accepted_at: twin.accepted_at, signatory: twin.signatory, signature_id: twin.signature_id, extra: twin.extra } } }
 
-/// The schema `/properties/total_budget` in `media-buy/accept-proposal-request.json`.
+/// The sum to spend, when the proposal gives shares and no total.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/total_budget` in `media-buy/accept-proposal-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/accept-proposal-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptProposalRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -246,3 +252,4 @@ rt::object!(AcceptProposalRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for AcceptProposalRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -12,17 +12,17 @@ use crate::enums::advertiser_industry::AdvertiserIndustry;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptanceContext {
-    /// `advertiser_industry` on the wire.
+    /// The advertiser's industry.
     pub advertiser_industry: Option<AdvertiserIndustry>,
-    /// `advertiser_jurisdictions` on the wire. `minItems` 1. No item repeats.
+    /// Where the advertiser is based in law. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub advertiser_jurisdictions: Option<Vec<String>>,
-    /// `advertiser_roles` on the wire. `minItems` 1. No item repeats.
+    /// The capacities in which the advertiser acts. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub advertiser_roles: Option<Vec<String>>,
-    /// `delivery_jurisdictions` on the wire. `minItems` 1. No item repeats.
+    /// Where the ads will be shown. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub delivery_jurisdictions: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `subjects` on the wire. `minItems` 1.
+    /// What the advertising is about. At least 1 item.
     pub subjects: Option<Vec<AcceptanceContextSubject>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -87,6 +87,17 @@ rt::object!(AcceptanceContext [] {} {
     ext: "ext",
     subjects: "subjects"
 } required: 0 conditional: 0);
+rt::lists!(AcceptanceContext {
+    advertiser_jurisdictions: advertiser_jurisdictions -> &[String],
+    advertiser_roles: advertiser_roles -> &[String],
+    delivery_jurisdictions: delivery_jurisdictions -> &[String],
+    subjects: subjects -> &[AcceptanceContextSubject]
+});
+rt::text_lists!(AcceptanceContext {
+    advertiser_jurisdictions: with_advertiser_jurisdictions_from,
+    advertiser_roles: with_advertiser_roles_from,
+    delivery_jurisdictions: with_delivery_jurisdictions_from
+});
 
 /// The schema `/properties/subjects/items` in `media-buy/acceptance-context.json`.
 ///
@@ -96,9 +107,9 @@ rt::object!(AcceptanceContext [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptanceContextSubject {
-    /// `subject_category` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// The category of the subject. Matches `^[a-z][a-z0-9_]*$`.
     pub subject_category: String,
-    /// `subject_facets` on the wire. `minItems` 1. No item repeats.
+    /// The finer aspects of the subject. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub subject_facets: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -121,3 +132,9 @@ rt::object!(AcceptanceContextSubject [] {
 } {
     subject_facets: "subject_facets"
 } required: 1 conditional: 0);
+rt::lists!(AcceptanceContextSubject {
+    subject_facets: subject_facets -> &[String]
+});
+rt::text_lists!(AcceptanceContextSubject {
+    subject_facets: with_subject_facets_from
+});

@@ -13,15 +13,15 @@ use crate::media_buy::acceptance_policy_profile_ref::AcceptancePolicyProfileRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyCatalog {
-    /// `catalog_version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub catalog_version: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `generated_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub generated_at: Option<String>,
-    /// `profiles` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `profile_id`, `version`, `content_digest`, `policy_refs`, `coverage` and `rules`. At least 1 item.
     pub profiles: Option<Vec<AcceptancePolicyProfile>>,
-    /// `registry_profiles` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `policy_id`, `policy_version`, `policy_digest`, `profile_id`, `profile_version` and `profile_digest`. At least 1 item.
     pub registry_profiles: Option<Vec<AcceptancePolicyProfileRef>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -68,3 +68,10 @@ rt::object!(AcceptancePolicyCatalog [] {
     profiles: "profiles",
     registry_profiles: "registry_profiles"
 } required: 1 conditional: 0);
+rt::lists!(AcceptancePolicyCatalog {
+    profiles: profiles -> &[AcceptancePolicyProfile],
+    registry_profiles: registry_profiles -> &[AcceptancePolicyProfileRef]
+});
+rt::times!(AcceptancePolicyCatalog {
+    generated_at "generated_at": with_generated_at_from(rt::Timestamp) generated_at_as_timestamp -> Option<rt::Timestamp>
+});

@@ -3,9 +3,11 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRule;
+use crate::media_buy::acceptance_policy_rule::AcceptancePolicyRuleAppliesToItem;
 use crate::core_types::account::Account;
 use crate::core_types::format::Format;
 use crate::core_types::media_buy::MediaBuy;
+use crate::core_types::signal_coverage_forecast::SignalCoverageForecastBucketCompleteness;
 use crate::core_types::targeting::Targeting;
 
 /// The schema `media-buy/acceptance-policy-profile.json`.
@@ -16,25 +18,25 @@ use crate::core_types::targeting::Targeting;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyProfile {
-    /// `profile_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_.:-]+$`.
     pub profile_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
-    /// `policy_refs` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `policy_id`, `version` and `content_digest`. At least 1 item.
     pub policy_refs: Vec<AcceptancePolicyProfilePolicyRef>,
-    /// `coverage` on the wire.
+    /// Required: the value `complete` or `partial`.
     pub coverage: AcceptancePolicyProfileCoverage,
-    /// `rules` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `rule_id`, `subject_category`, `applies_to` and `disposition`. At least 1 item.
     pub rules: Vec<AcceptancePolicyRule>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `region_aliases` on the wire.
+    /// Optional: a map, each value a list, each item text.
     pub region_aliases: Option<Map<Vec<String>>>,
-    /// `scope` on the wire.
+    /// Optional: an object with `subject_categories` and `applies_to`.
     pub scope: Option<AcceptancePolicyProfileScope>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -112,6 +114,8 @@ rt::text_enum!(AcceptancePolicyProfileCoverage {
     Complete: "complete",
     Partial: "partial"
 });
+rt::ordered!(AcceptancePolicyProfileCoverage);
+impl From<SignalCoverageForecastBucketCompleteness> for AcceptancePolicyProfileCoverage { #[inline] fn from(twin: SignalCoverageForecastBucketCompleteness) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/policy_refs/items` in `media-buy/acceptance-policy-profile.json`.
 ///
@@ -121,11 +125,11 @@ rt::text_enum!(AcceptancePolicyProfileCoverage {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyProfilePolicyRef {
-    /// `policy_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub policy_id: String,
-    /// `version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub version: String,
-    /// `content_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub content_digest: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,15 +162,15 @@ rt::object!(AcceptancePolicyProfilePolicyRef [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyProfileScope {
-    /// `subject_categories` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub subject_categories: Vec<String>,
-    /// `applies_to` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 7 values. At least 1 item, no item twice.
     pub applies_to: Vec<AcceptancePolicyProfileScopeAppliesToItem>,
-    /// `all_jurisdictions` on the wire. Only `true` is valid.
+    /// Optional: true or false. Only `true` is valid.
     pub all_jurisdictions: Option<bool>,
-    /// `jurisdiction_groups` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z][A-Z0-9_-]*$`.
     pub jurisdiction_groups: Option<Vec<String>>,
-    /// `jurisdictions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub jurisdictions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -206,6 +210,15 @@ rt::object!(AcceptancePolicyProfileScope [] {
     jurisdiction_groups: "jurisdiction_groups",
     jurisdictions: "jurisdictions"
 } required: 2 conditional: 0);
+rt::lists!(AcceptancePolicyProfileScope {
+    jurisdiction_groups: jurisdiction_groups -> &[String],
+    jurisdictions: jurisdictions -> &[String]
+});
+rt::text_lists!(AcceptancePolicyProfileScope {
+    subject_categories: with_subject_categories_from,
+    jurisdiction_groups: with_jurisdiction_groups_from,
+    jurisdictions: with_jurisdictions_from
+});
 
 /// The schema `/properties/scope/properties/applies_to/items` in `media-buy/acceptance-policy-profile.json`.
 ///
@@ -241,3 +254,5 @@ rt::text_enum!(AcceptancePolicyProfileScopeAppliesToItem {
     MediaBuy: "media_buy",
     Targeting: "targeting"
 });
+rt::ordered!(AcceptancePolicyProfileScopeAppliesToItem);
+impl From<AcceptancePolicyRuleAppliesToItem> for AcceptancePolicyProfileScopeAppliesToItem { #[inline] fn from(twin: AcceptancePolicyRuleAppliesToItem) -> Self { Self::from(twin.as_str()) } }

@@ -11,17 +11,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyProfileRef {
-    /// `policy_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub policy_id: String,
-    /// `policy_version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub policy_version: String,
-    /// `policy_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub policy_digest: String,
-    /// `profile_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_.:-]+$`.
     pub profile_id: String,
-    /// `profile_version` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub profile_version: String,
-    /// `profile_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// Required: text. Matches `^sha256:[a-f0-9]{64}$`.
     pub profile_digest: String,
     /// The members that have no field.
     pub extra: Map<Json>,

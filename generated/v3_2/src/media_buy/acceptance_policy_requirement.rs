@@ -13,39 +13,39 @@ use crate::enums::restricted_attribute::RestrictedAttribute;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum AcceptancePolicyRequirement {
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/7`.
+    /// An object whose `kind` is `"account_setup"`.
     AccountSetup(AcceptancePolicyRequirementAccountSetup),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/2`.
+    /// An object whose `kind` is `"advertiser_eligibility"`.
     AdvertiserEligibility(AcceptancePolicyRequirementAdvertiserEligibility),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/1`.
+    /// An object whose `kind` is `"advertiser_verification"`.
     AdvertiserVerification(AcceptancePolicyRequirementAdvertiserVerification),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/0`.
+    /// An object whose `kind` is `"category_declaration"`.
     CategoryDeclaration(AcceptancePolicyRequirementCategoryDeclaration),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/4`.
+    /// An object whose `kind` is `"certification"`.
     Certification(AcceptancePolicyRequirementCertification),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/11`.
+    /// An object whose `kind` is `"creative_restriction"`.
     CreativeRestriction(AcceptancePolicyRequirementCreativeRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/16`.
+    /// An object whose `kind` is `"custom"`.
     Custom(AcceptancePolicyRequirementCustom),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/12`.
+    /// An object whose `kind` is `"destination_restriction"`.
     DestinationRestriction(AcceptancePolicyRequirementDestinationRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/9`.
+    /// An object whose `kind` is `"disclosure"`.
     Disclosure(AcceptancePolicyRequirementDisclosure),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/13`.
+    /// An object whose `kind` is `"format_restriction"`.
     FormatRestriction(AcceptancePolicyRequirementFormatRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/3`.
+    /// An object whose `kind` is `"funding_restriction"`.
     FundingRestriction(AcceptancePolicyRequirementFundingRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/5`.
+    /// An object whose `kind` is `"license"`.
     License(AcceptancePolicyRequirementLicense),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/6`.
+    /// An object whose `kind` is `"prior_authorization"`.
     PriorAuthorization(AcceptancePolicyRequirementPriorAuthorization),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/8`.
+    /// An object whose `kind` is `"sales_assisted"`.
     SalesAssisted(AcceptancePolicyRequirementSalesAssisted),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/10`.
+    /// An object whose `kind` is `"targeting_restriction"`.
     TargetingRestriction(AcceptancePolicyRequirementTargetingRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/14`.
+    /// An object whose `kind` is `"time_restriction"`.
     TimeRestriction(AcceptancePolicyRequirementTimeRestriction),
-    /// The arm `media-buy/acceptance-policy-requirement.json#/oneOf/15`.
+    /// An object whose `kind` is `"transparency_reporting"`.
     TransparencyReporting(AcceptancePolicyRequirementTransparencyReporting),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -371,6 +371,56 @@ rt::union!(AcceptancePolicyRequirement {
     15 => TimeRestriction,
     16 => TransparencyReporting
 } else Other);
+rt::arms!(AcceptancePolicyRequirement {
+    AccountSetup: is_account_setup as_account_setup -> &AcceptancePolicyRequirementAccountSetup,
+    AdvertiserEligibility: is_advertiser_eligibility as_advertiser_eligibility -> &AcceptancePolicyRequirementAdvertiserEligibility,
+    AdvertiserVerification: is_advertiser_verification as_advertiser_verification -> &AcceptancePolicyRequirementAdvertiserVerification,
+    CategoryDeclaration: is_category_declaration as_category_declaration -> &AcceptancePolicyRequirementCategoryDeclaration,
+    Certification: is_certification as_certification -> &AcceptancePolicyRequirementCertification,
+    CreativeRestriction: is_creative_restriction as_creative_restriction -> &AcceptancePolicyRequirementCreativeRestriction,
+    Custom: is_custom as_custom -> &AcceptancePolicyRequirementCustom,
+    DestinationRestriction: is_destination_restriction as_destination_restriction -> &AcceptancePolicyRequirementDestinationRestriction,
+    Disclosure: is_disclosure as_disclosure -> &AcceptancePolicyRequirementDisclosure,
+    FormatRestriction: is_format_restriction as_format_restriction -> &AcceptancePolicyRequirementFormatRestriction,
+    FundingRestriction: is_funding_restriction as_funding_restriction -> &AcceptancePolicyRequirementFundingRestriction,
+    License: is_license as_license -> &AcceptancePolicyRequirementLicense,
+    PriorAuthorization: is_prior_authorization as_prior_authorization -> &AcceptancePolicyRequirementPriorAuthorization,
+    SalesAssisted: is_sales_assisted as_sales_assisted -> &AcceptancePolicyRequirementSalesAssisted,
+    TargetingRestriction: is_targeting_restriction as_targeting_restriction -> &AcceptancePolicyRequirementTargetingRestriction,
+    TimeRestriction: is_time_restriction as_time_restriction -> &AcceptancePolicyRequirementTimeRestriction,
+    TransparencyReporting: is_transparency_reporting as_transparency_reporting -> &AcceptancePolicyRequirementTransparencyReporting,
+    Other: is_other as_other -> &Json
+});
+impl AcceptancePolicyRequirement {
+    /// The arm's `credential`, if this arm declares it and it is present.
+    #[inline] pub fn credential(&self) -> Option<&str> { match self { Self::Certification(arm) => arm.credential.as_deref(), Self::License(arm) => arm.credential.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "credential"), _ => None } }
+    /// The arm's `criteria`, if this arm declares it and it is present.
+    #[inline] pub fn criteria(&self) -> Option<&[String]> { match self { Self::AdvertiserEligibility(arm) => Some(&arm.criteria), Self::FundingRestriction(arm) => Some(&arm.criteria), _ => None } }
+    /// The arm's `declaration`, if this arm declares it and it is present.
+    #[inline] pub fn declaration(&self) -> Option<&str> { match self { Self::CategoryDeclaration(arm) => arm.declaration.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "declaration"), _ => None } }
+    /// The arm's `description`, if this arm declares it and it is present.
+    #[inline] pub fn description(&self) -> Option<&str> { match self { Self::AccountSetup(arm) => arm.description.as_deref(), Self::AdvertiserEligibility(arm) => arm.description.as_deref(), Self::AdvertiserVerification(arm) => arm.description.as_deref(), Self::CategoryDeclaration(arm) => arm.description.as_deref(), Self::Certification(arm) => arm.description.as_deref(), Self::CreativeRestriction(arm) => Some(arm.description.as_str()), Self::Custom(arm) => Some(arm.description.as_str()), Self::DestinationRestriction(arm) => Some(arm.description.as_str()), Self::Disclosure(arm) => arm.description.as_deref(), Self::FormatRestriction(arm) => arm.description.as_deref(), Self::FundingRestriction(arm) => arm.description.as_deref(), Self::License(arm) => arm.description.as_deref(), Self::PriorAuthorization(arm) => arm.description.as_deref(), Self::SalesAssisted(arm) => arm.description.as_deref(), Self::TargetingRestriction(arm) => arm.description.as_deref(), Self::TimeRestriction(arm) => arm.description.as_deref(), Self::TransparencyReporting(arm) => arm.description.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "description") } }
+    /// The arm's `ends_at`, if this arm declares it and it is present.
+    #[inline] pub fn ends_at(&self) -> Option<&str> { match self { Self::TimeRestriction(arm) => arm.ends_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "ends_at"), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Custom(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `format`, if this arm declares it and it is present.
+    #[inline] pub fn format(&self) -> Option<&str> { match self { Self::Disclosure(arm) => arm.format.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "format"), _ => None } }
+    /// The arm's `format_ids`, if this arm declares it and it is present.
+    #[inline] pub fn format_ids(&self) -> Option<&[String]> { match self { Self::FormatRestriction(arm) => arm.format_ids.as_deref(), _ => None } }
+    /// The arm's `id`, if this arm declares it and it is present.
+    #[inline] pub fn id(&self) -> Option<&str> { match self { Self::Custom(arm) => Some(arm.id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "id"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::AccountSetup(_) => "account_setup", Self::AdvertiserEligibility(_) => "advertiser_eligibility", Self::AdvertiserVerification(_) => "advertiser_verification", Self::CategoryDeclaration(_) => "category_declaration", Self::Certification(_) => "certification", Self::CreativeRestriction(_) => "creative_restriction", Self::Custom(_) => "custom", Self::DestinationRestriction(_) => "destination_restriction", Self::Disclosure(_) => "disclosure", Self::FormatRestriction(_) => "format_restriction", Self::FundingRestriction(_) => "funding_restriction", Self::License(_) => "license", Self::PriorAuthorization(_) => "prior_authorization", Self::SalesAssisted(_) => "sales_assisted", Self::TargetingRestriction(_) => "targeting_restriction", Self::TimeRestriction(_) => "time_restriction", Self::TransparencyReporting(_) => "transparency_reporting", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `placement`, if this arm declares it and it is present.
+    #[inline] pub fn placement(&self) -> Option<&str> { match self { Self::Disclosure(arm) => arm.placement.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "placement"), _ => None } }
+    /// The arm's `restricted_attributes`, if this arm declares it and it is present.
+    #[inline] pub fn restricted_attributes(&self) -> Option<&[RestrictedAttribute]> { match self { Self::TargetingRestriction(arm) => arm.restricted_attributes.as_deref(), _ => None } }
+    /// The arm's `starts_at`, if this arm declares it and it is present.
+    #[inline] pub fn starts_at(&self) -> Option<&str> { match self { Self::TimeRestriction(arm) => arm.starts_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "starts_at"), _ => None } }
+    /// The arm's `verification_scheme`, if this arm declares it and it is present.
+    #[inline] pub fn verification_scheme(&self) -> Option<&str> { match self { Self::AdvertiserVerification(arm) => arm.verification_scheme.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "verification_scheme"), _ => None } }
+}
 
 /// The schema `/oneOf/7` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -380,7 +430,7 @@ rt::union!(AcceptancePolicyRequirement {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementAccountSetup {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -415,9 +465,9 @@ rt::object!(AcceptancePolicyRequirementAccountSetup ["kind" = Text("account_setu
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementAdvertiserEligibility {
-    /// `criteria` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_.:-]*$`.
     pub criteria: Vec<String>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -440,6 +490,9 @@ rt::object!(AcceptancePolicyRequirementAdvertiserEligibility ["kind" = Text("adv
 } {
     description: "description"
 } required: 1 conditional: 0);
+rt::text_lists!(AcceptancePolicyRequirementAdvertiserEligibility {
+    criteria: with_criteria_from
+});
 
 /// The schema `/oneOf/1` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -449,9 +502,9 @@ rt::object!(AcceptancePolicyRequirementAdvertiserEligibility ["kind" = Text("adv
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementAdvertiserVerification {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `verification_scheme` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub verification_scheme: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -492,9 +545,9 @@ rt::object!(AcceptancePolicyRequirementAdvertiserVerification ["kind" = Text("ad
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementCategoryDeclaration {
-    /// `declaration` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub declaration: Option<String>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -535,9 +588,9 @@ rt::object!(AcceptancePolicyRequirementCategoryDeclaration ["kind" = Text("categ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementCertification {
-    /// `credential` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub credential: Option<String>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -578,7 +631,7 @@ rt::object!(AcceptancePolicyRequirementCertification ["kind" = Text("certificati
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementCreativeRestriction {
-    /// `description` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -603,11 +656,11 @@ rt::object!(AcceptancePolicyRequirementCreativeRestriction ["kind" = Text("creat
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementCustom {
-    /// `id` on the wire. Matches `^[a-z][a-z0-9_.:-]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_.:-]*$`.
     pub id: String,
-    /// `description` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub description: String,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -641,7 +694,7 @@ rt::object!(AcceptancePolicyRequirementCustom ["kind" = Text("custom")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementDestinationRestriction {
-    /// `description` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub description: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -666,11 +719,11 @@ rt::object!(AcceptancePolicyRequirementDestinationRestriction ["kind" = Text("de
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementDisclosure {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `format` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub format: Option<String>,
-    /// `placement` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub placement: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -717,9 +770,9 @@ rt::object!(AcceptancePolicyRequirementDisclosure ["kind" = Text("disclosure")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementFormatRestriction {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `format_ids` on the wire. `minItems` 1. No item repeats. **Deprecated.**
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -751,6 +804,12 @@ rt::object!(AcceptancePolicyRequirementFormatRestriction ["kind" = Text("format_
     description: "description",
     format_ids: "format_ids"
 } required: 0 conditional: 0);
+rt::lists!(AcceptancePolicyRequirementFormatRestriction {
+    format_ids: format_ids -> &[String]
+});
+rt::text_lists!(AcceptancePolicyRequirementFormatRestriction {
+    format_ids: with_format_ids_from
+});
 
 /// The schema `/oneOf/3` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -760,9 +819,9 @@ rt::object!(AcceptancePolicyRequirementFormatRestriction ["kind" = Text("format_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementFundingRestriction {
-    /// `criteria` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_.:-]*$`.
     pub criteria: Vec<String>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -785,6 +844,9 @@ rt::object!(AcceptancePolicyRequirementFundingRestriction ["kind" = Text("fundin
 } {
     description: "description"
 } required: 1 conditional: 0);
+rt::text_lists!(AcceptancePolicyRequirementFundingRestriction {
+    criteria: with_criteria_from
+});
 
 /// The schema `/oneOf/5` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -794,9 +856,9 @@ rt::object!(AcceptancePolicyRequirementFundingRestriction ["kind" = Text("fundin
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementLicense {
-    /// `credential` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub credential: Option<String>,
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -837,7 +899,7 @@ rt::object!(AcceptancePolicyRequirementLicense ["kind" = Text("license")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementPriorAuthorization {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -872,7 +934,7 @@ rt::object!(AcceptancePolicyRequirementPriorAuthorization ["kind" = Text("prior_
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementSalesAssisted {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -907,9 +969,9 @@ rt::object!(AcceptancePolicyRequirementSalesAssisted ["kind" = Text("sales_assis
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementTargetingRestriction {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `restricted_attributes` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item one of 10 values. At least 1 item, no item twice.
     pub restricted_attributes: Option<Vec<RestrictedAttribute>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -944,6 +1006,9 @@ rt::object!(AcceptancePolicyRequirementTargetingRestriction ["kind" = Text("targ
     description: "description",
     restricted_attributes: "restricted_attributes"
 } required: 0 conditional: 0);
+rt::lists!(AcceptancePolicyRequirementTargetingRestriction {
+    restricted_attributes: restricted_attributes -> &[RestrictedAttribute]
+});
 
 /// The schema `/oneOf/14` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -953,11 +1018,11 @@ rt::object!(AcceptancePolicyRequirementTargetingRestriction ["kind" = Text("targ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementTimeRestriction {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
-    /// `ends_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ends_at: Option<String>,
-    /// `starts_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub starts_at: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -995,6 +1060,10 @@ rt::object!(AcceptancePolicyRequirementTimeRestriction ["kind" = Text("time_rest
     ends_at: "ends_at",
     starts_at: "starts_at"
 } required: 0 conditional: 0);
+rt::times!(AcceptancePolicyRequirementTimeRestriction {
+    ends_at "ends_at": with_ends_at_from(rt::Timestamp) ends_at_as_timestamp -> Option<rt::Timestamp>,
+    starts_at "starts_at": with_starts_at_from(rt::Timestamp) starts_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/15` in `media-buy/acceptance-policy-requirement.json`.
 ///
@@ -1004,7 +1073,7 @@ rt::object!(AcceptancePolicyRequirementTimeRestriction ["kind" = Text("time_rest
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRequirementTransparencyReporting {
-    /// `description` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub description: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::acceptance_policy_profile::AcceptancePolicyProfileScopeAppliesToItem;
 use crate::media_buy::acceptance_policy_requirement::AcceptancePolicyRequirement;
 use crate::core_types::account::Account;
 use crate::core_types::format::Format;
@@ -16,33 +17,33 @@ use crate::core_types::targeting::Targeting;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AcceptancePolicyRule {
-    /// `rule_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// Required: text. Matches `^[A-Za-z0-9_.:-]+$`.
     pub rule_id: String,
-    /// `subject_category` on the wire. Matches `^[a-z][a-z0-9_]*$`.
+    /// Required: text. Matches `^[a-z][a-z0-9_]*$`.
     pub subject_category: String,
-    /// `applies_to` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item one of 7 values. At least 1 item, no item twice.
     pub applies_to: Vec<AcceptancePolicyRuleAppliesToItem>,
-    /// `disposition` on the wire.
+    /// Required: the value `allowed`, `conditional` or `prohibited`.
     pub disposition: AcceptancePolicyRuleDisposition,
-    /// `advertiser_roles` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub advertiser_roles: Option<Vec<String>>,
-    /// `description` on the wire. `maxLength` 1000. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 1000 characters.
     pub description: Option<String>,
-    /// `effective_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub effective_at: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `jurisdiction_groups` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z][A-Z0-9_-]*$`.
     pub jurisdiction_groups: Option<Vec<String>>,
-    /// `jurisdictions` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{2}$`.
     pub jurisdictions: Option<Vec<String>>,
-    /// `policy_ids` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character.
     pub policy_ids: Option<Vec<String>>,
-    /// `requirements` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 17 forms. At least 1 item.
     pub requirements: Option<Vec<AcceptancePolicyRequirement>>,
-    /// `subject_facets` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub subject_facets: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -133,6 +134,25 @@ rt::object!(AcceptancePolicyRule [] {
     requirements: "requirements",
     subject_facets: "subject_facets"
 } required: 4 conditional: 0);
+rt::lists!(AcceptancePolicyRule {
+    advertiser_roles: advertiser_roles -> &[String],
+    jurisdiction_groups: jurisdiction_groups -> &[String],
+    jurisdictions: jurisdictions -> &[String],
+    policy_ids: policy_ids -> &[String],
+    requirements: requirements -> &[AcceptancePolicyRequirement],
+    subject_facets: subject_facets -> &[String]
+});
+rt::text_lists!(AcceptancePolicyRule {
+    advertiser_roles: with_advertiser_roles_from,
+    jurisdiction_groups: with_jurisdiction_groups_from,
+    jurisdictions: with_jurisdictions_from,
+    policy_ids: with_policy_ids_from,
+    subject_facets: with_subject_facets_from
+});
+rt::times!(AcceptancePolicyRule {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> Option<rt::Timestamp>,
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/applies_to/items` in `media-buy/acceptance-policy-rule.json`.
 ///
@@ -168,6 +188,8 @@ rt::text_enum!(AcceptancePolicyRuleAppliesToItem {
     MediaBuy: "media_buy",
     Targeting: "targeting"
 });
+rt::ordered!(AcceptancePolicyRuleAppliesToItem);
+impl From<AcceptancePolicyProfileScopeAppliesToItem> for AcceptancePolicyRuleAppliesToItem { #[inline] fn from(twin: AcceptancePolicyProfileScopeAppliesToItem) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/disposition` in `media-buy/acceptance-policy-rule.json`.
 ///
@@ -191,3 +213,4 @@ rt::text_enum!(AcceptancePolicyRuleDisposition {
     Conditional: "conditional",
     Prohibited: "prohibited"
 });
+rt::ordered!(AcceptancePolicyRuleDisposition);

@@ -2,21 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_build_creative_async_response_input_required::BuildCreativeAsyncResponseInputRequiredReason;
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/build-creative-async-response-input-required.json` describes it.
+/// What `build_creative` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/build-creative-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `ASSET_SELECTION_NEEDED` or `CREATIVE_DIRECTION_NEEDED`.
     pub reason: Option<BuildCreativeInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,6 +67,9 @@ rt::object!(BuildCreativeInputRequired [] {} {
     reason: "reason"
 } required: 0 conditional: 0);
 rt::message!(BuildCreativeInputRequired);
+rt::lists!(BuildCreativeInputRequired {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/properties/reason` in `media-buy/build-creative-async-response-input-required.json`.
 ///
@@ -85,6 +91,8 @@ rt::text_enum!(BuildCreativeInputRequiredReason {
     AssetSelectionNeeded: "ASSET_SELECTION_NEEDED",
     CreativeDirectionNeeded: "CREATIVE_DIRECTION_NEEDED"
 });
+rt::ordered!(BuildCreativeInputRequiredReason);
+impl From<BuildCreativeAsyncResponseInputRequiredReason> for BuildCreativeInputRequiredReason { #[inline] fn from(twin: BuildCreativeAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `media-buy/build-creative-async-response-input-required.json`.
 ///
@@ -94,13 +102,13 @@ rt::text_enum!(BuildCreativeInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseInputRequired {
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Optional: the value `APPROVAL_REQUIRED`, `ASSET_SELECTION_NEEDED` or `CREATIVE_DIRECTION_NEEDED`.
     pub reason: Option<BuildCreativeInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -147,3 +155,6 @@ rt::object!(BuildCreativeResponseInputRequired ["status" = Text("input-required"
     ext: "ext",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(BuildCreativeResponseInputRequired {
+    errors: errors -> &[Error]
+});

@@ -4,23 +4,23 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/build-creative-async-response-submitted.json` describes it.
+/// What `build_creative` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`.
+/// Its schema is `media-buy/build-creative-async-response-submitted.json`. Its `status` is always `"submitted"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// Required: text. Added in 3.1.
     pub task_id: String,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `code` and `message`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Optional: text. At most 2000 characters. Added in 3.1.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,3 +62,6 @@ rt::object!(BuildCreativeSubmitted ["status" = Text("submitted")] {
     message: "message"
 } required: 1 conditional: 0);
 rt::message!(BuildCreativeSubmitted);
+rt::lists!(BuildCreativeSubmitted {
+    errors: errors -> &[Error]
+});

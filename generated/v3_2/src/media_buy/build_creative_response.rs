@@ -2,40 +2,49 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::build_creative_async_response_input_required::BuildCreativeInputRequiredReason;
+use crate::media_buy::build_creative_request::BuildCreativeRequestKeepMode;
 use crate::media_buy::build_creative_async_response_input_required::BuildCreativeResponseInputRequired;
 use crate::media_buy::build_creative_async_response_working::BuildCreativeResponseWorking;
+use crate::core_types::creative_asset::CreativeAssetInput;
 use crate::core_types::creative_consumption::CreativeConsumption;
 use crate::creative::creative_feature_result::CreativeFeatureResult;
 use crate::core_types::creative_manifest::CreativeManifest;
 use crate::enums::creative_selection_strategy::CreativeSelectionStrategy;
 use crate::core_types::error::Error;
 use crate::core_types::format_id::FormatId;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreview;
+use crate::creative::preview_creative_response::PreviewCreativeResponseBatchResultResponsePreviewInput;
+use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreview;
+use crate::creative::preview_creative_response::PreviewCreativeResponseSinglePreviewInput;
 use crate::creative::preview_render::PreviewRender;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::signal_targeting::SignalTargeting;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `media-buy/build-creative-response.json` describes it.
+/// The response of `build_creative`.
+///
+/// Its schema is `media-buy/build-creative-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BuildCreativeResponse {
-    /// The arm `media-buy/build-creative-response.json#/oneOf/0`.
+    /// An object with `creative_manifest`.
     CreativeManifest(BuildCreativeResponseCreativeManifest),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/1`.
+    /// An object with `creative_manifests`.
     CreativeManifests(BuildCreativeResponseCreativeManifests),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/2`.
+    /// An object with `creatives`. Added in 3.1.
     Creatives(BuildCreativeResponseCreatives),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/4`.
+    /// An object with `errors`, with no `creative_manifest`, `creative_manifests`, `creatives` or `estimate`.
     Error(BuildCreativeResponseError),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/3`.
+    /// An object whose `mode` is `"estimate"`, with `estimate`. Added in 3.1.
     Estimate(BuildCreativeResponseEstimate),
-    /// The arm `media-buy/build-creative-response.json#/oneOf/5`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `creative_manifest`, `creative_manifests`, `creatives` or `estimate`.
     Submitted(BuildCreativeResponseSubmitted),
-    /// The async response `media-buy/build-creative-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(BuildCreativeResponseWorking),
-    /// The async response `media-buy/build-creative-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(BuildCreativeResponseInputRequired),
 }
 impl From<BuildCreativeResponseCreativeManifest> for BuildCreativeResponse {
@@ -189,6 +198,107 @@ rt::union!(BuildCreativeResponse {
     7 => InputRequired
 } blank: Submitted);
 rt::message!(BuildCreativeResponse);
+rt::arms!(BuildCreativeResponse {
+    CreativeManifest: is_creative_manifest as_creative_manifest -> &BuildCreativeResponseCreativeManifest,
+    CreativeManifests: is_creative_manifests as_creative_manifests -> &BuildCreativeResponseCreativeManifests,
+    Creatives: is_creatives as_creatives -> &BuildCreativeResponseCreatives,
+    Error: is_error as_error -> &BuildCreativeResponseError,
+    Estimate: is_estimate as_estimate -> &BuildCreativeResponseEstimate,
+    Submitted: is_submitted as_submitted -> &BuildCreativeResponseSubmitted,
+    Working: is_working as_working -> &BuildCreativeResponseWorking,
+    InputRequired: is_input_required as_input_required -> &BuildCreativeResponseInputRequired
+});
+impl BuildCreativeResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::CreativeManifest(arm) => arm.adcp_error.as_ref(), Self::CreativeManifests(arm) => arm.adcp_error.as_ref(), Self::Creatives(arm) => arm.adcp_error.as_ref(), Self::Error(arm) => arm.adcp_error.as_ref(), Self::Estimate(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::CreativeManifest(arm) => arm.adcp_major_version.as_ref(), Self::CreativeManifests(arm) => arm.adcp_major_version.as_ref(), Self::Creatives(arm) => arm.adcp_major_version.as_ref(), Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Estimate(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.adcp_version.as_deref(), Self::CreativeManifests(arm) => arm.adcp_version.as_deref(), Self::Creatives(arm) => arm.adcp_version.as_deref(), Self::Error(arm) => arm.adcp_version.as_deref(), Self::Estimate(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `budget_status`, if this arm declares it and it is present.
+    #[inline] pub fn budget_status(&self) -> Option<&BuildCreativeResponseCreativesBudgetStatus> { match self { Self::Creatives(arm) => arm.budget_status.as_ref(), _ => None } }
+    /// The arm's `build_variant_id`, if this arm declares it and it is present.
+    #[inline] pub fn build_variant_id(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.build_variant_id.as_deref(), _ => None } }
+    /// The arm's `consumption`, if this arm declares it and it is present.
+    #[inline] pub fn consumption(&self) -> Option<&CreativeConsumption> { match self { Self::CreativeManifest(arm) => arm.consumption.as_ref(), Self::CreativeManifests(arm) => arm.consumption.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::CreativeManifest(arm) => arm.context.as_ref(), Self::CreativeManifests(arm) => arm.context.as_ref(), Self::Creatives(arm) => arm.context.as_ref(), Self::Error(arm) => arm.context.as_ref(), Self::Estimate(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.context_id.as_deref(), Self::CreativeManifests(arm) => arm.context_id.as_deref(), Self::Creatives(arm) => arm.context_id.as_deref(), Self::Error(arm) => arm.context_id.as_deref(), Self::Estimate(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `creative_manifest`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifest(&self) -> Option<&CreativeManifest> { match self { Self::CreativeManifest(arm) => Some(&arm.creative_manifest), _ => None } }
+    /// The arm's `creative_manifests`, if this arm declares it and it is present.
+    #[inline] pub fn creative_manifests(&self) -> Option<&[CreativeManifest]> { match self { Self::CreativeManifests(arm) => Some(&arm.creative_manifests), _ => None } }
+    /// The arm's `creatives`, if this arm declares it and it is present.
+    #[inline] pub fn creatives(&self) -> Option<&[BuildCreativeResponseCreativesCreative]> { match self { Self::Creatives(arm) => Some(&arm.creatives), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.currency.as_deref(), Self::CreativeManifests(arm) => arm.currency.as_deref(), Self::Creatives(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Creatives(arm) => arm.errors.as_deref(), Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `estimate`, if this arm declares it and it is present.
+    #[inline] pub fn estimate(&self) -> Option<&BuildCreativeResponseEstimateEstimate> { match self { Self::Estimate(arm) => Some(&arm.estimate), _ => None } }
+    /// The arm's `expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn expires_at(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.expires_at.as_deref(), Self::CreativeManifests(arm) => arm.expires_at.as_deref(), Self::Creatives(arm) => arm.expires_at.as_deref(), Self::Estimate(arm) => arm.expires_at.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CreativeManifest(arm) => arm.ext.as_ref(), Self::CreativeManifests(arm) => arm.ext.as_ref(), Self::Creatives(arm) => arm.ext.as_ref(), Self::Error(arm) => arm.ext.as_ref(), Self::Estimate(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.governance_context.as_deref(), Self::CreativeManifests(arm) => arm.governance_context.as_deref(), Self::Creatives(arm) => arm.governance_context.as_deref(), Self::Error(arm) => arm.governance_context.as_deref(), Self::Estimate(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `items_returned`, if this arm declares it and it is present.
+    #[inline] pub fn items_returned(&self) -> Option<&Integer> { match self { Self::Creatives(arm) => arm.items_returned.as_ref(), _ => None } }
+    /// The arm's `items_total`, if this arm declares it and it is present.
+    #[inline] pub fn items_total(&self) -> Option<&Integer> { match self { Self::Creatives(arm) => arm.items_total.as_ref(), _ => None } }
+    /// The arm's `keep_mode_applied`, if this arm declares it and it is present.
+    #[inline] pub fn keep_mode_applied(&self) -> Option<&BuildCreativeResponseCreativesKeepModeApplied> { match self { Self::Creatives(arm) => arm.keep_mode_applied.as_ref(), _ => None } }
+    /// The arm's `leaves_returned`, if this arm declares it and it is present.
+    #[inline] pub fn leaves_returned(&self) -> Option<&Integer> { match self { Self::Creatives(arm) => arm.leaves_returned.as_ref(), _ => None } }
+    /// The arm's `leaves_total`, if this arm declares it and it is present.
+    #[inline] pub fn leaves_total(&self) -> Option<&Integer> { match self { Self::Creatives(arm) => arm.leaves_total.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.message.as_deref(), Self::CreativeManifests(arm) => arm.message.as_deref(), Self::Creatives(arm) => arm.message.as_deref(), Self::Error(arm) => arm.message.as_deref(), Self::Estimate(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `mode`, if this arm declares it and it is present.
+    #[inline] pub fn mode(&self) -> Option<&str> { match self { Self::Estimate(_) => Some("estimate"), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::CreativeManifest(arm) => arm.payload.as_ref(), Self::CreativeManifests(arm) => arm.payload.as_ref(), Self::Creatives(arm) => arm.payload.as_ref(), Self::Error(arm) => arm.payload.as_ref(), Self::Estimate(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `preview_error`, if this arm declares it and it is present.
+    #[inline] pub fn preview_error(&self) -> Option<&Error> { match self { Self::CreativeManifest(arm) => arm.preview_error.as_ref(), Self::CreativeManifests(arm) => arm.preview_error.as_ref(), _ => None } }
+    /// The arm's `pricing_option_id`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_option_id(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.pricing_option_id.as_deref(), Self::CreativeManifests(arm) => arm.pricing_option_id.as_deref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::CreativeManifest(arm) => arm.push_notification_config.as_ref(), Self::CreativeManifests(arm) => arm.push_notification_config.as_ref(), Self::Creatives(arm) => arm.push_notification_config.as_ref(), Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Estimate(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&BuildCreativeInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `recipe_hash`, if this arm declares it and it is present.
+    #[inline] pub fn recipe_hash(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.recipe_hash.as_deref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::CreativeManifest(arm) => arm.replayed, Self::CreativeManifests(arm) => arm.replayed, Self::Creatives(arm) => arm.replayed, Self::Error(arm) => arm.replayed, Self::Estimate(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::CreativeManifest(arm) => arm.sandbox, Self::CreativeManifests(arm) => arm.sandbox, Self::Creatives(arm) => arm.sandbox, _ => None } }
+    /// The arm's `selection_strategy_applied`, if this arm declares it and it is present.
+    #[inline] pub fn selection_strategy_applied(&self) -> Option<&CreativeSelectionStrategy> { match self { Self::Creatives(arm) => arm.selection_strategy_applied.as_ref(), _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::CreativeManifest(arm) => arm.status.as_str(), Self::CreativeManifests(arm) => arm.status.as_str(), Self::Creatives(arm) => arm.status.as_str(), Self::Error(arm) => arm.status.as_str(), Self::Estimate(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Working(_) => "working", Self::InputRequired(_) => "input-required" } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.task_id.as_deref(), Self::CreativeManifests(arm) => arm.task_id.as_deref(), Self::Creatives(arm) => arm.task_id.as_deref(), Self::Error(arm) => arm.task_id.as_deref(), Self::Estimate(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::CreativeManifest(arm) => arm.timestamp.as_deref(), Self::CreativeManifests(arm) => arm.timestamp.as_deref(), Self::Creatives(arm) => arm.timestamp.as_deref(), Self::Error(arm) => arm.timestamp.as_deref(), Self::Estimate(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `vendor_cost`, if this arm declares it and it is present.
+    #[inline] pub fn vendor_cost(&self) -> Option<&Number> { match self { Self::CreativeManifest(arm) => arm.vendor_cost.as_ref(), Self::CreativeManifests(arm) => arm.vendor_cost.as_ref(), Self::Creatives(arm) => arm.vendor_cost.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::CreativeManifest(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::CreativeManifests(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Creatives(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Error(_) => rt::Form::Failed, Self::Estimate(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; rt::succeeded(self, form) }
+}
 
 /// The schema `/oneOf/0` in `media-buy/build-creative-response.json`.
 ///
@@ -196,55 +306,55 @@ rt::message!(BuildCreativeResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifest {
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `build_variant_id` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub build_variant_id: Option<String>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `preview` on the wire.
+    /// Optional: an object with `previews` and `expires_at`.
     pub preview: Option<BuildCreativeResponseCreativeManifestPreview>,
-    /// `preview_error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub preview_error: Option<Error>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `recipe_hash` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub recipe_hash: Option<String>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -410,6 +520,10 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifest {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -417,11 +531,11 @@ rt::object!(BuildCreativeResponseCreativeManifest [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreview {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<BuildCreativeResponseCreativeManifestPreviewPreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -449,6 +563,9 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
 } {
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifestPreview {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -456,11 +573,11 @@ rt::object!(BuildCreativeResponseCreativeManifestPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreviewPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: BuildCreativeResponseCreativeManifestPreviewPreviewInput,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -484,6 +601,8 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
     renders: "renders",
     input: "input"
 } {} required: 3 conditional: 0);
+impl From<PreviewCreativeResponseBatchResultResponsePreview> for BuildCreativeResponseCreativeManifestPreviewPreview { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: BuildCreativeResponseCreativeManifestPreviewPreviewInput::from(twin.input), extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreview> for BuildCreativeResponseCreativeManifestPreviewPreview { #[inline] fn from(twin: PreviewCreativeResponseSinglePreview) -> Self { Self { preview_id: twin.preview_id, renders: twin.renders, input: BuildCreativeResponseCreativeManifestPreviewPreviewInput::from(twin.input), extra: twin.extra } } }
 
 /// The schema `/oneOf/0/properties/preview/properties/previews/items/properties/input` in `media-buy/build-creative-response.json`.
 ///
@@ -491,11 +610,11 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestPreviewPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -524,6 +643,9 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseBatchResultResponsePreviewInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: PreviewCreativeResponseBatchResultResponsePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
+impl From<PreviewCreativeResponseSinglePreviewInput> for BuildCreativeResponseCreativeManifestPreviewPreviewInput { #[inline] fn from(twin: PreviewCreativeResponseSinglePreviewInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/1` in `media-buy/build-creative-response.json`.
 ///
@@ -531,51 +653,51 @@ rt::object!(BuildCreativeResponseCreativeManifestPreviewPreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifests {
-    /// `creative_manifests` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `assets`. At least 1 item.
     pub creative_manifests: Vec<CreativeManifest>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `preview` on the wire.
+    /// Optional: an object with `previews` and `expires_at`.
     pub preview: Option<BuildCreativeResponseCreativeManifestsPreview>,
-    /// `preview_error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub preview_error: Option<Error>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -729,6 +851,10 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifests {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/properties/preview` in `media-buy/build-creative-response.json`.
 ///
@@ -736,11 +862,11 @@ rt::object!(BuildCreativeResponseCreativeManifests [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreview {
-    /// `previews` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `preview_id`, `renders` and `input`. At least 1 item.
     pub previews: Vec<BuildCreativeResponseCreativeManifestsPreviewPreview>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub expires_at: String,
-    /// `interactive_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub interactive_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -768,6 +894,9 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
 } {
     interactive_url: "interactive_url"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseCreativeManifestsPreview {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/oneOf/1/properties/preview/properties/previews/items` in `media-buy/build-creative-response.json`.
 ///
@@ -775,15 +904,15 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreviewPreview {
-    /// `preview_id` on the wire.
+    /// Required: text.
     pub preview_id: String,
-    /// `renders` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Both`, `Html` or `Url`. At least 1 item.
     pub renders: Vec<PreviewRender>,
-    /// `input` on the wire.
+    /// Required: an object with `name`.
     pub input: BuildCreativeResponseCreativeManifestsPreviewPreviewInput,
-    /// `capability_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`. Added in 3.2.
+    /// Optional: text. Matches `^[a-zA-Z0-9_-]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub capability_id: Option<String>,
-    /// `format_id` on the wire. **Deprecated.**
+    /// Optional: an object with `agent_url` and `id`. **Deprecated** since 3.2.
     pub format_id: Option<FormatId>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -827,11 +956,11 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativeManifestsPreviewPreviewInput {
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `context_description` on the wire.
+    /// Optional: text.
     pub context_description: Option<String>,
-    /// `macros` on the wire.
+    /// Optional: a map, each value text.
     pub macros: Option<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -860,6 +989,7 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
     context_description: "context_description",
     macros: "macros"
 } required: 1 conditional: 0);
+impl From<CreativeAssetInput> for BuildCreativeResponseCreativeManifestsPreviewPreviewInput { #[inline] fn from(twin: CreativeAssetInput) -> Self { Self { name: twin.name, context_description: twin.context_description, macros: twin.macros, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/build-creative-response.json`.
 ///
@@ -867,59 +997,59 @@ rt::object!(BuildCreativeResponseCreativeManifestsPreviewPreviewInput [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreatives {
-    /// `creatives` on the wire. `minItems` 1.
+    /// Required: a list, each item an object. At least 1 item.
     pub creatives: Vec<BuildCreativeResponseCreativesCreative>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `budget_status` on the wire.
+    /// Optional: the value `capped` or `complete`. Defaults to `"complete"`.
     pub budget_status: Option<BuildCreativeResponseCreativesBudgetStatus>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `items_returned` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_returned: Option<Integer>,
-    /// `items_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_total: Option<Integer>,
-    /// `keep_mode_applied` on the wire.
+    /// Optional: the value `keep_all`, `keep_one` or `keep_some`.
     pub keep_mode_applied: Option<BuildCreativeResponseCreativesKeepModeApplied>,
-    /// `leaves_returned` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub leaves_returned: Option<Integer>,
-    /// `leaves_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub leaves_total: Option<Integer>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `selection_strategy_applied` on the wire.
+    /// Optional: one of 6 values. Experimental.
     pub selection_strategy_applied: Option<CreativeSelectionStrategy>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1103,6 +1233,13 @@ rt::object!(BuildCreativeResponseCreatives [] {
     timestamp: "timestamp",
     vendor_cost: "vendor_cost"
 } required: 2 conditional: 0);
+rt::lists!(BuildCreativeResponseCreatives {
+    errors: errors -> &[Error]
+});
+rt::times!(BuildCreativeResponseCreatives {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2/properties/budget_status` in `media-buy/build-creative-response.json`.
 ///
@@ -1121,6 +1258,7 @@ rt::text_enum!(BuildCreativeResponseCreativesBudgetStatus {
     Capped: "capped",
     Complete: "complete"
 });
+rt::ordered!(BuildCreativeResponseCreativesBudgetStatus);
 
 /// The schema `/oneOf/2/properties/creatives/items` in `media-buy/build-creative-response.json`.
 ///
@@ -1128,15 +1266,15 @@ rt::text_enum!(BuildCreativeResponseCreativesBudgetStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativesCreative {
-    /// `build_creative_id` on the wire.
+    /// Optional: text.
     pub build_creative_id: Option<String>,
-    /// `catalog_item_ref` on the wire.
+    /// Optional: an object with `item_id`.
     pub catalog_item_ref: Option<BuildCreativeResponseCreativesCreativeCatalogItemRef>,
-    /// `errors` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Option<Vec<Error>>,
-    /// `signal_condition` on the wire.
+    /// Optional: the form `Binary`, `Categorical` or `Numeric`. Experimental.
     pub signal_condition: Option<SignalTargeting>,
-    /// `variants` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `build_variant_id` and `creative_manifest`. At least 1 item.
     pub variants: Option<Vec<BuildCreativeResponseCreativesCreativeVariant>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1192,6 +1330,10 @@ rt::object!(BuildCreativeResponseCreativesCreative [] {} {
     signal_condition: "signal_condition",
     variants: "variants"
 } required: 0 conditional: 0);
+rt::lists!(BuildCreativeResponseCreativesCreative {
+    errors: errors -> &[Error],
+    variants: variants -> &[BuildCreativeResponseCreativesCreativeVariant]
+});
 
 /// The schema `/oneOf/2/properties/creatives/items/properties/catalog_item_ref` in `media-buy/build-creative-response.json`.
 ///
@@ -1199,9 +1341,9 @@ rt::object!(BuildCreativeResponseCreativesCreative [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativesCreativeCatalogItemRef {
-    /// `item_id` on the wire.
+    /// Required: text.
     pub item_id: String,
-    /// `catalog_type` on the wire.
+    /// Optional: text.
     pub catalog_type: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1231,29 +1373,29 @@ rt::object!(BuildCreativeResponseCreativesCreativeCatalogItemRef [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativesCreativeVariant {
-    /// `build_variant_id` on the wire.
+    /// Required: text.
     pub build_variant_id: String,
-    /// `creative_manifest` on the wire.
+    /// Required: an object with `assets`.
     pub creative_manifest: CreativeManifest,
-    /// `consumption` on the wire.
+    /// Optional: an object.
     pub consumption: Option<CreativeConsumption>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Optional: text. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `eval` on the wire.
+    /// Optional: an object. Experimental.
     pub eval: Option<BuildCreativeResponseCreativesCreativeVariantEval>,
-    /// `parent_build_variant_id` on the wire.
+    /// Optional: text.
     pub parent_build_variant_id: Option<String>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `rank` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub rank: Option<Integer>,
-    /// `recipe_hash` on the wire.
+    /// Optional: text.
     pub recipe_hash: Option<String>,
-    /// `recommended` on the wire.
+    /// Optional: true or false.
     pub recommended: Option<bool>,
-    /// `variant_axis_value` on the wire.
+    /// Optional: any JSON value.
     pub variant_axis_value: Option<Json>,
-    /// `vendor_cost` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub vendor_cost: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1341,19 +1483,21 @@ rt::object!(BuildCreativeResponseCreativesCreativeVariant [] {
 
 /// The schema `/oneOf/2/properties/creatives/items/properties/variants/items/properties/eval` in `media-buy/build-creative-response.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/build-creative-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseCreativesCreativeVariantEval {
-    /// `calls_used` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub calls_used: Option<Integer>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `features` on the wire.
+    /// Optional: a list, each item an object with `feature_id` and `value`.
     pub features: Option<Vec<CreativeFeatureResult>>,
-    /// `ranked_against` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub ranked_against: Option<Integer>,
-    /// `seconds_used` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub seconds_used: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1406,6 +1550,9 @@ rt::object!(BuildCreativeResponseCreativesCreativeVariantEval [] {} {
     ranked_against: "ranked_against",
     seconds_used: "seconds_used"
 } required: 0 conditional: 0);
+rt::lists!(BuildCreativeResponseCreativesCreativeVariantEval {
+    features: features -> &[CreativeFeatureResult]
+});
 
 /// The schema `/oneOf/2/properties/keep_mode_applied` in `media-buy/build-creative-response.json`.
 ///
@@ -1427,6 +1574,8 @@ rt::text_enum!(BuildCreativeResponseCreativesKeepModeApplied {
     KeepOne: "keep_one",
     KeepSome: "keep_some"
 });
+rt::ordered!(BuildCreativeResponseCreativesKeepModeApplied);
+impl From<BuildCreativeRequestKeepMode> for BuildCreativeResponseCreativesKeepModeApplied { #[inline] fn from(twin: BuildCreativeRequestKeepMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/4` in `media-buy/build-creative-response.json`.
 ///
@@ -1434,35 +1583,35 @@ rt::text_enum!(BuildCreativeResponseCreativesKeepModeApplied {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1562,6 +1711,9 @@ rt::object!(BuildCreativeResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3` in `media-buy/build-creative-response.json`.
 ///
@@ -1571,37 +1723,37 @@ rt::object!(BuildCreativeResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseEstimate {
-    /// `estimate` on the wire.
+    /// Required: an object with `currency`, `cost_low`, `cost_high` and `basis`.
     pub estimate: BuildCreativeResponseEstimateEstimate,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1710,6 +1862,10 @@ rt::object!(BuildCreativeResponseEstimate ["mode" = Text("estimate")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(BuildCreativeResponseEstimate {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/3/properties/estimate` in `media-buy/build-creative-response.json`.
 ///
@@ -1717,27 +1873,27 @@ rt::object!(BuildCreativeResponseEstimate ["mode" = Text("estimate")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseEstimateEstimate {
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// Required: text. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `cost_low` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub cost_low: Number,
-    /// `cost_high` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub cost_high: Number,
-    /// `basis` on the wire.
+    /// Required: the value `cpm_deferred`, `estimated_units` or `fixed`.
     pub basis: BuildCreativeResponseEstimateEstimateBasis,
-    /// `conditions_total` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1. Experimental.
     pub conditions_total: Option<Integer>,
-    /// `cost_expected` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cost_expected: Option<Number>,
-    /// `items_to_produce` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_to_produce: Option<Integer>,
-    /// `items_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_total: Option<Integer>,
-    /// `leaves_total` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub leaves_total: Option<Integer>,
-    /// `per_leaf` on the wire.
+    /// Optional: a list, each item an object.
     pub per_leaf: Option<Vec<BuildCreativeResponseEstimateEstimatePerLeafItem>>,
-    /// `variants_per_item` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub variants_per_item: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1810,6 +1966,9 @@ rt::object!(BuildCreativeResponseEstimateEstimate [] {
     per_leaf: "per_leaf",
     variants_per_item: "variants_per_item"
 } required: 4 conditional: 0);
+rt::lists!(BuildCreativeResponseEstimateEstimate {
+    per_leaf: per_leaf -> &[BuildCreativeResponseEstimateEstimatePerLeafItem]
+});
 
 /// The schema `/oneOf/3/properties/estimate/properties/basis` in `media-buy/build-creative-response.json`.
 ///
@@ -1831,6 +1990,7 @@ rt::text_enum!(BuildCreativeResponseEstimateEstimateBasis {
     EstimatedUnits: "estimated_units",
     Fixed: "fixed"
 });
+rt::ordered!(BuildCreativeResponseEstimateEstimateBasis);
 
 /// The schema `/oneOf/3/properties/estimate/properties/per_leaf/items` in `media-buy/build-creative-response.json`.
 ///
@@ -1838,17 +1998,17 @@ rt::text_enum!(BuildCreativeResponseEstimateEstimateBasis {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseEstimateEstimatePerLeafItem {
-    /// `catalog_item_ref` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub catalog_item_ref: Option<Map<Json>>,
-    /// `consumption_estimate` on the wire.
+    /// Optional: an object.
     pub consumption_estimate: Option<CreativeConsumption>,
-    /// `cost_high` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cost_high: Option<Number>,
-    /// `cost_low` on the wire. `minimum` 0.
+    /// Optional: a number. At least 0.
     pub cost_low: Option<Number>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
-    /// `variant_axis_value` on the wire.
+    /// Optional: any JSON value.
     pub variant_axis_value: Option<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1916,33 +2076,33 @@ rt::object!(BuildCreativeResponseEstimateEstimatePerLeafItem [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuildCreativeResponseSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// Required: text. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `code` and `message`. Added in 3.1.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Optional: text. At most 2000 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2040,3 +2200,9 @@ rt::object!(BuildCreativeResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 9);
+rt::lists!(BuildCreativeResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(BuildCreativeResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

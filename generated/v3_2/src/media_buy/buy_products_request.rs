@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::enums::advertiser_industry::AdvertiserIndustry;
 use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::brand_key::BrandKey;
@@ -15,71 +16,71 @@ use crate::media_buy::product_purchase_input::ProductPurchaseInput;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
-/// A tool's message, as `media-buy/buy-products-request.json` describes it.
+/// The request of `buy_products`. Buys listed products at their published prices. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/buy-products-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/buy-products-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuyProductsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: CanonicalAccountRef,
-    /// `feed_version` on the wire. `minLength` 1.
+    /// The `feed_version` from `list_products`; a stale one is refused. At least 1 character.
     pub feed_version: String,
-    /// `purchases` on the wire. `minItems` 1.
+    /// What to buy, one product and price in each. At least 1 item.
     pub purchases: Vec<ProductPurchaseInput>,
-    /// `start_time` on the wire.
+    /// When the buy starts, or `asap`.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the buy ends. An RFC 3339 timestamp.
     pub end_time: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `advertiser_industry` on the wire.
+    /// The campaign's industry; absent lets the seller infer it from the brand.
     pub advertiser_industry: Option<AdvertiserIndustry>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, by which it matches invoices. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `bidding` on the wire. `minProperties` 1.
+    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member.
     pub bidding: Option<BiddingPolicy>,
-    /// `brand` on the wire.
+    /// The advertiser's brand, needed when `account` is only an id, and absent otherwise.
     pub brand: Option<BrandKey>,
-    /// `budget_allocation` on the wire.
+    /// How the budget is shared between packages.
     pub budget_allocation: Option<CanonicalBudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1.
+    /// The IANA time zone whose midnight resets daily caps; absent means the seller's or account's. At least 1 character.
     pub budget_cap_timezone: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0.
     pub daily_budget_cap: Option<Number>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire.
+    /// One frequency cap, counted across all of the buy's packages.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`.
     pub name: Option<String>,
-    /// `opportunity` on the wire.
+    /// The round of planning that this purchase closes.
     pub opportunity: Option<OpportunityContext>,
-    /// `pacing` on the wire.
+    /// How the whole budget is spread over the flight.
     pub pacing: Option<Pacing>,
-    /// `paused` on the wire.
+    /// True holds back delivery from the start. Defaults to `false`.
     pub paused: Option<bool>,
-    /// `pricing_version` on the wire. `minLength` 1.
+    /// The `pricing_version` from `list_products`, needed whenever it gave one. At least 1 character.
     pub pricing_version: Option<String>,
-    /// `purchase_order_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's purchase order number. At least 1 character, at most 255 characters.
     pub purchase_order_ref: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `total_budget` on the wire.
+    /// The most that the whole buy may ever spend.
     pub total_budget: Option<BuyProductsRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -264,18 +265,22 @@ rt::object!(BuyProductsRequest [] {
     total_budget: "total_budget"
 } required: 6 conditional: 0);
 rt::message!(BuyProductsRequest);
+rt::times!(BuyProductsRequest {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/total_budget` in `media-buy/buy-products-request.json`.
+/// The most that the whole buy may ever spend.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/total_budget` in `media-buy/buy-products-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/buy-products-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct BuyProductsRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -293,3 +298,4 @@ rt::object!(BuyProductsRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for BuyProductsRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

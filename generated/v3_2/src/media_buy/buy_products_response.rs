@@ -4,27 +4,33 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::buy_products_async_response_input_required::BuyProductsResponseInputRequired;
 use crate::media_buy::buy_products_async_response_working::BuyProductsResponseWorking;
+use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
+use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::core_types::error::Error;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseCompleted;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseCompletedPurchaseBinding;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseFailed;
 use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseSubmitted;
+use crate::enums::media_buy_status::MediaBuyStatus;
+use crate::core_types::warning::Warning;
 
-/// A tool's message, as `media-buy/buy-products-response.json` describes it.
+/// The response of `buy_products`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/buy-products-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/buy-products-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum BuyProductsResponse {
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/0`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"completed"`.
     Completed(MediaBuyCommitmentResponseCompleted),
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/1`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"failed"`.
     Failed(MediaBuyCommitmentResponseFailed),
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/2`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"submitted"`.
     Submitted(MediaBuyCommitmentResponseSubmitted),
-    /// The async response `media-buy/buy-products-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(BuyProductsResponseWorking),
-    /// The async response `media-buy/buy-products-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(BuyProductsResponseInputRequired),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -126,3 +132,62 @@ rt::union!(BuyProductsResponse {
     4 => InputRequired
 } else Other);
 rt::message!(BuyProductsResponse);
+rt::arms!(BuyProductsResponse {
+    Completed: is_completed as_completed -> &MediaBuyCommitmentResponseCompleted,
+    Failed: is_failed as_failed -> &MediaBuyCommitmentResponseFailed,
+    Submitted: is_submitted as_submitted -> &MediaBuyCommitmentResponseSubmitted,
+    Working: is_working as_working -> &BuyProductsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &BuyProductsResponseInputRequired,
+    Other: is_other as_other -> &Json
+});
+impl BuyProductsResponse {
+    /// The arm's `accepted_proposal`, if this arm declares it and it is present.
+    #[inline] pub fn accepted_proposal(&self) -> Option<&CanonicalProposal> { match self { Self::Completed(arm) => Some(&arm.accepted_proposal), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[CanonicalMediaBuyAction]> { match self { Self::Completed(arm) => Some(&arm.available_actions), _ => None } }
+    /// The arm's `confirmed_at`, if this arm declares it and it is present.
+    #[inline] pub fn confirmed_at(&self) -> Option<&Nullable<String>> { match self { Self::Completed(arm) => arm.confirmed_at.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.context.as_ref(), Self::Failed(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "current_step"), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.ext.as_ref(), Self::Failed(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Completed(arm) => Some(arm.media_buy_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "media_buy_id"), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::Completed(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.message.as_deref(), Self::InputRequired(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message"), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `purchase_bindings`, if this arm declares it and it is present.
+    #[inline] pub fn purchase_bindings(&self) -> Option<&[MediaBuyCommitmentResponseCompletedPurchaseBinding]> { match self { Self::Completed(arm) => Some(&arm.purchase_bindings), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::InputRequired(arm) => arm.reason.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "reason"), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Completed(arm) => arm.replayed, Self::Failed(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Completed(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Completed(_) => "completed", Self::Failed(_) => "failed", Self::Submitted(_) => "submitted", Self::Working(_) => "working", Self::InputRequired(_) => "input-required", Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "task_id"), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Warning]> { match self { Self::Completed(arm) => arm.warnings.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<MediaBuyCommitmentResponseCompleted, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Completed(_) => rt::Form::Success { own_statuses: &["completed"], data: &[] }, Self::Failed(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending, Self::Other(_) => rt::Form::Unknown }; match rt::succeeded(self, form)? { Self::Completed(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}

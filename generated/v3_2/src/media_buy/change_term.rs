@@ -15,25 +15,25 @@ use crate::core_types::sla_window::SlaWindow;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTerm {
-    /// `term_id` on the wire. Matches `^[A-Za-z0-9_.:-]+$`.
+    /// The term's id, which an available action cites. Matches `^[A-Za-z0-9_.:-]+$`.
     pub term_id: String,
-    /// `action` on the wire.
+    /// The change that the buyer may make.
     pub action: EnumsCanonicalMediaBuyAction,
-    /// `service_mode` on the wire.
+    /// How the seller handles the action.
     pub service_mode: CanonicalMediaBuyActionMode,
-    /// `allowed_statuses` on the wire. `minItems` 1. No item repeats.
+    /// The states of a buy in which it is allowed; absent means any before the buy is over. At least 1 item, no item twice.
     pub allowed_statuses: Option<Vec<ChangeTermAllowedStatusesItem>>,
-    /// `conditions` on the wire. `minItems` 1. No item repeats.
+    /// The ids of conditions that the contract defines. At least 1 item, no item twice. Each item: matches `^[A-Za-z0-9][A-Za-z0-9_.:-]{0,199}$`.
     pub conditions: Option<Vec<String>>,
-    /// `constraints` on the wire.
+    /// The limits on the change; absent promises none that a program can check.
     pub constraints: Option<ChangeTermConstraints>,
-    /// `description` on the wire. `maxLength` 1000. `minLength` 1.
+    /// The term in words, which adds no right. At least 1 character, at most 1000 characters.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `processing_sla` on the wire.
+    /// How soon the seller is bound to act.
     pub processing_sla: Option<SlaWindow>,
-    /// `terms_ref` on the wire. `maxLength` 1000. `minLength` 1.
+    /// A reference to the contract, which adds no right. At least 1 character, at most 1000 characters.
     pub terms_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -103,6 +103,13 @@ rt::object!(ChangeTerm [] {
     processing_sla: "processing_sla",
     terms_ref: "terms_ref"
 } required: 3 conditional: 0);
+rt::lists!(ChangeTerm {
+    allowed_statuses: allowed_statuses -> &[ChangeTermAllowedStatusesItem],
+    conditions: conditions -> &[String]
+});
+rt::text_lists!(ChangeTerm {
+    conditions: with_conditions_from
+});
 
 /// The schema `/properties/allowed_statuses/items` in `media-buy/change-term.json`.
 ///
@@ -129,3 +136,4 @@ rt::text_enum!(ChangeTermAllowedStatusesItem {
     PendingCreatives: "pending_creatives",
     PendingStart: "pending_start"
 });
+rt::ordered!(ChangeTermAllowedStatusesItem);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::duration::Duration;
 
 /// The schema `media-buy/change-term-constraints.json`.
@@ -12,13 +13,13 @@ use crate::core_types::duration::Duration;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ChangeTermConstraints {
-    /// The arm `media-buy/change-term-constraints.json#/oneOf/0`.
+    /// An object whose `kind` is `"budget"`.
     Budget(ChangeTermConstraintsBudget),
-    /// The arm `media-buy/change-term-constraints.json#/oneOf/3`.
+    /// An object whose `kind` is `"effective_timing"`.
     EffectiveTiming(ChangeTermConstraintsEffectiveTiming),
-    /// The arm `media-buy/change-term-constraints.json#/oneOf/1`.
+    /// An object whose `kind` is `"flight"`.
     Flight(ChangeTermConstraintsFlight),
-    /// The arm `media-buy/change-term-constraints.json#/oneOf/2`.
+    /// An object whose `kind` is `"package_count"`.
     PackageCount(ChangeTermConstraintsPackageCount),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -101,6 +102,43 @@ rt::union!(ChangeTermConstraints {
     2 => Flight,
     3 => PackageCount
 } else Other);
+rt::arms!(ChangeTermConstraints {
+    Budget: is_budget as_budget -> &ChangeTermConstraintsBudget,
+    EffectiveTiming: is_effective_timing as_effective_timing -> &ChangeTermConstraintsEffectiveTiming,
+    Flight: is_flight as_flight -> &ChangeTermConstraintsFlight,
+    PackageCount: is_package_count as_package_count -> &ChangeTermConstraintsPackageCount,
+    Other: is_other as_other -> &Json
+});
+impl ChangeTermConstraints {
+    /// The arm's `earliest_effective_at`, if this arm declares it and it is present.
+    #[inline] pub fn earliest_effective_at(&self) -> Option<&str> { match self { Self::EffectiveTiming(arm) => arm.earliest_effective_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "earliest_effective_at"), _ => None } }
+    /// The arm's `earliest_result`, if this arm declares it and it is present.
+    #[inline] pub fn earliest_result(&self) -> Option<&str> { match self { Self::Flight(arm) => arm.earliest_result.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "earliest_result"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Budget(_) => "budget", Self::EffectiveTiming(_) => "effective_timing", Self::Flight(_) => "flight", Self::PackageCount(_) => "package_count", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `latest_effective_at`, if this arm declares it and it is present.
+    #[inline] pub fn latest_effective_at(&self) -> Option<&str> { match self { Self::EffectiveTiming(arm) => arm.latest_effective_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "latest_effective_at"), _ => None } }
+    /// The arm's `latest_result`, if this arm declares it and it is present.
+    #[inline] pub fn latest_result(&self) -> Option<&str> { match self { Self::Flight(arm) => arm.latest_result.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "latest_result"), _ => None } }
+    /// The arm's `max_additions`, if this arm declares it and it is present.
+    #[inline] pub fn max_additions(&self) -> Option<&Integer> { match self { Self::PackageCount(arm) => arm.max_additions.as_ref(), _ => None } }
+    /// The arm's `max_change`, if this arm declares it and it is present.
+    #[inline] pub fn max_change(&self) -> Option<&Duration> { match self { Self::Flight(arm) => arm.max_change.as_ref(), _ => None } }
+    /// The arm's `max_delta_amount`, if this arm declares it and it is present.
+    #[inline] pub fn max_delta_amount(&self) -> Option<&ChangeTermConstraintsMoney> { match self { Self::Budget(arm) => arm.max_delta_amount.as_ref(), _ => None } }
+    /// The arm's `max_delta_percent`, if this arm declares it and it is present.
+    #[inline] pub fn max_delta_percent(&self) -> Option<&Number> { match self { Self::Budget(arm) => arm.max_delta_percent.as_ref(), _ => None } }
+    /// The arm's `max_removals`, if this arm declares it and it is present.
+    #[inline] pub fn max_removals(&self) -> Option<&Integer> { match self { Self::PackageCount(arm) => arm.max_removals.as_ref(), _ => None } }
+    /// The arm's `max_result_amount`, if this arm declares it and it is present.
+    #[inline] pub fn max_result_amount(&self) -> Option<&ChangeTermConstraintsMoney> { match self { Self::Budget(arm) => arm.max_result_amount.as_ref(), _ => None } }
+    /// The arm's `max_result_count`, if this arm declares it and it is present.
+    #[inline] pub fn max_result_count(&self) -> Option<&Integer> { match self { Self::PackageCount(arm) => arm.max_result_count.as_ref(), _ => None } }
+    /// The arm's `min_result_amount`, if this arm declares it and it is present.
+    #[inline] pub fn min_result_amount(&self) -> Option<&ChangeTermConstraintsMoney> { match self { Self::Budget(arm) => arm.min_result_amount.as_ref(), _ => None } }
+    /// The arm's `minimum_notice`, if this arm declares it and it is present.
+    #[inline] pub fn minimum_notice(&self) -> Option<&Duration> { match self { Self::EffectiveTiming(arm) => arm.minimum_notice.as_ref(), Self::Flight(arm) => arm.minimum_notice.as_ref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `media-buy/change-term-constraints.json`.
 ///
@@ -110,13 +148,13 @@ rt::union!(ChangeTermConstraints {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTermConstraintsBudget {
-    /// `max_delta_amount` on the wire.
+    /// The most that the budget may move by.
     pub max_delta_amount: Option<ChangeTermConstraintsMoney>,
-    /// `max_delta_percent` on the wire. `minimum` 0.
+    /// The most that the budget may move by, in percent of what is committed. At least 0.
     pub max_delta_percent: Option<Number>,
-    /// `max_result_amount` on the wire.
+    /// The most that the budget may end up at.
     pub max_result_amount: Option<ChangeTermConstraintsMoney>,
-    /// `min_result_amount` on the wire.
+    /// The least that the budget may end up at.
     pub min_result_amount: Option<ChangeTermConstraintsMoney>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -178,11 +216,11 @@ rt::object!(ChangeTermConstraintsBudget ["kind" = Text("budget")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTermConstraintsEffectiveTiming {
-    /// `earliest_effective_at` on the wire. Format `date-time`.
+    /// The earliest that it may take effect. An RFC 3339 timestamp.
     pub earliest_effective_at: Option<String>,
-    /// `latest_effective_at` on the wire. Format `date-time`.
+    /// The latest that it may take effect. An RFC 3339 timestamp.
     pub latest_effective_at: Option<String>,
-    /// `minimum_notice` on the wire.
+    /// The notice to give before the change takes effect.
     pub minimum_notice: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -220,6 +258,10 @@ rt::object!(ChangeTermConstraintsEffectiveTiming ["kind" = Text("effective_timin
     latest_effective_at: "latest_effective_at",
     minimum_notice: "minimum_notice"
 } required: 0 conditional: 0);
+rt::times!(ChangeTermConstraintsEffectiveTiming {
+    earliest_effective_at "earliest_effective_at": with_earliest_effective_at_from(rt::Timestamp) earliest_effective_at_as_timestamp -> Option<rt::Timestamp>,
+    latest_effective_at "latest_effective_at": with_latest_effective_at_from(rt::Timestamp) latest_effective_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `media-buy/change-term-constraints.json`.
 ///
@@ -229,13 +271,13 @@ rt::object!(ChangeTermConstraintsEffectiveTiming ["kind" = Text("effective_timin
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTermConstraintsFlight {
-    /// `earliest_result` on the wire. Format `date-time`.
+    /// The earliest that the date may move to. An RFC 3339 timestamp.
     pub earliest_result: Option<String>,
-    /// `latest_result` on the wire. Format `date-time`.
+    /// The latest that the date may move to. An RFC 3339 timestamp.
     pub latest_result: Option<String>,
-    /// `max_change` on the wire.
+    /// The most that the date may move by.
     pub max_change: Option<Duration>,
-    /// `minimum_notice` on the wire.
+    /// The notice to give before the change takes effect.
     pub minimum_notice: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -279,6 +321,10 @@ rt::object!(ChangeTermConstraintsFlight ["kind" = Text("flight")] {} {
     max_change: "max_change",
     minimum_notice: "minimum_notice"
 } required: 0 conditional: 0);
+rt::times!(ChangeTermConstraintsFlight {
+    earliest_result "earliest_result": with_earliest_result_from(rt::Timestamp) earliest_result_as_timestamp -> Option<rt::Timestamp>,
+    latest_result "latest_result": with_latest_result_from(rt::Timestamp) latest_result_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/definitions/money` in `media-buy/change-term-constraints.json`.
 ///
@@ -288,9 +334,9 @@ rt::object!(ChangeTermConstraintsFlight ["kind" = Text("flight")] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTermConstraintsMoney {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -308,6 +354,7 @@ rt::object!(ChangeTermConstraintsMoney [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ChangeTermConstraintsMoney { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/change-term-constraints.json`.
 ///
@@ -317,11 +364,11 @@ rt::object!(ChangeTermConstraintsMoney [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ChangeTermConstraintsPackageCount {
-    /// `max_additions` on the wire. `minimum` 0.
+    /// The most packages to add at once. At least 0.
     pub max_additions: Option<Integer>,
-    /// `max_removals` on the wire. `minimum` 0.
+    /// The most packages to remove at once. At least 0.
     pub max_removals: Option<Integer>,
-    /// `max_result_count` on the wire. `minimum` 0.
+    /// The most active packages afterwards. At least 0.
     pub max_result_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

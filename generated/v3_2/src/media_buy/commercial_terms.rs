@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::enums::advertiser_industry::AdvertiserIndustry;
 use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::brand_key::BrandKey;
@@ -21,45 +22,45 @@ use crate::media_buy::product_purchase::ProductPurchase;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommercialTerms {
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandKey,
-    /// `purchases` on the wire. `minItems` 1.
+    /// What is bought, each with its price and terms. At least 1 item.
     pub purchases: Vec<ProductPurchase>,
-    /// `start_time` on the wire.
+    /// When the buy starts, or `asap`.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the buy ends. An RFC 3339 timestamp.
     pub end_time: String,
-    /// `advertiser_industry` on the wire.
+    /// The advertiser's industry.
     pub advertiser_industry: Option<AdvertiserIndustry>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, by which it matches invoices. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `bidding` on the wire. `minProperties` 1.
+    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire.
+    /// How the budget is shared between packages.
     pub budget_allocation: Option<CanonicalBudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1.
+    /// The IANA time zone whose midnight resets daily caps. At least 1 character.
     pub budget_cap_timezone: Option<String>,
-    /// `cancellation_terms` on the wire.
+    /// The terms on which the buy is cancelled.
     pub cancellation_terms: Option<CommercialTermsCancellationTerms>,
-    /// `change_terms` on the wire. `minItems` 1.
+    /// The changes that the buyer has a right to; an unlisted action is no right. At least 1 item.
     pub change_terms: Option<Vec<ChangeTerm>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0.
     pub daily_budget_cap: Option<Number>,
-    /// `frequency_cap` on the wire.
+    /// One frequency cap, counted across all of the buy's packages.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `pacing` on the wire.
+    /// How the whole budget is spread over the flight.
     pub pacing: Option<Pacing>,
-    /// `purchase_order_ref` on the wire. `maxLength` 255. `minLength` 1.
+    /// The buyer's purchase order number. At least 1 character, at most 255 characters.
     pub purchase_order_ref: Option<String>,
-    /// `reporting_commitments` on the wire. `minItems` 1.
+    /// The metrics that the seller must report for each purchase. At least 1 item.
     pub reporting_commitments: Option<Vec<CommercialTermsReportingCommitment>>,
-    /// `source_feed_version` on the wire. `minLength` 1.
+    /// The version of the product feed that was bought from, if any. At least 1 character.
     pub source_feed_version: Option<String>,
-    /// `source_pricing_version` on the wire. `minLength` 1.
+    /// The version of the prices that were accepted. At least 1 character.
     pub source_pricing_version: Option<String>,
-    /// `total_budget` on the wire.
+    /// The most that the whole buy may ever spend.
     pub total_budget: Option<CommercialTermsTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,20 +199,28 @@ rt::object!(CommercialTerms [] {
     source_pricing_version: "source_pricing_version",
     total_budget: "total_budget"
 } required: 4 conditional: 0);
+rt::lists!(CommercialTerms {
+    change_terms: change_terms -> &[ChangeTerm],
+    reporting_commitments: reporting_commitments -> &[CommercialTermsReportingCommitment]
+});
+rt::times!(CommercialTerms {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/cancellation_terms` in `media-buy/commercial-terms.json`.
+/// The terms on which the buy is cancelled.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/cancellation_terms` in `media-buy/commercial-terms.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/commercial-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommercialTermsCancellationTerms {
-    /// `effective_at` on the wire. Format `date-time`.
+    /// When the cancellation takes effect. An RFC 3339 timestamp.
     pub effective_at: String,
-    /// `fee` on the wire.
+    /// What the cancellation costs.
     pub fee: Option<CommercialTermsCancellationTermsFee>,
-    /// `reason` on the wire. `maxLength` 500. `minLength` 1.
+    /// Why it is cancelled. At least 1 character, at most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -243,18 +252,21 @@ rt::object!(CommercialTermsCancellationTerms [] {
     fee: "fee",
     reason: "reason"
 } required: 1 conditional: 0);
+rt::times!(CommercialTermsCancellationTerms {
+    effective_at "effective_at": with_effective_at_from(rt::Timestamp) effective_at_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/cancellation_terms/properties/fee` in `media-buy/commercial-terms.json`.
+/// What the cancellation costs.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/cancellation_terms/properties/fee` in `media-buy/commercial-terms.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/commercial-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommercialTermsCancellationTermsFee {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,6 +284,7 @@ rt::object!(CommercialTermsCancellationTermsFee [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CommercialTermsCancellationTermsFee { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }
 
 /// The schema `/properties/reporting_commitments/items` in `media-buy/commercial-terms.json`.
 ///
@@ -281,9 +294,9 @@ rt::object!(CommercialTermsCancellationTermsFee [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommercialTermsReportingCommitment {
-    /// `purchase_index` on the wire. `minimum` 0.
+    /// The purchase's place in `purchases`, from 0. At least 0.
     pub purchase_index: Integer,
-    /// `metrics` on the wire. `minItems` 1.
+    /// The metrics that are promised. At least 1 item.
     pub metrics: Vec<CanonicalReportingCommitment>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -305,17 +318,17 @@ rt::object!(CommercialTermsReportingCommitment [] {
     metrics: "metrics"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/total_budget` in `media-buy/commercial-terms.json`.
+/// The most that the whole buy may ever spend.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/total_budget` in `media-buy/commercial-terms.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/commercial-terms.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CommercialTermsTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -333,3 +346,4 @@ rt::object!(CommercialTermsTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CommercialTermsTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

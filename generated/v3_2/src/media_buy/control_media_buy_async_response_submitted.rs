@@ -5,41 +5,41 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `media-buy/control-media-buy-async-response-submitted.json` describes it.
+/// What `control_media_buy` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`. Added in 3.2.
+/// Its schema is `media-buy/control-media-buy-async-response-submitted.json`. Its `status` is always `"submitted"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuySubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll a task that is not done yet. At least 1 character. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// The result in a few words, for people. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -138,3 +138,9 @@ rt::object!(ControlMediaBuySubmitted ["status" = Text("submitted")] {
     timestamp: "timestamp"
 } required: 1 conditional: 0);
 rt::message!(ControlMediaBuySubmitted);
+rt::lists!(ControlMediaBuySubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(ControlMediaBuySubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

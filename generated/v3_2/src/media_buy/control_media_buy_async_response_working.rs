@@ -11,17 +11,17 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyResponseWorking {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire. `maxLength` 500.
+    /// What the task is doing now. At most 500 characters.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// How far the task has got, in percent. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// The number of the present step. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// How many steps there are. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -78,25 +78,25 @@ rt::object!(ControlMediaBuyResponseWorking ["status" = Text("working")] {} {
     total_steps: "total_steps"
 } required: 0 conditional: 0);
 
-/// A tool's message, as `media-buy/control-media-buy-async-response-working.json` describes it.
+/// What `control_media_buy` answers while its task is `working`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/control-media-buy-async-response-working.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-async-response-working.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyWorking {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `current_step` on the wire. `maxLength` 500.
+    /// What the task is doing now. At most 500 characters.
     pub current_step: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// How far the task has got, in percent. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// The number of the present step. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// How many steps there are. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

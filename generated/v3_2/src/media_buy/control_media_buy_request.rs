@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::core_types::canonical_budget_allocation::CanonicalBudgetAllocation;
@@ -11,59 +12,59 @@ use crate::media_buy::package_control::PackageControl;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
-/// A tool's message, as `media-buy/control-media-buy-request.json` describes it.
+/// The request of `control_media_buy`. Pauses, resumes, cancels or adjusts a buy, within the rights already agreed. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/control-media-buy-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that the buy belongs to.
     pub account: CanonicalAccountRef,
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// The seller's id for the buy. At least 1 character.
     pub media_buy_id: String,
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the buyer last saw; the change is refused if the buy has moved on. At least 1.
     pub revision: Integer,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `bidding` on the wire. `minProperties` 1.
+    /// Replaces the buy's whole bidding policy, in its currency; null removes it. At least 1 member.
     pub bidding: Option<Nullable<BiddingPolicy>>,
-    /// `budget_allocation` on the wire.
+    /// How the budget is shared between packages.
     pub budget_allocation: Option<CanonicalBudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1.
+    /// A new IANA time zone for daily caps; null goes back to the default. At least 1 character.
     pub budget_cap_timezone: Option<Nullable<String>>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the buy, under a right that was agreed beforehand. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500. `minLength` 1.
+    /// Why it is cancelled. At least 1 character, at most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// A new daily cap for the whole buy, in its currency; null removes it, and today's spend counts. At least 0.
     pub daily_budget_cap: Option<Nullable<Number>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire.
+    /// A new frequency cap for the whole buy; null removes it, and past exposures count.
     pub frequency_cap: Option<Nullable<FrequencyCap>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`.
+    /// A new name for the buy. At least 1 character, at most 255 characters, matches `\S`.
     pub name: Option<String>,
-    /// `pacing` on the wire.
+    /// A new pacing for the whole budget.
     pub pacing: Option<Pacing>,
-    /// `packages` on the wire. `minItems` 1.
+    /// Changes to the buy's existing packages. At least 1 item.
     pub packages: Option<Vec<PackageControl>>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `total_budget` on the wire.
+    /// A new limit on the buy's whole spend, in its present currency.
     pub total_budget: Option<ControlMediaBuyRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -221,18 +222,21 @@ rt::object!(ControlMediaBuyRequest [] {
     total_budget: "total_budget"
 } required: 4 conditional: 0);
 rt::message!(ControlMediaBuyRequest);
+rt::lists!(ControlMediaBuyRequest {
+    packages: packages -> &[PackageControl]
+});
 
-/// The schema `/properties/total_budget` in `media-buy/control-media-buy-request.json`.
+/// A new limit on the buy's whole spend, in its present currency.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/total_budget` in `media-buy/control-media-buy-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -250,3 +254,4 @@ rt::object!(ControlMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for ControlMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -6,26 +6,28 @@ use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::media_buy::control_media_buy_async_response_input_required::ControlMediaBuyResponseInputRequired;
 use crate::media_buy::control_media_buy_async_response_working::ControlMediaBuyResponseWorking;
 use crate::core_types::error::Error;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseFailed;
+use crate::media_buy::media_buy_commitment_response::MediaBuyCommitmentResponseSubmitted;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::core_types::warning::Warning;
 
-/// A tool's message, as `media-buy/control-media-buy-response.json` describes it.
+/// The response of `control_media_buy`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/control-media-buy-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/control-media-buy-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ControlMediaBuyResponse {
-    /// The arm `media-buy/control-media-buy-response.json#/oneOf/0`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"completed"`.
     Completed(ControlMediaBuyResponseCompleted),
-    /// The arm `media-buy/control-media-buy-response.json#/oneOf/1`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"failed"`.
     Failed(ControlMediaBuyResponseFailed),
-    /// The arm `media-buy/control-media-buy-response.json#/oneOf/2`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"submitted"`.
     Submitted(ControlMediaBuyResponseSubmitted),
-    /// The async response `media-buy/control-media-buy-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(ControlMediaBuyResponseWorking),
-    /// The async response `media-buy/control-media-buy-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(ControlMediaBuyResponseInputRequired),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -127,6 +129,61 @@ rt::union!(ControlMediaBuyResponse {
     4 => InputRequired
 } else Other);
 rt::message!(ControlMediaBuyResponse);
+rt::arms!(ControlMediaBuyResponse {
+    Completed: is_completed as_completed -> &ControlMediaBuyResponseCompleted,
+    Failed: is_failed as_failed -> &ControlMediaBuyResponseFailed,
+    Submitted: is_submitted as_submitted -> &ControlMediaBuyResponseSubmitted,
+    Working: is_working as_working -> &ControlMediaBuyResponseWorking,
+    InputRequired: is_input_required as_input_required -> &ControlMediaBuyResponseInputRequired,
+    Other: is_other as_other -> &Json
+});
+impl ControlMediaBuyResponse {
+    /// The arm's `affected_package_ids`, if this arm declares it and it is present.
+    #[inline] pub fn affected_package_ids(&self) -> Option<&[String]> { match self { Self::Completed(arm) => arm.affected_package_ids.as_deref(), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[CanonicalMediaBuyAction]> { match self { Self::Completed(arm) => arm.available_actions.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.context.as_ref(), Self::Failed(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "current_step"), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.ext.as_ref(), Self::Failed(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::Completed(arm) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Completed(arm) => Some(arm.media_buy_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "media_buy_id"), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::Completed(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.message.as_deref(), Self::InputRequired(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message"), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::InputRequired(arm) => arm.reason.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "reason"), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Completed(arm) => arm.replayed, Self::Failed(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Completed(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Completed(_) => "completed", Self::Failed(_) => "failed", Self::Submitted(_) => "submitted", Self::Working(_) => "working", Self::InputRequired(_) => "input-required", Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "task_id"), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Warning]> { match self { Self::Completed(arm) => arm.warnings.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<ControlMediaBuyResponseCompleted, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Completed(_) => rt::Form::Success { own_statuses: &["completed"], data: &[] }, Self::Failed(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending, Self::Other(_) => rt::Form::Unknown }; match rt::succeeded(self, form)? { Self::Completed(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `media-buy/control-media-buy-response.json`.
 ///
@@ -136,25 +193,25 @@ rt::message!(ControlMediaBuyResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyResponseCompleted {
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// The seller's id for the buy. At least 1 character.
     pub media_buy_id: String,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `affected_package_ids` on the wire. No item repeats.
+    /// The packages that were changed. No item twice. Each item: at least 1 character.
     pub affected_package_ids: Option<Vec<String>>,
-    /// `available_actions` on the wire. No item repeats.
+    /// What the buyer may do to the buy now, and how. No item twice.
     pub available_actions: Option<Vec<CanonicalMediaBuyAction>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `implementation_date` on the wire. Format `date-time`.
+    /// When the change takes effect; null while it awaits approval. An RFC 3339 timestamp.
     pub implementation_date: Option<Nullable<String>>,
-    /// `media_buy_status` on the wire.
+    /// Where the buy stands.
     pub media_buy_status: Option<MediaBuyStatus>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `warnings` on the wire. `minItems` 1.
+    /// Concerns that did not stop the request from taking effect. At least 1 item.
     pub warnings: Option<Vec<Warning>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -227,6 +284,17 @@ rt::object!(ControlMediaBuyResponseCompleted ["status" = Text("completed")] {
     replayed: "replayed",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(ControlMediaBuyResponseCompleted {
+    affected_package_ids: affected_package_ids -> &[String],
+    available_actions: available_actions -> &[CanonicalMediaBuyAction],
+    warnings: warnings -> &[Warning]
+});
+rt::text_lists!(ControlMediaBuyResponseCompleted {
+    affected_package_ids: with_affected_package_ids_from
+});
+rt::times!(ControlMediaBuyResponseCompleted {
+    implementation_date "implementation_date": with_implementation_date_from(rt::Timestamp) implementation_date_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `media-buy/control-media-buy-response.json`.
 ///
@@ -236,13 +304,13 @@ rt::object!(ControlMediaBuyResponseCompleted ["status" = Text("completed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyResponseFailed {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -277,6 +345,7 @@ rt::object!(ControlMediaBuyResponseFailed ["status" = Text("failed")] {
     ext: "ext",
     replayed: "replayed"
 } required: 1 conditional: 0);
+impl From<MediaBuyCommitmentResponseFailed> for ControlMediaBuyResponseFailed { #[inline] fn from(twin: MediaBuyCommitmentResponseFailed) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, replayed: twin.replayed, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/control-media-buy-response.json`.
 ///
@@ -286,17 +355,17 @@ rt::object!(ControlMediaBuyResponseFailed ["status" = Text("failed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ControlMediaBuyResponseSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Why the whole call failed.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -343,3 +412,7 @@ rt::object!(ControlMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     message: "message",
     replayed: "replayed"
 } required: 1 conditional: 0);
+rt::lists!(ControlMediaBuyResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<MediaBuyCommitmentResponseSubmitted> for ControlMediaBuyResponseSubmitted { #[inline] fn from(twin: MediaBuyCommitmentResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, replayed: twin.replayed, extra: twin.extra } } }

@@ -2,21 +2,24 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::async_response_refs_media_buy_create_media_buy_async_response_input_required::CreateMediaBuyAsyncResponseInputRequiredReason;
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/create-media-buy-async-response-input-required.json` describes it.
+/// What `create_media_buy` answers while its task is `input-required`.
+///
+/// Its schema is `media-buy/create-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// The errors that call for the input.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<CreateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -64,8 +67,13 @@ rt::object!(CreateMediaBuyInputRequired [] {} {
     reason: "reason"
 } required: 0 conditional: 0);
 rt::message!(CreateMediaBuyInputRequired);
+rt::lists!(CreateMediaBuyInputRequired {
+    errors: errors -> &[Error]
+});
 
-/// The schema `/properties/reason` in `media-buy/create-media-buy-async-response-input-required.json`.
+/// Why the task needs input.
+///
+/// Its schema is `/properties/reason` in `media-buy/create-media-buy-async-response-input-required.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-async-response-input-required.json>
 #[derive(Clone)]
@@ -82,6 +90,8 @@ rt::text_enum!(CreateMediaBuyInputRequiredReason {
     ApprovalRequired: "APPROVAL_REQUIRED",
     BudgetExceedsLimit: "BUDGET_EXCEEDS_LIMIT"
 });
+rt::ordered!(CreateMediaBuyInputRequiredReason);
+impl From<CreateMediaBuyAsyncResponseInputRequiredReason> for CreateMediaBuyInputRequiredReason { #[inline] fn from(twin: CreateMediaBuyAsyncResponseInputRequiredReason) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `media-buy/create-media-buy-async-response-input-required.json`.
 ///
@@ -91,13 +101,13 @@ rt::text_enum!(CreateMediaBuyInputRequiredReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyResponseInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// The errors that call for the input.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `reason` on the wire.
+    /// Why the task needs input.
     pub reason: Option<CreateMediaBuyInputRequiredReason>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -144,3 +154,6 @@ rt::object!(CreateMediaBuyResponseInputRequired ["status" = Text("input-required
     ext: "ext",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(CreateMediaBuyResponseInputRequired {
+    errors: errors -> &[Error]
+});

@@ -4,23 +4,23 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/create-media-buy-async-response-submitted.json` describes it.
+/// What `create_media_buy` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`.
+/// Its schema is `media-buy/create-media-buy-async-response-submitted.json`. Its `status` is always `"submitted"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuySubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll the task, which its webhooks carry too. Added in 3.1.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Advisory errors that come with the pending task. Added in 3.1.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Why the task is waiting, for people. At most 2000 characters. Added in 3.1.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -62,3 +62,6 @@ rt::object!(CreateMediaBuySubmitted ["status" = Text("submitted")] {
     message: "message"
 } required: 1 conditional: 0);
 rt::message!(CreateMediaBuySubmitted);
+rt::lists!(CreateMediaBuySubmitted {
+    errors: errors -> &[Error]
+});

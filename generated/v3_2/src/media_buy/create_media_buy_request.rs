@@ -2,6 +2,8 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::accept_proposal_request::AcceptProposalRequestIoAcceptance;
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::advertiser_industry::AdvertiserIndustry;
 use crate::enums::auth_scheme::AuthScheme;
@@ -14,77 +16,79 @@ use crate::core_types::opportunity_context::OpportunityContext;
 use crate::enums::pacing::Pacing;
 use crate::media_buy::package_request::PackageRequest;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::push_notification_config::PushNotificationConfigAuthentication;
 use crate::core_types::reporting_webhook::ReportingWebhook;
+use crate::core_types::reporting_webhook::ReportingWebhookAuthentication;
 
-/// A tool's message, as `media-buy/create-media-buy-request.json` describes it.
+/// The request of `create_media_buy`. Buys packages of products, or a proposal. **Deprecated** since 3.2. Replaced by `buy_products` and `accept_proposal`.
 ///
-/// **Deprecated.**
+/// Its schema is `media-buy/create-media-buy-request.json`. **Deprecated** since 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: AccountRef,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: BrandRef,
-    /// `start_time` on the wire.
+    /// When the buy starts, or `asap`.
     pub start_time: String,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the buy ends. An RFC 3339 timestamp.
     pub end_time: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `advertiser_industry` on the wire.
+    /// The campaign's industry; absent lets the seller infer it from the brand.
     pub advertiser_industry: Option<AdvertiserIndustry>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, by which it matches invoices. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `artifact_webhook` on the wire.
+    /// A webhook for the content that the ads ran beside.
     pub artifact_webhook: Option<CreateMediaBuyRequestArtifactWebhook>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member. Added in 3.2. Loss class towards 3.1: binding in some mutations.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// How the budget is shared between packages; absent means that each has its own. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The IANA time zone whose midnight resets daily caps; absent means the seller's or account's. At least 1 character. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub budget_cap_timezone: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub daily_budget_cap: Option<Number>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Added in 3.2.
+    /// One frequency cap, counted across all of the buy's packages. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.2.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.2.
     pub governance_context: Option<String>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `io_acceptance` on the wire.
+    /// The buyer's acceptance of the proposal's insertion order.
     pub io_acceptance: Option<CreateMediaBuyRequestIoAcceptance>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`. Added in 3.2.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub name: Option<String>,
-    /// `opportunity` on the wire. Added in 3.2.
+    /// The round of planning that this purchase closes. Added in 3.2. Loss class towards 3.1: advisory in mutations.
     pub opportunity: Option<OpportunityContext>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// How the whole budget is spread over the flight; absent means evenly, or as the proposal says. Added in 3.2. Loss class towards 3.1: binding in some mutations.
     pub pacing: Option<Pacing>,
-    /// `packages` on the wire. `minItems` 1.
+    /// What to buy, unless `proposal_id` is given. At least 1 item.
     pub packages: Option<Vec<PackageRequest>>,
-    /// `paused` on the wire. Added in 3.1.
+    /// True holds back delivery from the start. Defaults to `false`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub paused: Option<bool>,
-    /// `plan_id` on the wire. **Deprecated.**
+    /// The governance plan that the buy falls under. **Deprecated** since 3.2. To be removed in 4.0.
     pub plan_id: Option<String>,
-    /// `po_number` on the wire.
+    /// The buyer's purchase order number.
     pub po_number: Option<String>,
-    /// `proposal_id` on the wire.
+    /// The proposal to buy, in place of `packages`.
     pub proposal_id: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `total_budget` on the wire.
+    /// The most that the whole buy may ever spend; with fixed package budgets, it must be their sum.
     pub total_budget: Option<CreateMediaBuyRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -287,24 +291,33 @@ rt::object!(CreateMediaBuyRequest [] {
     total_budget: "total_budget"
 } required: 5 conditional: 0);
 rt::message!(CreateMediaBuyRequest);
+rt::lists!(CreateMediaBuyRequest {
+    packages: packages -> &[PackageRequest]
+});
+rt::times!(CreateMediaBuyRequest {
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> rt::Timestamp,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> rt::Timestamp
+});
 
-/// The schema `/properties/artifact_webhook` in `media-buy/create-media-buy-request.json`.
+/// A webhook for the content that the ads ran beside.
+///
+/// Its schema is `/properties/artifact_webhook` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestArtifactWebhook {
-    /// `url` on the wire. Format `uri`.
+    /// Where the webhooks are sent. A URI.
     pub url: String,
-    /// `authentication` on the wire. **Deprecated.**
+    /// The bearer token or HMAC that secures the webhooks. **Deprecated** since 3.2. To be removed in 4.0.
     pub authentication: CreateMediaBuyRequestArtifactWebhookAuthentication,
-    /// `delivery_mode` on the wire.
+    /// Whether artefacts are sent one by one or in batches.
     pub delivery_mode: CreateMediaBuyRequestArtifactWebhookDeliveryMode,
-    /// `batch_frequency` on the wire.
+    /// How often a batch is sent.
     pub batch_frequency: Option<CreateMediaBuyRequestArtifactWebhookBatchFrequency>,
-    /// `sampling_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of impressions to send, from 0 to 1; absent means all. At least 0, at most 1.
     pub sampling_rate: Option<Number>,
-    /// `token` on the wire. `minLength` 16.
+    /// A token that each webhook repeats, for the buyer to check. At least 16 characters.
     pub token: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -351,17 +364,17 @@ rt::object!(CreateMediaBuyRequestArtifactWebhook [] {
     token: "token"
 } required: 3 conditional: 0);
 
-/// The schema `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`.
+/// The bearer token or HMAC that secures the webhooks.
 ///
-/// **Deprecated.**
+/// Its schema is `/properties/artifact_webhook/properties/authentication` in `media-buy/create-media-buy-request.json`. **Deprecated.** To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestArtifactWebhookAuthentication {
-    /// `schemes` on the wire. `maxItems` 1. `minItems` 1.
+    /// The older scheme to use, bearer token or HMAC. At most 1 item, at least 1 item.
     pub schemes: Vec<AuthScheme>,
-    /// `credentials` on the wire. `minLength` 32.
+    /// The token or the shared secret. At least 32 characters.
     pub credentials: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -382,8 +395,12 @@ rt::object!(CreateMediaBuyRequestArtifactWebhookAuthentication [] {
     schemes: "schemes",
     credentials: "credentials"
 } {} required: 2 conditional: 0);
+impl From<PushNotificationConfigAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: PushNotificationConfigAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
+impl From<ReportingWebhookAuthentication> for CreateMediaBuyRequestArtifactWebhookAuthentication { #[inline] fn from(twin: ReportingWebhookAuthentication) -> Self { Self { schemes: twin.schemes, credentials: twin.credentials, extra: twin.extra } } }
 
-/// The schema `/properties/artifact_webhook/properties/batch_frequency` in `media-buy/create-media-buy-request.json`.
+/// How often a batch is sent.
+///
+/// Its schema is `/properties/artifact_webhook/properties/batch_frequency` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
@@ -400,8 +417,11 @@ rt::text_enum!(CreateMediaBuyRequestArtifactWebhookBatchFrequency {
     Daily: "daily",
     Hourly: "hourly"
 });
+rt::ordered!(CreateMediaBuyRequestArtifactWebhookBatchFrequency);
 
-/// The schema `/properties/artifact_webhook/properties/delivery_mode` in `media-buy/create-media-buy-request.json`.
+/// Whether artefacts are sent one by one or in batches.
+///
+/// Its schema is `/properties/artifact_webhook/properties/delivery_mode` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
@@ -418,20 +438,23 @@ rt::text_enum!(CreateMediaBuyRequestArtifactWebhookDeliveryMode {
     Batched: "batched",
     Realtime: "realtime"
 });
+rt::ordered!(CreateMediaBuyRequestArtifactWebhookDeliveryMode);
 
-/// The schema `/properties/io_acceptance` in `media-buy/create-media-buy-request.json`.
+/// The buyer's acceptance of the proposal's insertion order.
+///
+/// Its schema is `/properties/io_acceptance` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestIoAcceptance {
-    /// `io_id` on the wire.
+    /// The insertion order that is accepted.
     pub io_id: String,
-    /// `accepted_at` on the wire. Format `date-time`.
+    /// When it was accepted. An RFC 3339 timestamp.
     pub accepted_at: String,
-    /// `signatory` on the wire. `maxLength` 250. `minLength` 1.
+    /// Who accepted it. At least 1 character, at most 250 characters.
     pub signatory: String,
-    /// `signature_id` on the wire.
+    /// The signing service's reference for the signature.
     pub signature_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -462,16 +485,22 @@ rt::object!(CreateMediaBuyRequestIoAcceptance [] {
 } {
     signature_id: "signature_id"
 } required: 3 conditional: 0);
+rt::times!(CreateMediaBuyRequestIoAcceptance {
+    accepted_at "accepted_at": with_accepted_at_from(rt::Timestamp) accepted_at_as_timestamp -> rt::Timestamp
+});
+impl From<AcceptProposalRequestIoAcceptance> for CreateMediaBuyRequestIoAcceptance { #[inline] fn from(twin: AcceptProposalRequestIoAcceptance) -> Self { Self { io_id: twin.io_id, accepted_at: twin.accepted_at, signatory: twin.signatory, signature_id: twin.signature_id, extra: twin.extra } } }
 
-/// The schema `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
+/// The most that the whole buy may ever spend; with fixed package budgets, it must be their sum.
+///
+/// Its schema is `/properties/total_budget` in `media-buy/create-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/create-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CreateMediaBuyRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -489,3 +518,4 @@ rt::object!(CreateMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for CreateMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -8,21 +8,21 @@ use crate::media_buy::decline_proposals_async_response_working::DeclineProposals
 use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `media-buy/decline-proposals-response.json` describes it.
+/// The response of `decline_proposals`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/decline-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/decline-proposals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum DeclineProposalsResponse {
-    /// The arm `media-buy/decline-proposals-response.json#/anyOf/1`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `response_status` or `task_status`.
     CompactTaskSubmitted(DeclineProposalsResponseCompactTaskSubmitted),
-    /// The arm `media-buy/decline-proposals-response.json#/anyOf/0`.
+    /// An object with `results`, with no `status` or `task_id`.
     Results(DeclineProposalsResponseResults),
-    /// The async response `media-buy/decline-proposals-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(DeclineProposalsResponseWorking),
-    /// The async response `media-buy/decline-proposals-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(DeclineProposalsResponseInputRequired),
 }
 impl From<DeclineProposalsResponseCompactTaskSubmitted> for DeclineProposalsResponse {
@@ -104,6 +104,63 @@ rt::union!(DeclineProposalsResponse {
     3 => InputRequired
 } blank: CompactTaskSubmitted);
 rt::message!(DeclineProposalsResponse);
+rt::arms!(DeclineProposalsResponse {
+    CompactTaskSubmitted: is_compact_task_submitted as_compact_task_submitted -> &DeclineProposalsResponseCompactTaskSubmitted,
+    Results: is_results as_results -> &DeclineProposalsResponseResults,
+    Working: is_working as_working -> &DeclineProposalsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &DeclineProposalsResponseInputRequired
+});
+impl DeclineProposalsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.context.as_ref(), Self::Results(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::CompactTaskSubmitted(arm) => arm.errors.as_deref(), Self::Results(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.ext.as_ref(), Self::Results(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.message.as_deref(), Self::Results(arm) => arm.message.as_deref(), Self::InputRequired(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::CompactTaskSubmitted(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::InputRequired(arm) => arm.reason.as_deref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::CompactTaskSubmitted(arm) => arm.replayed, Self::Results(arm) => arm.replayed, _ => None } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[DeclineProposalsResponseResult]> { match self { Self::CompactTaskSubmitted(arm) => arm.results.as_deref(), Self::Results(arm) => Some(&arm.results), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(_) => Some("submitted"), Self::Results(arm) => arm.status.as_deref(), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required") } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => Some(arm.task_id.as_str()), Self::Results(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<DeclineProposalsResponseResults, rt::Unsuccessful<Self, Error>> { let form = match self { Self::CompactTaskSubmitted(_) => rt::Form::Pending, Self::Results(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Results(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/anyOf/1` in `media-buy/decline-proposals-response.json`.
 ///
@@ -113,35 +170,35 @@ rt::message!(DeclineProposalsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeclineProposalsResponseCompactTaskSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll a task that is not done yet. At least 1 character. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// The result in a few words, for people. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `results` on the wire. `minItems` 1.
+    /// The outcome for each proposal. At least 1 item.
     pub results: Option<Vec<DeclineProposalsResponseResult>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -248,6 +305,13 @@ rt::object!(DeclineProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     timestamp: "timestamp",
     results: "results"
 } required: 1 conditional: 1);
+rt::lists!(DeclineProposalsResponseCompactTaskSubmitted {
+    errors: errors -> &[Error],
+    results: results -> &[DeclineProposalsResponseResult]
+});
+rt::times!(DeclineProposalsResponseCompactTaskSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/results/items` in `media-buy/decline-proposals-response.json`.
 ///
@@ -257,11 +321,11 @@ rt::object!(DeclineProposalsResponseCompactTaskSubmitted ["status" = Text("submi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeclineProposalsResponseResult {
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// The proposal that the result is for. At least 1 character.
     pub proposal_id: String,
-    /// `outcome` on the wire.
+    /// Whether the decline took effect.
     pub outcome: DeclineProposalsResponseResultOutcome,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why it did not. At least 1 character.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -290,9 +354,9 @@ rt::object!(DeclineProposalsResponseResult [] {
     reason: "reason"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/results/items/properties/outcome` in `media-buy/decline-proposals-response.json`.
+/// Whether the decline took effect.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/results/items/properties/outcome` in `media-buy/decline-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/decline-proposals-response.json>
 #[derive(Clone)]
@@ -309,6 +373,7 @@ rt::text_enum!(DeclineProposalsResponseResultOutcome {
     Declined: "declined",
     Unable: "unable"
 });
+rt::ordered!(DeclineProposalsResponseResultOutcome);
 
 /// The schema `/anyOf/0` in `media-buy/decline-proposals-response.json`.
 ///
@@ -318,22 +383,22 @@ rt::text_enum!(DeclineProposalsResponseResultOutcome {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeclineProposalsResponseResults {
-    /// `results` on the wire. `minItems` 1.
+    /// The outcome for each proposal. At least 1 item.
     pub results: Vec<DeclineProposalsResponseResult>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `status` on the wire. Only `"submitted"` is valid.
+    /// Where the task stands. Only `"submitted"` is valid.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub status: Option<String>,
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
@@ -395,3 +460,6 @@ rt::object!(DeclineProposalsResponseResults [] {
     status: "status",
     task_id: "task_id"
 } required: 1 conditional: 0);
+rt::lists!(DeclineProposalsResponseResults {
+    errors: errors -> &[Error]
+});

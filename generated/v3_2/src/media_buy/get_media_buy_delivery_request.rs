@@ -4,56 +4,60 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::enums::attribution_model::AttributionModel;
+use crate::core_types::attribution_window::AttributionWindow;
 use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::delivery_breakdown_controls::DeliveryBreakdownControls;
 use crate::core_types::demographic_age_range::DemographicAgeRange;
 use crate::core_types::duration::Duration;
 use crate::enums::geo_level::GeoLevel;
+use crate::media_buy::get_media_buys_request::GetMediaBuysRequestStatusFilter;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::reporting_frequency::ReportingFrequency;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::sort_metric::SortMetric;
 
-/// A tool's message, as `media-buy/get-media-buy-delivery-request.json` describes it.
+/// The request of `get_media_buy_delivery`. Reads what buys have delivered and spent.
+///
+/// Its schema is `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequest {
-    /// `account` on the wire.
+    /// Only this account's buys; absent means every account within reach.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `attribution_window` on the wire.
+    /// The windows to attribute conversions by; a seller may use its own instead.
     pub attribution_window: Option<GetMediaBuyDeliveryRequestAttributionWindow>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `end_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day after the last one reported, in the products' reporting time zone. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub end_date: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `include_package_daily_breakdown` on the wire.
+    /// Whether to add each package's figures by day. Defaults to `false`.
     pub include_package_daily_breakdown: Option<bool>,
-    /// `include_window_breakdown` on the wire. Added in 3.1.
+    /// Whether to return the slices, which needs `time_granularity`. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub include_window_breakdown: Option<bool>,
-    /// `media_buy_ids` on the wire. `minItems` 1.
+    /// The buys to report on. At least 1 item.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `pagination` on the wire. Added in 3.2.
+    /// Which page to return, and its size. Added in 3.2. Loss class towards 3.1: binding in some reads.
     pub pagination: Option<PaginationRequest>,
-    /// `reporting_dimensions` on the wire.
+    /// The splits wanted within each package; one that is not supported is left out silently.
     pub reporting_dimensions: Option<GetMediaBuyDeliveryRequestReportingDimensions>,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2.
+    /// Asks for the rows of one published revision. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub reporting_revision_id: Option<String>,
-    /// `requested_metrics` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The metrics to return beside impressions and spend; absent means all. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub requested_metrics: Option<Vec<AvailableMetric>>,
-    /// `start_date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The first day, in the products' reporting time zone; without both dates, the whole flight is reported. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub start_date: Option<String>,
-    /// `status_filter` on the wire.
+    /// Only buys in this state, or these states.
     pub status_filter: Option<GetMediaBuyDeliveryRequestStatusFilter>,
-    /// `time_granularity` on the wire. Added in 3.1.
+    /// The step in which to slice the report, from those that the product offers. Added in 3.1. Loss class towards 3.1: advisory in reads. Loss class towards 3.0: advisory in reads.
     pub time_granularity: Option<ReportingFrequency>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -194,18 +198,27 @@ rt::object!(GetMediaBuyDeliveryRequest [] {} {
     time_granularity: "time_granularity"
 } required: 0 conditional: 0);
 rt::message!(GetMediaBuyDeliveryRequest);
+rt::lists!(GetMediaBuyDeliveryRequest {
+    media_buy_ids: media_buy_ids -> &[String],
+    requested_metrics: requested_metrics -> &[AvailableMetric]
+});
+rt::text_lists!(GetMediaBuyDeliveryRequest {
+    media_buy_ids: with_media_buy_ids_from
+});
 
-/// The schema `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
+/// The windows to attribute conversions by; a seller may use its own instead.
+///
+/// Its schema is `/properties/attribution_window` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestAttributionWindow {
-    /// `model` on the wire.
+    /// How to share credit between touchpoints; absent means the seller's way.
     pub model: Option<AttributionModel>,
-    /// `post_click` on the wire.
+    /// How long after a click a conversion is still credited.
     pub post_click: Option<Duration>,
-    /// `post_view` on the wire.
+    /// How long after an unclicked impression a conversion is still credited.
     pub post_view: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -243,48 +256,51 @@ rt::object!(GetMediaBuyDeliveryRequestAttributionWindow [] {} {
     post_click: "post_click",
     post_view: "post_view"
 } required: 0 conditional: 0);
+impl From<AttributionWindow> for GetMediaBuyDeliveryRequestAttributionWindow { #[inline] fn from(twin: AttributionWindow) -> Self { Self { model: twin.model, post_click: twin.post_click, post_view: twin.post_view, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
+/// The splits wanted within each package; one that is not supported is left out silently.
+///
+/// Its schema is `/properties/reporting_dimensions` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensions {
-    /// `audience` on the wire.
+    /// Asks for a split by audience.
     pub audience: Option<GetMediaBuyDeliveryRequestReportingDimensionsAudience>,
-    /// `catalog_item` on the wire. Added in 3.2.
+    /// Asks for a split by catalogue item; absent leaves it to the seller. Added in 3.2. Loss class towards 3.1: binding in some reads.
     pub catalog_item: Option<GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem>,
-    /// `collection` on the wire. Added in 3.2.
+    /// Asks for a split by collection. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub collection: Option<DeliveryBreakdownControls>,
-    /// `collection_property` on the wire. Added in 3.2.
+    /// Asks for a split by collection and property at once. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub collection_property: Option<DeliveryBreakdownControls>,
-    /// `creative` on the wire. Added in 3.2.
+    /// Asks for a split by creative; absent leaves it to the seller. Added in 3.2. Loss class towards 3.1: binding in some reads.
     pub creative: Option<GetMediaBuyDeliveryRequestReportingDimensionsCreative>,
-    /// `demographic` on the wire. Added in 3.2.
+    /// Asks for a split by demographic. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub demographic: Option<GetMediaBuyDeliveryRequestReportingDimensionsDemographic>,
-    /// `device_platform` on the wire.
+    /// Asks for a split by operating system.
     pub device_platform: Option<
         GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform,
     >,
-    /// `device_type` on the wire.
+    /// Asks for a split by kind of device.
     pub device_type: Option<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType>,
-    /// `format` on the wire. Added in 3.2.
+    /// Asks for a split by canonical format. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub format: Option<GetMediaBuyDeliveryRequestReportingDimensionsFormat>,
-    /// `geo` on the wire.
+    /// Asks for a split by geography.
     pub geo: Option<GetMediaBuyDeliveryRequestReportingDimensionsGeo>,
-    /// `installment` on the wire. Added in 3.2.
+    /// Asks for a split by installment. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub installment: Option<DeliveryBreakdownControls>,
-    /// `installment_property` on the wire. Added in 3.2.
+    /// Asks for a split by installment and property at once. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub installment_property: Option<DeliveryBreakdownControls>,
-    /// `keyword` on the wire. Added in 3.2.
+    /// Asks for a split by keyword; absent leaves it to the seller. Added in 3.2. Loss class towards 3.1: binding in some reads.
     pub keyword: Option<GetMediaBuyDeliveryRequestReportingDimensionsKeyword>,
-    /// `placement` on the wire.
+    /// Asks for a split by placement.
     pub placement: Option<GetMediaBuyDeliveryRequestReportingDimensionsPlacement>,
-    /// `placement_property` on the wire. Added in 3.2.
+    /// Asks for a split by placement and property at once. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub placement_property: Option<DeliveryBreakdownControls>,
-    /// `property` on the wire. Added in 3.2.
+    /// Asks for a split by property. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub property: Option<DeliveryBreakdownControls>,
-    /// `spot` on the wire. Added in 3.2.
+    /// Asks for the log of aired spots, earliest first. Added in 3.2. Loss class towards 3.1: advisory in reads.
     pub spot: Option<GetMediaBuyDeliveryRequestReportingDimensionsSpot>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -455,19 +471,21 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensions [] {} {
     spot: "spot"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by audience.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/audience` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsAudience {
-    /// `cursor` on the wire. Added in 3.2.
+    /// The cursor from the last page; absent starts at the first. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub cursor: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`. Loss class towards 3.1: binding in reads.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire. Added in 3.2.
+    /// Which way to sort. Defaults to `"desc"`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -511,18 +529,23 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsAudience [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsAudience { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/catalog_item` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by catalogue item; absent leaves it to the seller.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/catalog_item` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent leaves it to the seller. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -560,18 +583,21 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<DeliveryBreakdownControls> for GetMediaBuyDeliveryRequestReportingDimensionsCatalogItem { #[inline] fn from(twin: DeliveryBreakdownControls) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/creative` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by creative; absent leaves it to the seller.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/creative` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsCreative {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent leaves it to the seller. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -609,20 +635,23 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsCreative [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<DeliveryBreakdownControls> for GetMediaBuyDeliveryRequestReportingDimensionsCreative { #[inline] fn from(twin: DeliveryBreakdownControls) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/demographic` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by demographic.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/demographic` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
-    /// `age_ranges` on the wire. `minItems` 1. No item repeats.
+    /// The age ranges wanted as rows; absent means the product's own. At least 1 item, no item twice.
     pub age_ranges: Option<Vec<DemographicAgeRange>>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -669,20 +698,25 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDemographic [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryRequestReportingDimensionsDemographic {
+    age_ranges: age_ranges -> &[DemographicAgeRange]
+});
 
-/// The schema `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by operating system.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/device_platform` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform {
-    /// `cursor` on the wire. Added in 3.2.
+    /// The cursor from the last page; absent starts at the first. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub cursor: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent means all. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`. Loss class towards 3.1: binding in some reads.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire. Added in 3.2.
+    /// Which way to sort. Defaults to `"desc"`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -726,20 +760,25 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by kind of device.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/device_type` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsDeviceType {
-    /// `cursor` on the wire. Added in 3.2.
+    /// The cursor from the last page; absent starts at the first. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub cursor: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent means all. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`. Loss class towards 3.1: binding in some reads.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire. Added in 3.2.
+    /// Which way to sort. Defaults to `"desc"`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -783,18 +822,23 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsDeviceType [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsPlacement> for GetMediaBuyDeliveryRequestReportingDimensionsDeviceType { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsPlacement) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/format` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by canonical format.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/format` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsFormat {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent means all. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -832,24 +876,27 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsFormat [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<DeliveryBreakdownControls> for GetMediaBuyDeliveryRequestReportingDimensionsFormat { #[inline] fn from(twin: DeliveryBreakdownControls) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by geography.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/geo` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsGeo {
-    /// `geo_level` on the wire.
+    /// The level of geography to split by.
     pub geo_level: GeoLevel,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`. Added in 3.1.
+    /// The ISO 3166-1 alpha-2 country of a postal code in a country's own scheme. Matches `^[A-Z]{2}$`. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub country: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`. Loss class towards 3.1: binding in reads.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire. Added in 3.2.
+    /// Which way to sort. Defaults to `"desc"`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub sort_direction: Option<SortDirection>,
-    /// `system` on the wire.
+    /// The scheme of a metro or postal code; absent for countries and regions. Loss class towards 3.0: binding in reads.
     pub system: Option<GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -900,7 +947,9 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsGeo [] {
     system: "system"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
+/// The scheme of a metro or postal code; absent for countries and regions.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/geo/properties/system` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
@@ -992,18 +1041,21 @@ rt::text_enum!(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem {
     Zip: "zip",
     ZipPlusFour: "zip_plus_four"
 });
+rt::ordered!(GetMediaBuyDeliveryRequestReportingDimensionsGeoSystem);
 
-/// The schema `/properties/reporting_dimensions/properties/keyword` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by keyword; absent leaves it to the seller.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/keyword` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsKeyword {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return; absent leaves it to the seller. At least 1.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire.
+    /// Which way to sort. Defaults to `"desc"`.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1041,20 +1093,23 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsKeyword [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<DeliveryBreakdownControls> for GetMediaBuyDeliveryRequestReportingDimensionsKeyword { #[inline] fn from(twin: DeliveryBreakdownControls) -> Self { Self { limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/placement` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for a split by placement.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/placement` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsPlacement {
-    /// `cursor` on the wire. Added in 3.2.
+    /// The cursor from the last page; absent starts at the first. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub cursor: Option<String>,
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1. Defaults to `25`.
     pub limit: Option<Integer>,
-    /// `sort_by` on the wire.
+    /// The metric to sort the rows by. Defaults to `"spend"`. Loss class towards 3.1: binding in reads.
     pub sort_by: Option<SortMetric>,
-    /// `sort_direction` on the wire. Added in 3.2.
+    /// Which way to sort. Defaults to `"desc"`. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub sort_direction: Option<SortDirection>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1098,14 +1153,19 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsPlacement [] {} {
     sort_by: "sort_by",
     sort_direction: "sort_direction"
 } required: 0 conditional: 0);
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsAudience> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsAudience) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDevicePlatform) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
+impl From<GetMediaBuyDeliveryRequestReportingDimensionsDeviceType> for GetMediaBuyDeliveryRequestReportingDimensionsPlacement { #[inline] fn from(twin: GetMediaBuyDeliveryRequestReportingDimensionsDeviceType) -> Self { Self { cursor: twin.cursor, limit: twin.limit, sort_by: twin.sort_by, sort_direction: twin.sort_direction, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_dimensions/properties/spot` in `media-buy/get-media-buy-delivery-request.json`.
+/// Asks for the log of aired spots, earliest first.
+///
+/// Its schema is `/properties/reporting_dimensions/properties/spot` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryRequestReportingDimensionsSpot {
-    /// `limit` on the wire. `minimum` 1.
+    /// The most rows to return. At least 1.
     pub limit: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1132,15 +1192,17 @@ rt::object!(GetMediaBuyDeliveryRequestReportingDimensionsSpot [] {} {
     limit: "limit"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
+/// Only buys in this state, or these states.
+///
+/// Its schema is `/properties/status_filter` in `media-buy/get-media-buy-delivery-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuyDeliveryRequestStatusFilter {
-    /// The arm `media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/1`.
+    /// A list. At least 1 item.
     List(Vec<MediaBuyStatus>),
-    /// The arm `media-buy/get-media-buy-delivery-request.json#/properties/status_filter/oneOf/0`.
+    /// Text.
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuyDeliveryRequestStatusFilter {
@@ -1185,3 +1247,8 @@ rt::union!(GetMediaBuyDeliveryRequestStatusFilter {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetMediaBuyDeliveryRequestStatusFilter {
+    List: is_list as_list -> &[MediaBuyStatus],
+    Text: is_text as_text -> &MediaBuyStatus
+});
+impl From<GetMediaBuysRequestStatusFilter> for GetMediaBuyDeliveryRequestStatusFilter { #[inline] fn from(twin: GetMediaBuysRequestStatusFilter) -> Self { match twin { GetMediaBuysRequestStatusFilter::List(arm) => Self::List(arm), GetMediaBuysRequestStatusFilter::Text(arm) => Self::Text(arm) } } }

@@ -27,9 +27,14 @@ use crate::enums::device_type::DeviceType;
 use crate::enums::audience_source::EnumsAudienceSource;
 use crate::core_types::error::Error;
 use crate::core_types::geo_delivery_metrics::GeoDeliveryMetrics;
+use crate::creative::get_creative_delivery_response::GetCreativeDeliveryResponseReportingPeriod;
 use crate::core_types::installment_delivery_metrics::InstallmentDeliveryMetrics;
 use crate::core_types::installment_property_delivery_metrics::InstallmentPropertyDeliveryMetrics;
 use crate::core_types::keyword_delivery_metrics::KeywordDeliveryMetrics;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultNotificationType;
+use crate::media_buy::media_buy_delivery_webhook_result::MediaBuyDeliveryWebhookResultReportingPeriod;
 use crate::core_types::missing_metric::MissingMetric;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::placement_delivery_metrics::PlacementDeliveryMetrics;
@@ -46,73 +51,75 @@ use crate::enums::sort_metric::SortMetric;
 use crate::enums::task_status::TaskStatus;
 use crate::core_types::vendor_metric_value::VendorMetricValue;
 
-/// A tool's message, as `media-buy/get-media-buy-delivery-response.json` describes it.
+/// The response of `get_media_buy_delivery`.
+///
+/// Its schema is `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponse {
-    /// `reporting_period` on the wire.
+    /// The span that is reported, its end excluded.
     pub reporting_period: GetMediaBuyDeliveryResponseReportingPeriod,
-    /// `media_buy_deliveries` on the wire.
+    /// The delivery of each buy.
     pub media_buy_deliveries: Vec<GetMediaBuyDeliveryResponseMediaBuyDelivery>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `aggregated_totals` on the wire. **Deprecated.**
+    /// Totals over all buys, in the response's `currency`; add up the rows yourself instead. **Deprecated** since 3.2. To be removed in 4.0.
     pub aggregated_totals: Option<GetMediaBuyDeliveryResponseAggregatedTotals>,
-    /// `attribution_window` on the wire.
+    /// How the conversions in this report were attributed.
     pub attribution_window: Option<AttributionWindow>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. **Deprecated.**
+    /// One ISO 4217 currency for the whole response, if there is one; prefer each buy's or package's own. Matches `^[A-Z]{3}$`. **Deprecated** since 3.2. To be removed in 4.0.
     pub currency: Option<String>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// In a webhook, when the next report is due. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `notification_type` on the wire.
+    /// In a webhook, why the report was sent.
     pub notification_type: Option<GetMediaBuyDeliveryResponseNotificationType>,
-    /// `pagination` on the wire. Added in 3.2.
+    /// Whether more pages follow, and how to get the next. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pagination: Option<PaginationResponse>,
-    /// `partial_data` on the wire.
+    /// In a webhook, whether some buys' figures are missing or late.
     pub partial_data: Option<bool>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `reporting_revision` on the wire. Added in 3.2.
+    /// The revision that was asked for. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reporting_revision: Option<ReportingRevision>,
-    /// `reporting_revision_binding` on the wire. Added in 3.2.
+    /// What ties these rows to the revision that was asked for. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reporting_revision_binding: Option<
         GetMediaBuyDeliveryResponseReportingRevisionBinding,
     >,
-    /// `reporting_rows` on the wire. Added in 3.2.
+    /// One page of the revision's rows. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub reporting_rows: Option<Vec<Map<Json>>>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `sequence_number` on the wire. `minimum` 1.
+    /// In a webhook, the report's number, from 1. At least 1.
     pub sequence_number: Option<Integer>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `unavailable_count` on the wire. `minimum` 0.
+    /// In a webhook, how many buys have no figures. At least 0.
     pub unavailable_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -320,50 +327,67 @@ rt::object!(GetMediaBuyDeliveryResponse [] {
     unavailable_count: "unavailable_count"
 } required: 3 conditional: 0);
 rt::message!(GetMediaBuyDeliveryResponse);
+rt::lists!(GetMediaBuyDeliveryResponse {
+    errors: errors -> &[Error],
+    reporting_rows: reporting_rows -> &[Map<Json>]
+});
+rt::times!(GetMediaBuyDeliveryResponse {
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetMediaBuyDeliveryResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// Totals over all buys, in the response's `currency`; add up the rows yourself instead.
 ///
-/// **Deprecated.**
+/// Its schema is `/properties/aggregated_totals` in `media-buy/get-media-buy-delivery-response.json`. **Deprecated.** To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseAggregatedTotals {
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions of all buys. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The spend of all buys, in the response's `currency`. At least 0.
     pub spend: Number,
-    /// `media_buy_count` on the wire. `minimum` 0.
+    /// How many buys are reported. At least 0.
     pub media_buy_count: Integer,
-    /// `clicks` on the wire. `minimum` 0.
+    /// The clicks of all buys. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled value of all buys on which commission is due. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// The completed views of all buys. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions of all buys are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The conversions of all buys. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Impressions divided by reach, over all buys. At least 0.
     pub frequency: Option<Number>,
-    /// `metric_aggregates` on the wire. Added in 3.1.
+    /// Totals over all buys, one for each metric and qualifier. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub metric_aggregates: Option<Vec<DeliveryMetricAggregate>>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `reach` on the wire. `minimum` 0.
+    /// The reach of all buys, which may count people twice; absent if their units differ. At least 0.
     pub reach: Option<Number>,
-    /// `reach_aggregation` on the wire. Added in 3.2.
+    /// Whether reach was deduplicated or just added up; absent means unknown. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub reach_aggregation: Option<ReachAggregation>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `views` on the wire. `minimum` 0.
+    /// The views of all buys. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -481,6 +505,9 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
     roas: "roas",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseAggregatedTotals {
+    metric_aggregates: metric_aggregates -> &[DeliveryMetricAggregate]
+});
 
 /// The schema `/properties/media_buy_deliveries/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -488,33 +515,33 @@ rt::object!(GetMediaBuyDeliveryResponseAggregatedTotals [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDelivery {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus,
-    /// `totals` on the wire.
+    /// The buy's figures over all of its packages.
     pub totals: GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals,
-    /// `by_package` on the wire.
+    /// The figures of each package.
     pub by_package: Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The ISO 4217 currency of this buy's amounts; absent if it is not stated or packages differ. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub currency: Option<String>,
-    /// `daily_breakdown` on the wire.
+    /// The buy's figures by day; absent if its packages differ in currency or time zone.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem>,
     >,
-    /// `expected_availability` on the wire. Format `date-time`.
+    /// When late figures should come. An RFC 3339 timestamp.
     pub expected_availability: Option<String>,
-    /// `finalized_at` on the wire. Format `date-time`. Added in 3.1.
+    /// When they became final. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub finalized_at: Option<String>,
-    /// `is_adjusted` on the wire.
+    /// True if these figures replace earlier ones for the same period.
     pub is_adjusted: Option<bool>,
-    /// `is_final` on the wire. Added in 3.1.
+    /// Whether the figures will no longer change; absent means that the seller does not say. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub is_final: Option<bool>,
-    /// `pacing_index` on the wire. `minimum` 0. Added in 3.2.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pacing_index: Option<Number>,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions. Loss class towards 3.1: informative in responses.
     pub pricing_model: Option<PricingModel>,
-    /// `windows` on the wire. Added in 3.1.
+    /// The figures in slices of `time_granularity`, if they were asked for. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub windows: Option<Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -606,6 +633,14 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
     pricing_model: "pricing_model",
     windows: "windows"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem],
+    windows: windows -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDelivery {
+    expected_availability "expected_availability": with_expected_availability_from(rt::Timestamp) expected_availability_as_timestamp -> Option<rt::Timestamp>,
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -613,287 +648,287 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDelivery [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `pricing_model` on the wire.
+    /// What is paid for, such as a thousand impressions. Loss class towards 3.1: informative in responses.
     pub pricing_model: PricingModel,
-    /// `rate` on the wire. `minimum` 0.
+    /// The agreed or effective price in `currency`, so a CPM is for a thousand impressions; for revenue share, a fraction. At least 0.
     pub rate: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of this package's spend and other amounts. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_audience` on the wire.
+    /// The package's figures by audience.
     pub by_audience: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem>,
     >,
-    /// `by_audience_pagination` on the wire. Added in 3.2.
+    /// How to get the rest of `by_audience`; absent unless it was cut short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_audience_pagination: Option<PaginationResponse>,
-    /// `by_audience_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_audience` is sorted. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub by_audience_sort_direction: Option<SortDirection>,
-    /// `by_audience_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_audience` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_audience_sorted_by: Option<SortMetric>,
-    /// `by_audience_truncated` on the wire.
+    /// Whether a limit cut `by_audience` short.
     pub by_audience_truncated: Option<bool>,
-    /// `by_catalog_item` on the wire.
+    /// The package's figures by catalogue item.
     pub by_catalog_item: Option<Vec<CatalogItemDeliveryMetrics>>,
-    /// `by_catalog_item_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_catalog_item` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_catalog_item_sort_direction: Option<SortDirection>,
-    /// `by_catalog_item_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_catalog_item` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_catalog_item_sorted_by: Option<SortMetric>,
-    /// `by_catalog_item_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_catalog_item` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_catalog_item_truncated: Option<bool>,
-    /// `by_collection` on the wire. Added in 3.2.
+    /// The package's figures by collection. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection: Option<Vec<CollectionDeliveryMetrics>>,
-    /// `by_collection_property` on the wire. Added in 3.2.
+    /// The package's figures by collection and property at once. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_property: Option<Vec<CollectionPropertyDeliveryMetrics>>,
-    /// `by_collection_property_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_collection_property` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_property_sort_direction: Option<SortDirection>,
-    /// `by_collection_property_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_collection_property` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_property_sorted_by: Option<SortMetric>,
-    /// `by_collection_property_suppressed` on the wire. Added in 3.2.
+    /// Whether rows of `by_collection_property` were withheld, as for privacy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_property_suppressed: Option<bool>,
-    /// `by_collection_property_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_collection_property` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_property_truncated: Option<bool>,
-    /// `by_collection_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_collection` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_sort_direction: Option<SortDirection>,
-    /// `by_collection_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_collection` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_sorted_by: Option<SortMetric>,
-    /// `by_collection_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_collection` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_collection_truncated: Option<bool>,
-    /// `by_creative` on the wire.
+    /// The package's figures by creative.
     pub by_creative: Option<Vec<CreativeDeliveryMetrics>>,
-    /// `by_creative_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_creative` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_creative_sort_direction: Option<SortDirection>,
-    /// `by_creative_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_creative` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_creative_sorted_by: Option<SortMetric>,
-    /// `by_creative_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_creative` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_creative_truncated: Option<bool>,
-    /// `by_demographic` on the wire. Added in 3.2.
+    /// The package's figures by demographic. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_demographic: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem>,
     >,
-    /// `by_demographic_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_demographic` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_demographic_sort_direction: Option<SortDirection>,
-    /// `by_demographic_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_demographic` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_demographic_sorted_by: Option<SortMetric>,
-    /// `by_demographic_suppressed` on the wire. Added in 3.2.
+    /// Whether rows of `by_demographic` were withheld, as for privacy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_demographic_suppressed: Option<bool>,
-    /// `by_demographic_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_demographic` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_demographic_truncated: Option<bool>,
-    /// `by_device_platform` on the wire.
+    /// The package's figures by operating system.
     pub by_device_platform: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem>,
     >,
-    /// `by_device_platform_pagination` on the wire. Added in 3.2.
+    /// How to get the rest of `by_device_platform`; absent unless it was cut short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_device_platform_pagination: Option<PaginationResponse>,
-    /// `by_device_platform_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_device_platform` is sorted. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub by_device_platform_sort_direction: Option<SortDirection>,
-    /// `by_device_platform_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_device_platform` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_device_platform_sorted_by: Option<SortMetric>,
-    /// `by_device_platform_truncated` on the wire.
+    /// Whether a limit cut `by_device_platform` short.
     pub by_device_platform_truncated: Option<bool>,
-    /// `by_device_type` on the wire.
+    /// The package's figures by kind of device.
     pub by_device_type: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem>,
     >,
-    /// `by_device_type_pagination` on the wire. Added in 3.2.
+    /// How to get the rest of `by_device_type`; absent unless it was cut short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_device_type_pagination: Option<PaginationResponse>,
-    /// `by_device_type_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_device_type` is sorted. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub by_device_type_sort_direction: Option<SortDirection>,
-    /// `by_device_type_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_device_type` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_device_type_sorted_by: Option<SortMetric>,
-    /// `by_device_type_truncated` on the wire.
+    /// Whether a limit cut `by_device_type` short.
     pub by_device_type_truncated: Option<bool>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `by_format` on the wire. Added in 3.2.
+    /// The package's figures by canonical format. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_format: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem>,
     >,
-    /// `by_format_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_format` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_format_sort_direction: Option<SortDirection>,
-    /// `by_format_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_format` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_format_sorted_by: Option<SortMetric>,
-    /// `by_format_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_format` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_format_truncated: Option<bool>,
-    /// `by_geo` on the wire.
+    /// The package's figures by geography.
     pub by_geo: Option<Vec<GeoDeliveryMetrics>>,
-    /// `by_geo_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_geo` is sorted. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub by_geo_sort_direction: Option<SortDirection>,
-    /// `by_geo_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_geo` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_geo_sorted_by: Option<SortMetric>,
-    /// `by_geo_truncated` on the wire.
+    /// Whether a limit cut `by_geo` short.
     pub by_geo_truncated: Option<bool>,
-    /// `by_installment` on the wire. Added in 3.2.
+    /// The package's figures by installment. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment: Option<Vec<InstallmentDeliveryMetrics>>,
-    /// `by_installment_property` on the wire. Added in 3.2.
+    /// The package's figures by installment and property at once. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_property: Option<Vec<InstallmentPropertyDeliveryMetrics>>,
-    /// `by_installment_property_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_installment_property` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_property_sort_direction: Option<SortDirection>,
-    /// `by_installment_property_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_installment_property` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_property_sorted_by: Option<SortMetric>,
-    /// `by_installment_property_suppressed` on the wire. Added in 3.2.
+    /// Whether rows of `by_installment_property` were withheld, as for privacy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_property_suppressed: Option<bool>,
-    /// `by_installment_property_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_installment_property` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_property_truncated: Option<bool>,
-    /// `by_installment_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_installment` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_sort_direction: Option<SortDirection>,
-    /// `by_installment_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_installment` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_sorted_by: Option<SortMetric>,
-    /// `by_installment_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_installment` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_installment_truncated: Option<bool>,
-    /// `by_keyword` on the wire.
+    /// The package's figures by keyword.
     pub by_keyword: Option<Vec<KeywordDeliveryMetrics>>,
-    /// `by_keyword_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_keyword` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_keyword_sort_direction: Option<SortDirection>,
-    /// `by_keyword_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_keyword` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_keyword_sorted_by: Option<SortMetric>,
-    /// `by_keyword_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_keyword` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_keyword_truncated: Option<bool>,
-    /// `by_placement` on the wire.
+    /// The package's figures by placement.
     pub by_placement: Option<Vec<PlacementDeliveryMetrics>>,
-    /// `by_placement_pagination` on the wire. Added in 3.2.
+    /// How to get the rest of `by_placement`; absent unless it was cut short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_pagination: Option<PaginationResponse>,
-    /// `by_placement_property` on the wire. Added in 3.2.
+    /// The package's figures by placement and property at once. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_property: Option<Vec<PlacementPropertyDeliveryMetrics>>,
-    /// `by_placement_property_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_placement_property` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_property_sort_direction: Option<SortDirection>,
-    /// `by_placement_property_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_placement_property` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_property_sorted_by: Option<SortMetric>,
-    /// `by_placement_property_suppressed` on the wire. Added in 3.2.
+    /// Whether rows of `by_placement_property` were withheld, as for privacy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_property_suppressed: Option<bool>,
-    /// `by_placement_property_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_placement_property` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_property_truncated: Option<bool>,
-    /// `by_placement_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_placement` is sorted. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub by_placement_sort_direction: Option<SortDirection>,
-    /// `by_placement_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_placement` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_placement_sorted_by: Option<SortMetric>,
-    /// `by_placement_truncated` on the wire.
+    /// Whether a limit cut `by_placement` short.
     pub by_placement_truncated: Option<bool>,
-    /// `by_property` on the wire. Added in 3.2.
+    /// The package's figures by property. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_property: Option<Vec<PropertyDeliveryMetrics>>,
-    /// `by_property_sort_direction` on the wire. Added in 3.2.
+    /// Which way `by_property` is sorted. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_property_sort_direction: Option<SortDirection>,
-    /// `by_property_sorted_by` on the wire. Added in 3.2.
+    /// The metric that `by_property` is in fact sorted by. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_property_sorted_by: Option<SortMetric>,
-    /// `by_property_suppressed` on the wire. Added in 3.2.
+    /// Whether rows of `by_property` were withheld, as for privacy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_property_suppressed: Option<bool>,
-    /// `by_property_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_property` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_property_truncated: Option<bool>,
-    /// `by_spot` on the wire. Added in 3.2.
+    /// Each spot that aired. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_spot: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem>,
     >,
-    /// `by_spot_truncated` on the wire. Added in 3.2.
+    /// Whether a limit cut `by_spot` short. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub by_spot_truncated: Option<bool>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `daily_breakdown` on the wire.
+    /// The package's figures by day, if they were asked for.
     pub daily_breakdown: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem>,
     >,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering. Loss class towards 3.1: informative in responses.
     pub delivery_status: Option<DeliveryStatus>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `finalized_at` on the wire. Format `date-time`. Added in 3.1.
+    /// When they became final. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub finalized_at: Option<String>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `is_final` on the wire.
+    /// Whether the figures will no longer change; absent means that the seller does not say.
     pub is_final: Option<bool>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// The `window_id` that these figures are for; absent if they do not mature in stages. At most 50 characters.
     pub measurement_window: Option<String>,
-    /// `metric_values` on the wire. Added in 3.2.
+    /// The standard metrics that need a qualifier, in place of their plain members. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub metric_values: Option<Vec<DeliveryMetricAggregateStandard>>,
-    /// `missing_metrics` on the wire. Added in 3.1.
+    /// The metrics that were promised and are not in this report. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub missing_metrics: Option<Vec<MissingMetric>>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `supersedes_window` on the wire. `maxLength` 50.
+    /// The earlier window whose figures these replace. At most 50 characters.
     pub supersedes_window: Option<String>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1901,6 +1936,35 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 5 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_audience: by_audience -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem],
+    by_catalog_item: by_catalog_item -> &[CatalogItemDeliveryMetrics],
+    by_collection: by_collection -> &[CollectionDeliveryMetrics],
+    by_collection_property: by_collection_property -> &[CollectionPropertyDeliveryMetrics],
+    by_creative: by_creative -> &[CreativeDeliveryMetrics],
+    by_demographic: by_demographic -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem],
+    by_device_platform: by_device_platform -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem],
+    by_device_type: by_device_type -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    by_format: by_format -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem],
+    by_geo: by_geo -> &[GeoDeliveryMetrics],
+    by_installment: by_installment -> &[InstallmentDeliveryMetrics],
+    by_installment_property: by_installment_property -> &[InstallmentPropertyDeliveryMetrics],
+    by_keyword: by_keyword -> &[KeywordDeliveryMetrics],
+    by_placement: by_placement -> &[PlacementDeliveryMetrics],
+    by_placement_property: by_placement_property -> &[PlacementPropertyDeliveryMetrics],
+    by_property: by_property -> &[PropertyDeliveryMetrics],
+    by_spot: by_spot -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem],
+    daily_breakdown: daily_breakdown -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem],
+    metric_values: metric_values -> &[DeliveryMetricAggregateStandard],
+    missing_metrics: missing_metrics -> &[MissingMetric],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem {
+    finalized_at "finalized_at": with_finalized_at_from(rt::Timestamp) finalized_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_audience/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -1908,101 +1972,101 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
-    /// `audience_id` on the wire.
+    /// The audience that the row is for.
     pub audience_id: String,
-    /// `audience_source` on the wire.
+    /// Where the audience comes from.
     pub audience_source: EnumsAudienceSource,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `audience_name` on the wire.
+    /// The audience's name.
     pub audience_name: Option<String>,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2321,6 +2385,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_demographic/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2328,101 +2398,101 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByAudienceIt
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem {
-    /// `demographic` on the wire. `minLength` 1. Matches `\S`.
+    /// The demographic's code, such as `P18-49`. At least 1 character, matches `\S`.
     pub demographic: String,
-    /// `demographic_system` on the wire.
+    /// The system whose notation `demographic` uses.
     pub demographic_system: DemographicSystem,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `age` on the wire.
+    /// The range of ages, in whole years with both ends included.
     pub age: Option<DemographicAgeRange>,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire.
+    /// Views that lasted a given number of seconds. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2741,6 +2811,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographi
     viewability: "viewability",
     views: "views"
 } required: 4 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographicItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_platform/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -2748,97 +2824,97 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDemographi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
-    /// `device_platform` on the wire.
+    /// The operating system that the row is for.
     pub device_platform: DevicePlatform,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3148,6 +3224,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlatformItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_device_type/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3155,97 +3237,97 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDevicePlat
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
-    /// `device_type` on the wire.
+    /// The kind of device that the row is for.
     pub device_type: DeviceType,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3555,6 +3637,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceTypeItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_format/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3562,97 +3650,97 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByDeviceType
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem {
-    /// `format_kind` on the wire.
+    /// The canonical format that the row is for.
     pub format_kind: CanonicalFormatKind,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Number,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `time_based_views` on the wire.
+    /// Views that lasted a given number of seconds. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3962,6 +4050,12 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem
     viewability: "viewability",
     views: "views"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/by_spot/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -3969,107 +4063,107 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemByFormatItem
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
-    /// `spot_id` on the wire. `minLength` 1.
+    /// The seller's lasting id for the spot. At least 1 character.
     pub spot_id: String,
-    /// `aired_at` on the wire. Format `date-time`.
+    /// When the spot aired. An RFC 3339 timestamp.
     pub aired_at: String,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `creative_id` on the wire. `minLength` 1.
+    /// The creative that aired; absent if the seller cannot tell. At least 1 character.
     pub creative_id: Option<String>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `daypart` on the wire. `minLength` 1.
+    /// The seller's name for the time of day. At least 1 character.
     pub daypart: Option<String>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `network` on the wire. `minLength` 1.
+    /// The network that carried it. At least 1 character.
     pub network: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `station` on the wire. `minLength` 1.
+    /// The station that carried it. At least 1 character.
     pub station: Option<String>,
-    /// `time_based_views` on the wire.
+    /// Views that lasted a given number of seconds. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4409,6 +4503,15 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem [
     viewability: "viewability",
     views: "views"
 } required: 2 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem {
+    aired_at "aired_at": with_aired_at_from(rt::Timestamp) aired_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/by_package/items/allOf/1/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4416,21 +4519,21 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemBySpotItem [
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day, in the reporting time zone. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the package's currency. At least 0.
     pub spend: Number,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The day's settled value on which commission is due. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4485,6 +4588,7 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, commissionable_value: twin.commissionable_value, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/daily_breakdown/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -4492,21 +4596,21 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdo
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem {
-    /// `date` on the wire. Matches `^\d{4}-\d{2}-\d{2}$`.
+    /// The day, in the reporting time zone. Matches `^\d{4}-\d{2}-\d{2}$`.
     pub date: String,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The day's impressions. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// The day's spend, in the currency that the report gives for the buy. At least 0.
     pub spend: Number,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The day's settled value on which commission is due. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the day's conversions are worth. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// The day's conversions. At least 0.
     pub conversions: Option<Number>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4561,8 +4665,11 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem [] {
     new_to_brand_rate: "new_to_brand_rate",
     roas: "roas"
 } required: 3 conditional: 0);
+impl From<GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem> for GetMediaBuyDeliveryResponseMediaBuyDeliveryDailyBreakdownItem { #[inline] fn from(twin: GetMediaBuyDeliveryResponseMediaBuyDeliveryByPackageItemDailyBreakdownItem) -> Self { Self { date: twin.date, impressions: twin.impressions, spend: twin.spend, commissionable_value: twin.commissionable_value, conversion_value: twin.conversion_value, conversions: twin.conversions, new_to_brand_rate: twin.new_to_brand_rate, roas: twin.roas, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
+/// Where the buy stands.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/status` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -4603,104 +4710,108 @@ rt::text_enum!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus {
     Rejected: "rejected",
     ReportingDelayed: "reporting_delayed"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus);
+impl From<MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus> for GetMediaBuyDeliveryResponseMediaBuyDeliveryStatus { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultMediaBuyDeliveryStatus) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
+/// The buy's figures over all of its packages.
+///
+/// Its schema is `/properties/media_buy_deliveries/items/properties/totals` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
-    /// `brand_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The measured change in a brand metric, such as awareness. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// The rise in searches for the brand, as a fraction. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend divided by completed views. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0. Added in 3.1.
+    /// Spend for each thousand impressions. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0. Added in 3.1.
+    /// How many podcast or audio downloads there were. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `effective_rate` on the wire. `minimum` 0.
+    /// What was in fact paid for each unit of the pricing model, such as a thousand impressions. At least 0.
     pub effective_rate: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0. Added in 3.1.
+    /// How many extra store visits are attributed. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0. Added in 3.1.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items went to first-time buyers. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0. Added in 3.1.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire. Added in 3.1.
+    /// The span that `reach` and `frequency` cover. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0. Added in 3.1.
+    /// How many items were sold; one conversion may sell several. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire. Added in 3.1.
+    /// Vendors' own metrics; one that is missing was not measured. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5023,6 +5134,13 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {} {
     viewability: "viewability",
     views: "views"
 } required: 0 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
+impl From<MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals> for GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultMediaBuyDeliveryTotals) -> Self { Self { brand_lift: twin.brand_lift, brand_search_lift: twin.brand_search_lift, by_action_source: twin.by_action_source, by_event_type: twin.by_event_type, clicks: twin.clicks, commissionable_value: twin.commissionable_value, completed_views: twin.completed_views, completion_rate: twin.completion_rate, conversion_lift: twin.conversion_lift, conversion_value: twin.conversion_value, conversions: twin.conversions, cost_per_acquisition: twin.cost_per_acquisition, cost_per_click: twin.cost_per_click, cost_per_completed_view: twin.cost_per_completed_view, cpm: twin.cpm, ctr: twin.ctr, dooh_metrics: twin.dooh_metrics, downloads: twin.downloads, effective_rate: twin.effective_rate, engagement_rate: twin.engagement_rate, engagements: twin.engagements, follows: twin.follows, foot_traffic: twin.foot_traffic, frequency: twin.frequency, grps: twin.grps, impressions: twin.impressions, incremental_sales_lift: twin.incremental_sales_lift, leads: twin.leads, measurement_source: twin.measurement_source, new_to_brand_rate: twin.new_to_brand_rate, new_to_brand_units: twin.new_to_brand_units, ooh_metrics: twin.ooh_metrics, plays: twin.plays, profile_visits: twin.profile_visits, quartile_data: twin.quartile_data, reach: twin.reach, reach_unit: twin.reach_unit, reach_window: twin.reach_window, roas: twin.roas, saves: twin.saves, spend: twin.spend, time_based_views: twin.time_based_views, units_sold: twin.units_sold, vendor_metric_values: twin.vendor_metric_values, viewability: twin.viewability, views: twin.views, extra: twin.extra } } }
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -5030,19 +5148,19 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryTotals [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
-    /// `window_start` on the wire. Format `date-time`.
+    /// When the span starts, included. An RFC 3339 timestamp.
     pub window_start: String,
-    /// `window_end` on the wire. Format `date-time`.
+    /// When the span ends, excluded. An RFC 3339 timestamp.
     pub window_end: String,
-    /// `totals` on the wire.
+    /// The slice's figures over all packages.
     pub totals: DeliveryMetrics,
-    /// `by_package` on the wire.
+    /// The figures of each package.
     pub by_package: Option<
         Vec<GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem>,
     >,
-    /// `is_final` on the wire.
+    /// Whether the figures will no longer change; absent means that the seller does not say.
     pub is_final: Option<bool>,
-    /// `measurement_window` on the wire. `maxLength` 50.
+    /// The `window_id` that these figures are for; absent if they do not mature in stages. At most 50 characters.
     pub measurement_window: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5090,6 +5208,13 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
     is_final: "is_final",
     measurement_window: "measurement_window"
 } required: 3 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
+    by_package: by_package -> &[GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem]
+});
+rt::times!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow {
+    window_start "window_start": with_window_start_from(rt::Timestamp) window_start_as_timestamp -> rt::Timestamp,
+    window_end "window_end": with_window_end_from(rt::Timestamp) window_end_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buy_deliveries/items/properties/windows/items/properties/by_package/items` in `media-buy/get-media-buy-delivery-response.json`.
 ///
@@ -5097,99 +5222,99 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindow [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `brand_lift` on the wire. `minimum` 0.
+    /// The measured change in a brand metric, such as awareness. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_lift: Option<Number>,
-    /// `brand_search_lift` on the wire. `minimum` 0.
+    /// The rise in searches for the brand, as a fraction. At least 0. Loss class towards 3.0: informative in responses.
     pub brand_search_lift: Option<Number>,
-    /// `by_action_source` on the wire.
+    /// Conversions by where they happened.
     pub by_action_source: Option<Vec<DeliveryMetricsByActionSourceItem>>,
-    /// `by_event_type` on the wire.
+    /// Conversions for each type of event.
     pub by_event_type: Option<Vec<DeliveryMetricsByEventTypeItem>>,
-    /// `clicks` on the wire. `minimum` 0.
+    /// How many clicks there were. At least 0.
     pub clicks: Option<Number>,
-    /// `commissionable_value` on the wire. `minimum` 0. Added in 3.2.
+    /// The settled conversion value on which commission is due, in the report's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub commissionable_value: Option<Number>,
-    /// `completed_views` on the wire. `minimum` 0.
+    /// How many plays reached the end, or the goal's `view_duration_seconds`. At least 0.
     pub completed_views: Option<Number>,
-    /// `completion_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Completed views divided by impressions; null where that does not apply. At least 0, at most 1. Loss class towards 3.0: informative in responses.
     pub completion_rate: Option<Nullable<Number>>,
-    /// `conversion_lift` on the wire. `minimum` 0.
+    /// Conversions above the control group's, as a fraction or a count by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub conversion_lift: Option<Number>,
-    /// `conversion_value` on the wire. `minimum` 0.
+    /// What the conversions are worth, in the report's currency. At least 0.
     pub conversion_value: Option<Number>,
-    /// `conversions` on the wire. `minimum` 0.
+    /// How many conversions are attributed, over all event types. At least 0.
     pub conversions: Option<Number>,
-    /// `cost_per_acquisition` on the wire. `minimum` 0.
+    /// Spend divided by conversions. At least 0.
     pub cost_per_acquisition: Option<Number>,
-    /// `cost_per_click` on the wire. `minimum` 0.
+    /// Spend divided by clicks. At least 0.
     pub cost_per_click: Option<Number>,
-    /// `cost_per_completed_view` on the wire. `minimum` 0.
+    /// Spend divided by completed views. At least 0. Loss class towards 3.0: informative in responses.
     pub cost_per_completed_view: Option<Number>,
-    /// `cpm` on the wire. `minimum` 0.
+    /// Spend for each thousand impressions. At least 0. Loss class towards 3.0: informative in responses.
     pub cpm: Option<Number>,
-    /// `ctr` on the wire. `maximum` 1. `minimum` 0.
+    /// Clicks divided by impressions. At least 0, at most 1.
     pub ctr: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.2.
+    /// The ISO 4217 currency of this package's spend and other amounts. Matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub currency: Option<String>,
-    /// `dooh_metrics` on the wire.
+    /// Figures for digital out-of-home screens.
     pub dooh_metrics: Option<DeliveryMetricsDoohMetrics>,
-    /// `downloads` on the wire. `minimum` 0.
+    /// How many podcast or audio downloads there were. At least 0. Loss class towards 3.0: informative in responses.
     pub downloads: Option<Number>,
-    /// `engagement_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The rate of engagement from 0 to 1, as the platform defines it. At least 0, at most 1.
     pub engagement_rate: Option<Number>,
-    /// `engagements` on the wire. `minimum` 0.
+    /// How many interactions went beyond viewing. At least 0.
     pub engagements: Option<Number>,
-    /// `follows` on the wire. `minimum` 0.
+    /// How many new followers are attributed. At least 0.
     pub follows: Option<Number>,
-    /// `foot_traffic` on the wire. `minimum` 0.
+    /// How many extra store visits are attributed. At least 0. Loss class towards 3.0: informative in responses.
     pub foot_traffic: Option<Number>,
-    /// `frequency` on the wire. `minimum` 0.
+    /// Average exposures for each unit reached; without `reach_window`, do not compare it. At least 0.
     pub frequency: Option<Number>,
-    /// `grps` on the wire. `minimum` 0.
+    /// The gross rating points that were delivered. At least 0.
     pub grps: Option<Number>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// How many impressions were served. At least 0.
     pub impressions: Option<Number>,
-    /// `incremental_sales_lift` on the wire. `minimum` 0.
+    /// Sales above the control group's, as a fraction or an amount by the seller's convention. At least 0. Loss class towards 3.0: informative in responses.
     pub incremental_sales_lift: Option<Number>,
-    /// `leads` on the wire. `minimum` 0.
+    /// How many `lead` events there were. At least 0.
     pub leads: Option<Number>,
-    /// `measurement_source` on the wire. `maxLength` 64. Matches `^[a-z0-9_]+$`. Added in 3.2.
+    /// The measurer whose data gave this row's audience figures. At most 64 characters, matches `^[a-z0-9_]+$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_source: Option<String>,
-    /// `new_to_brand_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// The share of conversions by first-time buyers, from 0 to 1. At least 0, at most 1.
     pub new_to_brand_rate: Option<Number>,
-    /// `new_to_brand_units` on the wire. `minimum` 0.
+    /// How many items went to first-time buyers. At least 0. Loss class towards 3.0: informative in responses.
     pub new_to_brand_units: Option<Number>,
-    /// `ooh_metrics` on the wire. Added in 3.2.
+    /// Figures for printed out-of-home panels, whose audience is modelled. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub ooh_metrics: Option<DeliveryMetricsOohMetrics>,
-    /// `plays` on the wire. `minimum` 0.
+    /// How many times the ad was played, before any audience multiplier. At least 0. Loss class towards 3.0: informative in responses.
     pub plays: Option<Number>,
-    /// `profile_visits` on the wire. `minimum` 0.
+    /// Visits to the brand's page on the platform, not to its website. At least 0.
     pub profile_visits: Option<Number>,
-    /// `quartile_data` on the wire.
+    /// Plays that reached each quarter; null where that does not apply. Loss class towards 3.0: informative in responses.
     pub quartile_data: Option<Nullable<DeliveryMetricsQuartileData>>,
-    /// `reach` on the wire. `minimum` 0.
+    /// Unique reach in `reach_unit` over `reach_window`; without those, neither compare nor add it. At least 0.
     pub reach: Option<Number>,
-    /// `reach_unit` on the wire.
+    /// What `reach` counts, such as households.
     pub reach_unit: Option<ReachUnit>,
-    /// `reach_window` on the wire.
+    /// The span that `reach` and `frequency` cover. Loss class towards 3.0: informative in responses.
     pub reach_window: Option<DeliveryMetricsReachWindow>,
-    /// `roas` on the wire. `minimum` 0.
+    /// Conversion value divided by spend. At least 0.
     pub roas: Option<Number>,
-    /// `saves` on the wire. `minimum` 0.
+    /// How many saves or bookmarks are attributed. At least 0.
     pub saves: Option<Number>,
-    /// `spend` on the wire. `minimum` 0.
+    /// The money spent, in the currency that the report gives for this row. At least 0.
     pub spend: Option<Number>,
-    /// `time_based_views` on the wire. Added in 3.2.
+    /// Views that lasted a given number of seconds. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub time_based_views: Option<Vec<DeliveryMetricsTimeBasedView>>,
-    /// `units_sold` on the wire. `minimum` 0.
+    /// How many items were sold; one conversion may sell several. At least 0. Loss class towards 3.0: informative in responses.
     pub units_sold: Option<Number>,
-    /// `vendor_metric_values` on the wire.
+    /// Vendors' own metrics; one that is missing was not measured. Loss class towards 3.0: informative in responses.
     pub vendor_metric_values: Option<Vec<VendorMetricValue>>,
-    /// `viewability` on the wire.
+    /// Viewability, whose rate is over measurable impressions and not over all.
     pub viewability: Option<DeliveryMetricsViewability>,
-    /// `views` on the wire. `minimum` 0.
+    /// How many views reached the billable threshold. At least 0.
     pub views: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5509,8 +5634,16 @@ rt::object!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem [] {
     viewability: "viewability",
     views: "views"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuyDeliveryResponseMediaBuyDeliveryWindowByPackageItem {
+    by_action_source: by_action_source -> &[DeliveryMetricsByActionSourceItem],
+    by_event_type: by_event_type -> &[DeliveryMetricsByEventTypeItem],
+    time_based_views: time_based_views -> &[DeliveryMetricsTimeBasedView],
+    vendor_metric_values: vendor_metric_values -> &[VendorMetricValue]
+});
 
-/// The schema `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
+/// In a webhook, why the report was sent.
+///
+/// Its schema is `/properties/notification_type` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
@@ -5536,18 +5669,22 @@ rt::text_enum!(GetMediaBuyDeliveryResponseNotificationType {
     Scheduled: "scheduled",
     WindowUpdate: "window_update"
 });
+rt::ordered!(GetMediaBuyDeliveryResponseNotificationType);
+impl From<MediaBuyDeliveryWebhookResultNotificationType> for GetMediaBuyDeliveryResponseNotificationType { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultNotificationType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
+/// The span that is reported, its end excluded.
+///
+/// Its schema is `/properties/reporting_period` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseReportingPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// When the span starts, included. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// When the span ends, excluded. An RFC 3339 timestamp.
     pub end: String,
-    /// `timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// The time zone that bounds the report's days. At least 1 character. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5572,20 +5709,28 @@ rt::object!(GetMediaBuyDeliveryResponseReportingPeriod [] {
 } {
     timezone: "timezone"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuyDeliveryResponseReportingPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<GetCreativeDeliveryResponseReportingPeriod> for GetMediaBuyDeliveryResponseReportingPeriod { #[inline] fn from(twin: GetCreativeDeliveryResponseReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, timezone: twin.timezone, extra: twin.extra } } }
+impl From<MediaBuyDeliveryWebhookResultReportingPeriod> for GetMediaBuyDeliveryResponseReportingPeriod { #[inline] fn from(twin: MediaBuyDeliveryWebhookResultReportingPeriod) -> Self { Self { start: twin.start, end: twin.end, timezone: twin.timezone, extra: twin.extra } } }
 
-/// The schema `/properties/reporting_revision_binding` in `media-buy/get-media-buy-delivery-response.json`.
+/// What ties these rows to the revision that was asked for.
+///
+/// Its schema is `/properties/reporting_revision_binding` in `media-buy/get-media-buy-delivery-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buy-delivery-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuyDeliveryResponseReportingRevisionBinding {
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The id of this unchanging publication of a report. At least 1 character, at most 255 characters.
     pub reporting_revision_id: String,
-    /// `row_count` on the wire. `minimum` 0.
+    /// How many rows there are, which may be none. At least 0.
     pub row_count: Integer,
-    /// `control_totals` on the wire.
+    /// Totals to check the rows against.
     pub control_totals: Vec<ReportingControlTotal>,
-    /// `content_sha256` on the wire. Matches `^[A-Fa-f0-9]{64}$`.
+    /// The SHA-256 over the revision's id, count, totals and rows. Matches `^[A-Fa-f0-9]{64}$`.
     pub content_sha256: String,
     /// The members that have no field.
     pub extra: Map<Json>,

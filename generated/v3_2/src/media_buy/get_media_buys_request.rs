@@ -3,41 +3,44 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
+use crate::media_buy::get_media_buy_delivery_request::GetMediaBuyDeliveryRequestStatusFilter;
 use crate::enums::indicator_type::IndicatorType;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `media-buy/get-media-buys-request.json` describes it.
+/// The request of `get_media_buys`. Reads the present state of buys and their packages.
+///
+/// Its schema is `media-buy/get-media-buys-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysRequest {
-    /// `account` on the wire.
+    /// Only this account's buys; absent means every account within reach.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `include_history` on the wire. `maximum` 1000. `minimum` 0.
+    /// How many of each buy's latest changes to add. At least 0, at most 1000. Defaults to `0`.
     pub include_history: Option<Integer>,
-    /// `include_snapshot` on the wire.
+    /// Whether to add each package's latest delivery. Defaults to `false`.
     pub include_snapshot: Option<bool>,
-    /// `include_webhook_activity` on the wire. Added in 3.1.
+    /// Whether to add each buy's recent webhook attempts. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub include_webhook_activity: Option<bool>,
-    /// `indicator_types` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Only buys that have any of these indicators, at any level. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: binding in reads.
     pub indicator_types: Option<Vec<IndicatorType>>,
-    /// `media_buy_ids` on the wire. `minItems` 1.
+    /// The buys to return; absent means all that match `status_filter`. At least 1 item.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `pagination` on the wire.
+    /// Which page to return, and its size.
     pub pagination: Option<PaginationRequest>,
-    /// `status_filter` on the wire.
+    /// Only buys in these states; absent means active ones, unless `media_buy_ids` is given.
     pub status_filter: Option<GetMediaBuysRequestStatusFilter>,
-    /// `webhook_activity_limit` on the wire. `maximum` 200. `minimum` 1. Added in 3.1.
+    /// The most webhook attempts to return for each buy. At least 1, at most 200. Defaults to `50`. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub webhook_activity_limit: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -139,16 +142,25 @@ rt::object!(GetMediaBuysRequest [] {} {
     webhook_activity_limit: "webhook_activity_limit"
 } required: 0 conditional: 0);
 rt::message!(GetMediaBuysRequest);
+rt::lists!(GetMediaBuysRequest {
+    indicator_types: indicator_types -> &[IndicatorType],
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(GetMediaBuysRequest {
+    media_buy_ids: with_media_buy_ids_from
+});
 
-/// The schema `/properties/status_filter` in `media-buy/get-media-buys-request.json`.
+/// Only buys in these states; absent means active ones, unless `media_buy_ids` is given.
+///
+/// Its schema is `/properties/status_filter` in `media-buy/get-media-buys-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuysRequestStatusFilter {
-    /// The arm `media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/1`.
+    /// A list. At least 1 item.
     List(Vec<MediaBuyStatus>),
-    /// The arm `media-buy/get-media-buys-request.json#/properties/status_filter/oneOf/0`.
+    /// Text.
     Text(MediaBuyStatus),
 }
 impl From<Vec<MediaBuyStatus>> for GetMediaBuysRequestStatusFilter {
@@ -193,3 +205,8 @@ rt::union!(GetMediaBuysRequestStatusFilter {
     0 => List,
     1 => Text
 } blank: List);
+rt::arms!(GetMediaBuysRequestStatusFilter {
+    List: is_list as_list -> &[MediaBuyStatus],
+    Text: is_text as_text -> &MediaBuyStatus
+});
+impl From<GetMediaBuyDeliveryRequestStatusFilter> for GetMediaBuysRequestStatusFilter { #[inline] fn from(twin: GetMediaBuyDeliveryRequestStatusFilter) -> Self { match twin { GetMediaBuyDeliveryRequestStatusFilter::List(arm) => Self::List(arm), GetMediaBuyDeliveryRequestStatusFilter::Text(arm) => Self::Text(arm) } } }

@@ -22,6 +22,8 @@ use crate::core_types::indicator::Indicator;
 use crate::core_types::indicator_scope::IndicatorScope;
 use crate::enums::indicator_type::IndicatorType;
 use crate::core_types::media_buy_available_action::MediaBuyAvailableAction;
+use crate::core_types::media_buy_available_action::MediaBuyAvailableActionTask;
+use crate::core_types::media_buy::MediaBuyCancellation;
 use crate::enums::media_buy_health::MediaBuyHealth;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::enums::media_buy_valid_action::MediaBuyValidAction;
@@ -31,52 +33,55 @@ use crate::core_types::package_format_snapshot::PackageFormatSnapshot;
 use crate::core_types::package_targeting_resolution::PackageTargetingResolution;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::sla_window::SlaWindow;
 use crate::enums::snapshot_unavailable_reason::SnapshotUnavailableReason;
 use crate::core_types::targeting::Targeting;
 use crate::enums::task_status::TaskStatus;
 use crate::core_types::webhook_activity_record::WebhookActivityRecord;
 
-/// A tool's message, as `media-buy/get-media-buys-response.json` describes it.
+/// The response of `get_media_buys`.
+///
+/// Its schema is `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponse {
-    /// `media_buys` on the wire.
+    /// The buys on this page.
     pub media_buys: Vec<GetMediaBuysResponseMediaBuy>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `pagination` on the wire.
+    /// Whether more pages follow, and how to get the next.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -198,6 +203,21 @@ rt::object!(GetMediaBuysResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(GetMediaBuysResponse);
+rt::lists!(GetMediaBuysResponse {
+    errors: errors -> &[Error]
+});
+rt::times!(GetMediaBuysResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetMediaBuysResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/media_buys/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -205,83 +225,83 @@ rt::message!(GetMediaBuysResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuy {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `status` on the wire.
+    /// Where the buy stands.
     pub status: MediaBuyStatus,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The one ISO 4217 currency of the buy's budgets and bids. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `total_budget` on the wire. `minimum` 0.
+    /// The most that the whole buy may ever spend, in `currency`. At least 0.
     pub total_budget: Number,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// When the seller committed to the buy; null until it has. An RFC 3339 timestamp. Loss class towards 3.0: informative in responses.
     pub confirmed_at: Nullable<String>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `packages` on the wire.
+    /// The buy's packages.
     pub packages: Vec<GetMediaBuysResponseMediaBuyPackage>,
-    /// `accepted_proposal` on the wire. Added in 3.2.
+    /// The accepted proposal, with all of its terms. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accepted_proposal: Option<CanonicalProposal>,
-    /// `accepted_proposal_id` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// The accepted proposal that now governs the buy. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accepted_proposal_id: Option<String>,
-    /// `accepted_proposal_terms_digest` on the wire. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2.
+    /// The digest of that proposal's commercial terms. Matches `^sha256:[A-Za-z0-9_-]{43}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub accepted_proposal_terms_digest: Option<String>,
-    /// `account` on the wire.
+    /// The account that is billed.
     pub account: Option<Account>,
-    /// `available_actions` on the wire. No item repeats. Added in 3.1.
+    /// What the buyer may do to the buy now, and how. No item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub available_actions: Option<Vec<GetMediaBuysResponseMediaBuyAvailableAction>>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// How the budget is shared between packages; absent means that each has its own. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. Added in 3.2.
+    /// The IANA time zone whose midnight resets daily caps. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_cap_timezone: Option<String>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyCancellation>,
-    /// `context` on the wire. Added in 3.1.
+    /// The buyer's own data from the request that made the buy. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `created_at` on the wire. Format `date-time`.
+    /// When it was made. An RFC 3339 timestamp.
     pub created_at: Option<String>,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives are due. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub daily_budget_cap: Option<Number>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the latest package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Added in 3.2.
+    /// One frequency cap, counted across all of the buy's packages. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `health` on the wire. Added in 3.1.
+    /// Whether all that the buy depends on is in order. Defaults to `"ok"`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub health: Option<MediaBuyHealth>,
-    /// `history` on the wire.
+    /// The buy's latest changes, newest first, if they were asked for.
     pub history: Option<Vec<GetMediaBuysResponseMediaBuyHistoryItem>>,
-    /// `impairments` on the wire. Added in 3.1.
+    /// What has gone offline and harms delivery. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub impairments: Option<Vec<Impairment>>,
-    /// `indicator_types_evaluated` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The kinds of indicator that were checked for; others are unknown. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicator_types_evaluated: Option<Vec<IndicatorType>>,
-    /// `indicators` on the wire. No item repeats. Added in 3.2.
+    /// Risks and chances that the seller flags; absent means not checked, and empty means none found. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators: Option<Vec<Indicator>>,
-    /// `indicators_as_of` on the wire. Format `date-time`. Added in 3.2.
+    /// When the check was finished. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_as_of: Option<String>,
-    /// `indicators_evaluated_scope` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The publishers or placements that were checked; absent means all. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_evaluated_scope: Option<Vec<IndicatorScope>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`. Added in 3.2.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub name: Option<String>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// How the whole budget is spread over the flight. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pacing: Option<Pacing>,
-    /// `rejection_reason` on the wire. Added in 3.1.
+    /// Why it was rejected, for people. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub rejection_reason: Option<String>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the earliest package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `status_as_of` on the wire. Format `date-time`. Added in 3.1.
+    /// When the seller last refreshed `status`; absent or null does not mean live. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub status_as_of: Option<Nullable<String>>,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// When it last changed. An RFC 3339 timestamp.
     pub updated_at: Option<String>,
-    /// `valid_actions` on the wire. **Deprecated.**
+    /// What the buyer may do to the buy now; prefer `available_actions`. **Deprecated** since 3.2. To be removed in 4.0.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
-    /// `webhook_activity` on the wire. `maxItems` 200. Added in 3.1.
+    /// Its recent webhook attempts, if they were asked for. At most 200 items. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub webhook_activity: Option<Vec<WebhookActivityRecord>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -537,6 +557,26 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
     valid_actions: "valid_actions",
     webhook_activity: "webhook_activity"
 } required: 7 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuy {
+    available_actions: available_actions -> &[GetMediaBuysResponseMediaBuyAvailableAction],
+    history: history -> &[GetMediaBuysResponseMediaBuyHistoryItem],
+    impairments: impairments -> &[Impairment],
+    indicator_types_evaluated: indicator_types_evaluated -> &[IndicatorType],
+    indicators: indicators -> &[Indicator],
+    indicators_evaluated_scope: indicators_evaluated_scope -> &[IndicatorScope],
+    valid_actions: valid_actions -> &[MediaBuyValidAction],
+    webhook_activity: webhook_activity -> &[WebhookActivityRecord]
+});
+rt::times!(GetMediaBuysResponseMediaBuy {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>,
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> Option<rt::Timestamp>,
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    indicators_as_of "indicators_as_of": with_indicators_as_of_from(rt::Timestamp) indicators_as_of_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>,
+    status_as_of "status_as_of": with_status_as_of_from(rt::Timestamp) status_as_of_as_timestamp -> Option<rt::Timestamp>,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/media_buys/items/properties/available_actions/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -544,9 +584,9 @@ rt::object!(GetMediaBuysResponseMediaBuy [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetMediaBuysResponseMediaBuyAvailableAction {
-    /// The arm `media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/0`.
+    /// An object whose `action` is `"pause"`, `"resume"`, `"cancel"`, `"update_name"`, `"increase_budget"`, `"decrease_budget"`, `"reallocate_budget"`, `"update_budget_allocation"`, `"update_targeting"`, `"update_pacing"`, `"update_bidding"`, `"update_frequency_caps"`, `"update_media_buy_frequency_cap"`, `"update_catalog_assignments"`, `"update_keywords"`, `"update_optimization_goals"`, `"update_impression_goal"`, `"update_spend_target"`, `"update_reporting_webhook"` or `"remove_packages"` and whose `task` is `"control_media_buy"`; or an object whose `action` is `"cancel"`, `"extend_flight"`, `"shorten_flight"`, `"update_flight_dates"`, `"increase_budget"`, `"decrease_budget"`, `"reallocate_budget"`, `"update_budget_allocation"`, `"update_targeting"`, `"update_pacing"`, `"update_bidding"`, `"update_frequency_caps"`, `"update_media_buy_frequency_cap"`, `"add_packages"` or `"remove_packages"` and whose `task` is `"refine_proposals"`; or an object whose `action` is `"replace_creative"`, `"update_creative_assignments"` or `"remove_creative"` and whose `task` is `"sync_creatives"`.
     CanonicalMediaBuyAction(CanonicalMediaBuyAction),
-    /// The arm `media-buy/get-media-buys-response.json#/properties/media_buys/items/properties/available_actions/items/anyOf/1`.
+    /// An object.
     MediaBuyAvailableAction(MediaBuyAvailableAction),
 }
 impl From<CanonicalMediaBuyAction> for GetMediaBuysResponseMediaBuyAvailableAction {
@@ -609,18 +649,40 @@ rt::union!(GetMediaBuysResponseMediaBuyAvailableAction {
     0 => CanonicalMediaBuyAction,
     1 => MediaBuyAvailableAction
 } blank: CanonicalMediaBuyAction);
+rt::arms!(GetMediaBuysResponseMediaBuyAvailableAction {
+    CanonicalMediaBuyAction: is_canonical_media_buy_action as_canonical_media_buy_action -> &CanonicalMediaBuyAction,
+    MediaBuyAvailableAction: is_media_buy_available_action as_media_buy_available_action -> &MediaBuyAvailableAction
+});
+impl GetMediaBuysResponseMediaBuyAvailableAction {
+    /// The arm's `action`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn action(&self) -> &str { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.action.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.action.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.action.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "action").unwrap_or_default(), Self::MediaBuyAvailableAction(arm) => arm.action.as_str() } }
+    /// The arm's `applicable_package_ids`, if this arm declares it and it is present.
+    #[inline] pub fn applicable_package_ids(&self) -> Option<&[String]> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.applicable_package_ids.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.applicable_package_ids.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.applicable_package_ids.as_deref(), Self::MediaBuyAvailableAction(arm) => arm.applicable_package_ids.as_deref(), _ => None } }
+    /// The arm's `change_term_id`, if this arm declares it and it is present.
+    #[inline] pub fn change_term_id(&self) -> Option<&str> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.change_term_id.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.change_term_id.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.change_term_id.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "change_term_id"), Self::MediaBuyAvailableAction(arm) => arm.change_term_id.as_deref() } }
+    /// The arm's `mode`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn mode(&self) -> &str { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.mode.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.mode.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.mode.as_str(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "mode").unwrap_or_default(), Self::MediaBuyAvailableAction(arm) => arm.mode.as_str() } }
+    /// The arm's `sla`, if this arm declares it and it is present.
+    #[inline] pub fn sla(&self) -> Option<&SlaWindow> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.sla.as_ref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.sla.as_ref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.sla.as_ref(), Self::MediaBuyAvailableAction(arm) => arm.sla.as_ref(), _ => None } }
+    /// The arm's `task`, if this arm declares it and it is present.
+    #[inline] pub fn task(&self) -> Option<&str> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => Some(arm.task.as_str()), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => Some(arm.task.as_str()), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => Some(arm.task.as_str()), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "task"), Self::MediaBuyAvailableAction(arm) => arm.task.as_ref().map(MediaBuyAvailableActionTask::as_str) } }
+    /// The arm's `terms_ref`, if this arm declares it and it is present.
+    #[inline] pub fn terms_ref(&self) -> Option<&str> { match self { Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::ControlMediaBuy(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::RefineProposals(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::SyncCreatives(arm)) => arm.terms_ref.as_deref(), Self::CanonicalMediaBuyAction(CanonicalMediaBuyAction::Other(arm)) => rt::unknown_text(arm, "terms_ref"), Self::MediaBuyAvailableAction(arm) => arm.terms_ref.as_deref() } }
+}
 
-/// The schema `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -648,6 +710,11 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyPackageCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyPackageCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/history/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -655,19 +722,19 @@ rt::object!(GetMediaBuysResponseMediaBuyCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyHistoryItem {
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the change made. At least 1.
     pub revision: Integer,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the change was made. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `action` on the wire.
+    /// What kind of change it was.
     pub action: String,
-    /// `actor` on the wire.
+    /// Who made it, as the seller authenticated them.
     pub actor: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `package_id` on the wire.
+    /// The package that changed, if it was one.
     pub package_id: Option<String>,
-    /// `summary` on the wire. `maxLength` 500.
+    /// The change, for people. At most 500 characters.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -716,6 +783,9 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
     package_id: "package_id",
     summary: "summary"
 } required: 3 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/media_buys/items/properties/packages/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -723,79 +793,79 @@ rt::object!(GetMediaBuysResponseMediaBuyHistoryItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackage {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `bid_price` on the wire. `minimum` 0. **Deprecated.**
+    /// The older form of a bid; use `bidding` instead. At least 0. **Deprecated** since 3.2. `bidding` replaces it.
     pub bid_price: Option<Number>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The package's own bidding policy, in the buy's currency; absent inherits the buy's. At least 1 member. Added in 3.2. Release 3.1 has `bid_price` for this. Loss class towards 3.1: informative in responses.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The most that the package may ever spend, in the buy's currency. At least 0.
     pub budget: Option<Number>,
-    /// `canceled` on the wire.
+    /// Whether the package is cancelled, which is for good.
     pub canceled: Option<bool>,
-    /// `cancellation` on the wire.
+    /// Who cancelled, when and why; absent unless cancelled.
     pub cancellation: Option<GetMediaBuysResponseMediaBuyPackageCancellation>,
-    /// `context` on the wire. Added in 3.1.
+    /// The buyer's own data on the package, which comes back untouched. Added in 3.1.
     pub context: Option<Map<Json>>,
-    /// `creative_approvals` on the wire.
+    /// The decision on each of its creatives; absent if it has none.
     pub creative_approvals: Option<
         Vec<GetMediaBuysResponseMediaBuyPackageCreativeApproval>,
     >,
-    /// `creative_deadline` on the wire. Format `date-time`.
+    /// When creatives can no longer change; absent means the buy's deadline. An RFC 3339 timestamp.
     pub creative_deadline: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The package's ISO 4217 currency, which differs from the buy's only for a buy made elsewhere. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the package may spend in a day, in the buy's currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub daily_budget_cap: Option<Number>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1. Added in 3.1. **Deprecated.**
+    /// The named formats that the request gave. At least 1 item. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: informative in responses.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_ids_pending` on the wire. **Deprecated.**
+    /// The formats that still lack a creative; empty means none, and absent means not reported. **Deprecated** since 3.2. `formats_pending` replaces it.
     pub format_ids_pending: Option<Vec<FormatId>>,
-    /// `format_ids_to_provide` on the wire. Added in 3.2. **Deprecated.**
+    /// The named formats that the package needs creatives in. Added in 3.2. **Deprecated.** Loss class towards 3.1: informative in responses.
     pub format_ids_to_provide: Option<Vec<FormatId>>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// The canonical format that the request gave. Added in 3.1. Loss class towards 3.1: qualifier in some responses. Loss class towards 3.0: informative in responses.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// The format options that the request gave. At least 1 item. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `formats_pending` on the wire. Added in 3.2.
+    /// The formats that still lack a creative; empty means none, and absent means not reported. Added in 3.2. Release 3.1 has `format_ids_pending` for this. Loss class towards 3.1: informative in responses.
     pub formats_pending: Option<Vec<PackageFormatSnapshot>>,
-    /// `formats_to_provide` on the wire. `minItems` 1. Added in 3.2.
+    /// The formats that the package needs creatives in. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub formats_to_provide: Option<Vec<PackageFormatSnapshot>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `indicator_types_evaluated` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The kinds of indicator that were checked for; others are unknown. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicator_types_evaluated: Option<Vec<IndicatorType>>,
-    /// `indicators` on the wire. No item repeats. Added in 3.2.
+    /// Risks and chances that the seller flags; absent means not checked, and empty means none found. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators: Option<Vec<Indicator>>,
-    /// `indicators_as_of` on the wire. Format `date-time`. Added in 3.2.
+    /// When the check was finished. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_as_of: Option<String>,
-    /// `indicators_evaluated_scope` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The publishers or placements that were checked; absent means all. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_evaluated_scope: Option<Vec<IndicatorScope>>,
-    /// `min_spend_target` on the wire. `minimum` 0. Added in 3.2.
+    /// The spend that the seller tries to give it from a shared budget, with no guarantee. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub min_spend_target: Option<Number>,
-    /// `optimization_goals` on the wire. `minItems` 1. Added in 3.2.
+    /// What the seller steers delivery towards, by priority. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// How the package's spend is spread over its flight. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pacing: Option<Pacing>,
-    /// `params` on the wire. Added in 3.1.
+    /// The parameters that the request gave with `format_kind`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub params: Option<Map<Json>>,
-    /// `paused` on the wire.
+    /// Whether the buyer has halted delivery for now.
     pub paused: Option<bool>,
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: Option<String>,
-    /// `snapshot` on the wire.
+    /// Its latest delivery, if that was asked for; not fit for billing.
     pub snapshot: Option<GetMediaBuysResponseMediaBuyPackageSnapshot>,
-    /// `snapshot_unavailable_reason` on the wire.
+    /// Why a snapshot that was asked for is missing.
     pub snapshot_unavailable_reason: Option<SnapshotUnavailableReason>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// All of the targeting in force, the product's included.
     pub targeting_overlay: Option<Targeting>,
-    /// `targeting_resolution` on the wire. Added in 3.2.
+    /// How the seller carries out the targeting. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub targeting_resolution: Option<PackageTargetingResolution>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1058,18 +1128,39 @@ rt::object!(GetMediaBuysResponseMediaBuyPackage [] {
     targeting_overlay: "targeting_overlay",
     targeting_resolution: "targeting_resolution"
 } required: 1 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuyPackage {
+    creative_approvals: creative_approvals -> &[GetMediaBuysResponseMediaBuyPackageCreativeApproval],
+    format_ids: format_ids -> &[FormatId],
+    format_ids_pending: format_ids_pending -> &[FormatId],
+    format_ids_to_provide: format_ids_to_provide -> &[FormatId],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    formats_pending: formats_pending -> &[PackageFormatSnapshot],
+    formats_to_provide: formats_to_provide -> &[PackageFormatSnapshot],
+    indicator_types_evaluated: indicator_types_evaluated -> &[IndicatorType],
+    indicators: indicators -> &[Indicator],
+    indicators_evaluated_scope: indicators_evaluated_scope -> &[IndicatorScope],
+    optimization_goals: optimization_goals -> &[OptimizationGoal]
+});
+rt::times!(GetMediaBuysResponseMediaBuyPackage {
+    creative_deadline "creative_deadline": with_creative_deadline_from(rt::Timestamp) creative_deadline_as_timestamp -> Option<rt::Timestamp>,
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    indicators_as_of "indicators_as_of": with_indicators_as_of_from(rt::Timestamp) indicators_as_of_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
+/// Who cancelled, when and why; absent unless cancelled.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/cancellation` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCancellation {
-    /// `canceled_at` on the wire. Format `date-time`.
+    /// When it was cancelled. An RFC 3339 timestamp.
     pub canceled_at: String,
-    /// `canceled_by` on the wire.
+    /// Which side cancelled.
     pub canceled_by: CanceledBy,
-    /// `reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1097,6 +1188,11 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 } {
     reason: "reason"
 } required: 2 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageCancellation {
+    canceled_at "canceled_at": with_canceled_at_from(rt::Timestamp) canceled_at_as_timestamp -> rt::Timestamp
+});
+impl From<GetMediaBuysResponseMediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: GetMediaBuysResponseMediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
+impl From<MediaBuyCancellation> for GetMediaBuysResponseMediaBuyPackageCancellation { #[inline] fn from(twin: MediaBuyCancellation) -> Self { Self { canceled_at: twin.canceled_at, canceled_by: twin.canceled_by, reason: twin.reason, extra: twin.extra } } }
 
 /// The schema `/properties/media_buys/items/properties/packages/items/properties/creative_approvals/items` in `media-buy/get-media-buys-response.json`.
 ///
@@ -1104,21 +1200,21 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCancellation [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageCreativeApproval {
-    /// `creative_id` on the wire.
+    /// The creative's id.
     pub creative_id: String,
-    /// `approval_status` on the wire.
+    /// Whether the creative is approved on this package. Loss class towards 3.1: informative in responses.
     pub approval_status: CreativeApprovalStatus,
-    /// `approval_scopes` on the wire. `minItems` 2. No item repeats. Added in 3.2.
+    /// The decision for each publisher or placement; absent when one holds for all. At least 2 items, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub approval_scopes: Option<Vec<CreativeApprovalScope>>,
-    /// `indicator_types_evaluated` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The kinds of indicator that were checked for; others are unknown. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicator_types_evaluated: Option<Vec<IndicatorType>>,
-    /// `indicators` on the wire. No item repeats. Added in 3.2.
+    /// Risks and chances that the seller flags; absent means not checked, and empty means none found. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators: Option<Vec<Indicator>>,
-    /// `indicators_as_of` on the wire. Format `date-time`. Added in 3.2.
+    /// When the check was finished. An RFC 3339 timestamp. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_as_of: Option<String>,
-    /// `indicators_evaluated_scope` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The publishers or placements that were checked; absent means all. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub indicators_evaluated_scope: Option<Vec<IndicatorScope>>,
-    /// `rejection_reason` on the wire.
+    /// Why it was rejected, for people.
     pub rejection_reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1185,30 +1281,41 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageCreativeApproval [] {
     indicators_evaluated_scope: "indicators_evaluated_scope",
     rejection_reason: "rejection_reason"
 } required: 2 conditional: 0);
+rt::lists!(GetMediaBuysResponseMediaBuyPackageCreativeApproval {
+    approval_scopes: approval_scopes -> &[CreativeApprovalScope],
+    indicator_types_evaluated: indicator_types_evaluated -> &[IndicatorType],
+    indicators: indicators -> &[Indicator],
+    indicators_evaluated_scope: indicators_evaluated_scope -> &[IndicatorScope]
+});
+rt::times!(GetMediaBuysResponseMediaBuyPackageCreativeApproval {
+    indicators_as_of "indicators_as_of": with_indicators_as_of_from(rt::Timestamp) indicators_as_of_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
+/// Its latest delivery, if that was asked for; not fit for billing.
+///
+/// Its schema is `/properties/media_buys/items/properties/packages/items/properties/snapshot` in `media-buy/get-media-buys-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-media-buys-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetMediaBuysResponseMediaBuyPackageSnapshot {
-    /// `as_of` on the wire. Format `date-time`.
+    /// When the figures were taken. An RFC 3339 timestamp.
     pub as_of: String,
-    /// `staleness_seconds` on the wire. `minimum` 0.
+    /// How old the figures may be, in seconds. At least 0.
     pub staleness_seconds: Integer,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Its impressions so far. At least 0.
     pub impressions: Number,
-    /// `spend` on the wire. `minimum` 0.
+    /// Its spend so far, in the snapshot's currency, or else the package's or the buy's. At least 0.
     pub spend: Number,
-    /// `clicks` on the wire. `minimum` 0.
+    /// Its clicks so far. At least 0.
     pub clicks: Option<Number>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of `spend`; absent means the package's or the buy's. Matches `^[A-Z]{3}$`.
     pub currency: Option<String>,
-    /// `delivery_status` on the wire.
+    /// Whether the package is in fact delivering.
     pub delivery_status: Option<DeliveryStatus>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `pacing_index` on the wire. `minimum` 0.
+    /// Delivery against plan, where 1 is on pace and less is behind. At least 0.
     pub pacing_index: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1266,3 +1373,6 @@ rt::object!(GetMediaBuysResponseMediaBuyPackageSnapshot [] {
     ext: "ext",
     pacing_index: "pacing_index"
 } required: 4 conditional: 0);
+rt::times!(GetMediaBuysResponseMediaBuyPackageSnapshot {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> rt::Timestamp
+});

@@ -4,25 +4,25 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/get-products-async-response-submitted.json` describes it.
+/// What `get_products` answers while its task is `submitted`.
 ///
-/// Its `status` is always `"submitted"`.
+/// Its schema is `media-buy/get-products-async-response-submitted.json`. Its `status` is always `"submitted"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-products-async-response-submitted.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll the task, which its webhooks carry too. Added in 3.1.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Advisory errors that come with the pending task. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub errors: Option<Vec<Error>>,
-    /// `estimated_completion` on the wire. Format `date-time`.
+    /// When the search should be done. An RFC 3339 timestamp.
     pub estimated_completion: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Why the task is waiting, for people. At most 2000 characters. Added in 3.1.
     pub message: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -70,3 +70,9 @@ rt::object!(GetProductsSubmitted ["status" = Text("submitted")] {
     message: "message"
 } required: 1 conditional: 0);
 rt::message!(GetProductsSubmitted);
+rt::lists!(GetProductsSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(GetProductsSubmitted {
+    estimated_completion "estimated_completion": with_estimated_completion_from(rt::Timestamp) estimated_completion_as_timestamp -> Option<rt::Timestamp>
+});

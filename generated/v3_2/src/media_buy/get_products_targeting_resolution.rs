@@ -12,9 +12,9 @@ use crate::core_types::targeting::Targeting;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetProductsTargetingResolution {
-    /// `brief_targeting` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub brief_targeting: Targeting,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

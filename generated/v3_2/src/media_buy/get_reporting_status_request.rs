@@ -3,48 +3,51 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_account_ref::CanonicalAccountRef;
+use crate::core_types::date_range::DateRange;
+use crate::media_buy::get_reporting_status_response::GetReportingStatusResponseFailedLookupUnavailableView;
+use crate::media_buy::get_reporting_status_response::GetReportingStatusResponseFailedOperationalView;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::core_types::reporting_delivery_offering::ReportingFeedPurpose;
 use crate::enums::reporting_finality::ReportingFinality;
 use crate::enums::reporting_health::ReportingHealth;
 
-/// A tool's message, as `media-buy/get-reporting-status-request.json` describes it.
+/// The request of `get_reporting_status`. Reads whether managed reports are arriving as they should.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/get-reporting-status-request.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusRequest {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: CanonicalAccountRef,
-    /// `view` on the wire.
+    /// Required: the value `periods`, `revision` or `summary`.
     pub view: ReportingStatusView,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `changes_after` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 2048 characters.
     pub changes_after: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delivery_config_ids` on the wire. `maxItems` 16. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, at most 16 items, no item twice. Each item: at least 1 character, at most 64 characters, matches `^[A-Za-z0-9_.:-]{1,64}$`.
     pub delivery_config_ids: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feed_purposes` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `analytics`, `billing` or `pacing`. At least 1 item, no item twice.
     pub feed_purposes: Option<Vec<ReportingFeedPurpose>>,
-    /// `finality` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `official` or `snapshot`. At least 1 item, no item twice.
     pub finality: Option<Vec<ReportingFinality>>,
-    /// `health` on the wire. `minItems` 1. No item repeats.
+    /// Optional: a list, each item the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`. At least 1 item, no item twice.
     pub health: Option<Vec<ReportingHealth>>,
-    /// `media_buy_ids` on the wire. `maxItems` 100. `minItems` 1. No item repeats.
+    /// Optional: a list, each item text. At least 1 item, at most 100 items, no item twice. Each item: at least 1 character.
     pub media_buy_ids: Option<Vec<String>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `period` on the wire.
+    /// Optional: an object with `start` and `end`.
     pub period: Option<GetReportingStatusRequestPeriod>,
-    /// `reporting_revision_id` on the wire. `maxLength` 255. `minLength` 1. Matches `^[A-Za-z0-9_.:-]{1,255}$`.
+    /// Optional: text. At least 1 character, at most 255 characters, matches `^[A-Za-z0-9_.:-]{1,255}$`.
     pub reporting_revision_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -151,6 +154,17 @@ rt::object!(GetReportingStatusRequest [] {
     reporting_revision_id: "reporting_revision_id"
 } required: 2 conditional: 0);
 rt::message!(GetReportingStatusRequest);
+rt::lists!(GetReportingStatusRequest {
+    delivery_config_ids: delivery_config_ids -> &[String],
+    feed_purposes: feed_purposes -> &[ReportingFeedPurpose],
+    finality: finality -> &[ReportingFinality],
+    health: health -> &[ReportingHealth],
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(GetReportingStatusRequest {
+    delivery_config_ids: with_delivery_config_ids_from,
+    media_buy_ids: with_media_buy_ids_from
+});
 
 /// The schema `/properties/period` in `media-buy/get-reporting-status-request.json`.
 ///
@@ -160,9 +174,9 @@ rt::message!(GetReportingStatusRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusRequestPeriod {
-    /// `start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub start: String,
-    /// `end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub end: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -180,6 +194,11 @@ rt::object!(GetReportingStatusRequestPeriod [] {
     start: "start",
     end: "end"
 } {} required: 2 conditional: 0);
+rt::times!(GetReportingStatusRequestPeriod {
+    start "start": with_start_from(rt::Timestamp) start_as_timestamp -> rt::Timestamp,
+    end "end": with_end_from(rt::Timestamp) end_as_timestamp -> rt::Timestamp
+});
+impl From<DateRange> for GetReportingStatusRequestPeriod { #[inline] fn from(twin: DateRange) -> Self { Self { start: twin.start, end: twin.end, extra: twin.extra } } }
 
 /// The schema `/definitions/ReportingStatusView` in `media-buy/get-reporting-status-request.json`.
 ///
@@ -203,3 +222,6 @@ rt::text_enum!(ReportingStatusView {
     Revision: "revision",
     Summary: "summary"
 });
+rt::ordered!(ReportingStatusView);
+impl From<GetReportingStatusResponseFailedLookupUnavailableView> for ReportingStatusView { #[inline] fn from(twin: GetReportingStatusResponseFailedLookupUnavailableView) -> Self { Self::from(twin.as_str()) } }
+impl From<GetReportingStatusResponseFailedOperationalView> for ReportingStatusView { #[inline] fn from(twin: GetReportingStatusResponseFailedOperationalView) -> Self { Self::from(twin.as_str()) } }

@@ -19,17 +19,17 @@ use crate::core_types::reporting_revision::ReportingRevision;
 use crate::core_types::reporting_status_issue::ReportingStatusIssue;
 use crate::media_buy::get_reporting_status_request::ReportingStatusView;
 
-/// A tool's message, as `media-buy/get-reporting-status-response.json` describes it.
+/// The response of `get_reporting_status`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/get-reporting-status-response.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/get-reporting-status-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetReportingStatusResponse {
-    /// The arm `media-buy/get-reporting-status-response.json#/oneOf/0`.
+    /// An object whose `status` is `"completed"` and whose `view` is `"summary"`; or an object whose `status` is `"completed"` and whose `view` is `"periods"`; or an object whose `status` is `"completed"` and whose `view` is `"revision"`.
     Completed(GetReportingStatusResponseCompleted),
-    /// The arm `media-buy/get-reporting-status-response.json#/oneOf/1`.
+    /// An object whose `failure_kind` is `"lookup_unavailable"`, `message`, if present, is `"Reporting status resource is unavailable."` and whose `status` is `"failed"`; or an object whose `failure_kind` is `"operational"` and whose `status` is `"failed"`.
     Failed(GetReportingStatusResponseFailed),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -104,6 +104,94 @@ rt::union!(GetReportingStatusResponse {
     1 => Failed
 } else Other);
 rt::message!(GetReportingStatusResponse);
+rt::arms!(GetReportingStatusResponse {
+    Completed: is_completed as_completed -> &GetReportingStatusResponseCompleted,
+    Failed: is_failed as_failed -> &GetReportingStatusResponseFailed,
+    Other: is_other as_other -> &Json
+});
+impl GetReportingStatusResponse {
+    /// The arm's `account_id`, if this arm declares it and it is present.
+    #[inline] pub fn account_id(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.account_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.account_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.account_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "account_id"), Self::Other(arm) => rt::unknown_text(arm, "account_id") } }
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Completed(arm) => arm.adcp_error.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.adcp_error.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Completed(arm) => arm.adcp_major_version.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.adcp_major_version.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.adcp_version.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.adcp_version.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.adcp_version.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "adcp_version"), Self::Other(arm) => rt::unknown_text(arm, "adcp_version") } }
+    /// The arm's `adjustment_receipts`, if this arm declares it and it is present.
+    #[inline] pub fn adjustment_receipts(&self) -> Option<&[ReportingAdjustmentReceipt]> { match self { Self::Completed(arm) => arm.adjustment_receipts.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.adjustment_receipts.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.adjustment_receipts.as_deref(), _ => None } }
+    /// The arm's `adjustments`, if this arm declares it and it is present.
+    #[inline] pub fn adjustments(&self) -> Option<&[ReportingAdjustment]> { match self { Self::Completed(arm) => arm.adjustments.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.adjustments.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.adjustments.as_deref(), _ => None } }
+    /// The arm's `changes_checkpoint`, if this arm declares it and it is present.
+    #[inline] pub fn changes_checkpoint(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.changes_checkpoint.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.changes_checkpoint.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.changes_checkpoint.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "changes_checkpoint"), Self::Other(arm) => rt::unknown_text(arm, "changes_checkpoint") } }
+    /// The arm's `consumer_statuses`, if this arm declares it and it is present.
+    #[inline] pub fn consumer_statuses(&self) -> Option<&[ReportingConsumerStatus]> { match self { Self::Completed(arm) => arm.consumer_statuses.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.consumer_statuses.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.consumer_statuses.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.context.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.context.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.context_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.context_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.context_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "context_id"), Self::Other(arm) => rt::unknown_text(arm, "context_id") } }
+    /// The arm's `coverage`, if this arm declares it and it is present.
+    #[inline] pub fn coverage(&self) -> Option<&ReportingCoverage> { match self { Self::Completed(arm) => arm.coverage.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.coverage.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.coverage.as_ref(), _ => None } }
+    /// The arm's `data_through`, if this arm declares it and it is present.
+    #[inline] pub fn data_through(&self) -> Option<&Nullable<String>> { match self { Self::Completed(arm) => arm.data_through.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.data_through.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.data_through.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Completed(arm) => arm.errors.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => Some(&arm.errors), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.ext.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.ext.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `failure_kind`, if this arm declares it and it is present.
+    #[inline] pub fn failure_kind(&self) -> Option<&str> { match self { Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(_)) => Some("lookup_unavailable"), Self::Failed(GetReportingStatusResponseFailed::Operational(_)) => Some("operational"), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "failure_kind"), Self::Other(arm) => rt::unknown_text(arm, "failure_kind"), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.governance_context.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.governance_context.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.governance_context.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "governance_context"), Self::Other(arm) => rt::unknown_text(arm, "governance_context") } }
+    /// The arm's `health`, if this arm declares it and it is present.
+    #[inline] pub fn health(&self) -> Option<&ReportingHealth> { match self { Self::Completed(arm) => arm.health.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.health.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.health.as_ref(), _ => None } }
+    /// The arm's `issues`, if this arm declares it and it is present.
+    #[inline] pub fn issues(&self) -> Option<&[ReportingStatusIssue]> { match self { Self::Completed(arm) => arm.issues.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.issues.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.issues.as_deref(), _ => None } }
+    /// The arm's `ledger_as_of`, if this arm declares it and it is present.
+    #[inline] pub fn ledger_as_of(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.ledger_as_of.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.ledger_as_of.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.ledger_as_of.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "ledger_as_of"), Self::Other(arm) => rt::unknown_text(arm, "ledger_as_of") } }
+    /// The arm's `ledger_snapshot_id`, if this arm declares it and it is present.
+    #[inline] pub fn ledger_snapshot_id(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.ledger_snapshot_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.ledger_snapshot_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.ledger_snapshot_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "ledger_snapshot_id"), Self::Other(arm) => rt::unknown_text(arm, "ledger_snapshot_id") } }
+    /// The arm's `materializations`, if this arm declares it and it is present.
+    #[inline] pub fn materializations(&self) -> Option<&[ReportingMaterialization]> { match self { Self::Completed(arm) => arm.materializations.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.materializations.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.materializations.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.message.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.message.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.message.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "message"), Self::Other(arm) => rt::unknown_text(arm, "message") } }
+    /// The arm's `next_expected_at`, if this arm declares it and it is present.
+    #[inline] pub fn next_expected_at(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.next_expected_at.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.next_expected_at.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.next_expected_at.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "next_expected_at"), Self::Other(arm) => rt::unknown_text(arm, "next_expected_at") } }
+    /// The arm's `obligation_counts`, if this arm declares it and it is present.
+    #[inline] pub fn obligation_counts(&self) -> Option<&GetReportingStatusResponseObligationCounts> { match self { Self::Completed(arm) => arm.obligation_counts.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.obligation_counts.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.obligation_counts.as_ref(), _ => None } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::Completed(arm) => arm.pagination.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.pagination.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.payload.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.payload.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `periods`, if this arm declares it and it is present.
+    #[inline] pub fn periods(&self) -> Option<&[ReportingObligation]> { match self { Self::Completed(arm) => arm.periods.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.periods.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.periods.as_deref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Completed(arm) => arm.push_notification_config.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.push_notification_config.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `receipts`, if this arm declares it and it is present.
+    #[inline] pub fn receipts(&self) -> Option<&[ReportingReceipt]> { match self { Self::Completed(arm) => arm.receipts.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.receipts.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.receipts.as_deref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Completed(arm) => arm.replayed, Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.replayed, Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&ReportingRevision> { match self { Self::Completed(arm) => arm.revision.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.revision.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.revision.as_ref(), _ => None } }
+    /// The arm's `revisions`, if this arm declares it and it is present.
+    #[inline] pub fn revisions(&self) -> Option<&[ReportingRevision]> { match self { Self::Completed(arm) => arm.revisions.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.revisions.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.revisions.as_deref(), _ => None } }
+    /// The arm's `scope`, if this arm declares it and it is present.
+    #[inline] pub fn scope(&self) -> Option<&GetReportingStatusResponseScope> { match self { Self::Completed(arm) => arm.scope.as_ref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.scope.as_ref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.scope.as_ref(), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Completed(_) => "completed", Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(_)) => "failed", Self::Failed(GetReportingStatusResponseFailed::Operational(_)) => "failed", Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "status").unwrap_or_default(), Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.task_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.task_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.task_id.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "task_id"), Self::Other(arm) => rt::unknown_text(arm, "task_id") } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.timestamp.as_deref(), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => arm.timestamp.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => arm.timestamp.as_deref(), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "timestamp"), Self::Other(arm) => rt::unknown_text(arm, "timestamp") } }
+    /// The arm's `view`, if this arm declares it and it is present.
+    #[inline] pub fn view(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.view.as_ref().map(ReportingStatusView::as_str), Self::Failed(GetReportingStatusResponseFailed::LookupUnavailable(arm)) => Some(arm.view.as_str()), Self::Failed(GetReportingStatusResponseFailed::Operational(arm)) => Some(arm.view.as_str()), Self::Failed(GetReportingStatusResponseFailed::Other(arm)) => rt::unknown_text(arm, "view"), Self::Other(arm) => rt::unknown_text(arm, "view") } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<GetReportingStatusResponseCompleted, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Completed(_) => rt::Form::Success { own_statuses: &["completed"], data: &[] }, Self::Failed(_) => rt::Form::Failed, Self::Other(_) => rt::Form::Unknown }; match rt::succeeded(self, form)? { Self::Completed(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/0` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -113,75 +201,75 @@ rt::message!(GetReportingStatusResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseCompleted {
-    /// `account_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub account_id: Option<String>,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `adjustment_receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`.
     pub adjustment_receipts: Option<Vec<ReportingAdjustmentReceipt>>,
-    /// `adjustments` on the wire.
+    /// Optional: a list, each item an object with `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `reason_code`, `accounting_period`, `control_total_deltas`, `correction_observed_at` and `created_at`.
     pub adjustments: Option<Vec<ReportingAdjustment>>,
-    /// `changes_checkpoint` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 2048 characters.
     pub changes_checkpoint: Option<String>,
-    /// `consumer_statuses` on the wire.
+    /// Optional: a list, each item an object with `reporting_status_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `period`, `consumer_status` and `status_as_of`.
     pub consumer_statuses: Option<Vec<ReportingConsumerStatus>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `coverage` on the wire.
+    /// Optional: an object with `status`, `evaluated_at`, `media_buy_ids`, `fully_covered_media_buy_ids`, `partially_covered_media_buy_ids`, `unsupported_media_buy_ids`, `unknown_media_buy_ids`, `package_ids`, `covered_package_ids`, `unsupported_package_ids`, `unknown_package_ids` and `limitations`.
     pub coverage: Option<ReportingCoverage>,
-    /// `data_through` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub data_through: Option<Nullable<String>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `health` on the wire.
+    /// Optional: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub health: Option<ReportingHealth>,
-    /// `issues` on the wire.
+    /// Optional: a list, each item an object with `issue_id`, `code`, `severity`, `responsible_party` and `recommended_action`.
     pub issues: Option<Vec<ReportingStatusIssue>>,
-    /// `ledger_as_of` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ledger_as_of: Option<String>,
-    /// `ledger_snapshot_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub ledger_snapshot_id: Option<String>,
-    /// `materializations` on the wire.
+    /// Optional: a list, each item an object with `reporting_materialization_id`, `reporting_revision_id`, `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `destination_ref`, `feed_purpose`, `method`, `attempt`, `status` and `created_at`.
     pub materializations: Option<Vec<ReportingMaterialization>>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `obligation_counts` on the wire.
+    /// Optional: an object with `total`, `waiting`, `healthy`, `delayed`, `action_required` and `complete`.
     pub obligation_counts: Option<GetReportingStatusResponseObligationCounts>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `periods` on the wire.
+    /// Optional: a list, each item an object with `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `feed_purpose`, `reporting_profile`, `account_id`, `media_buy_ids`, `scope_resolved_at`, `coverage`, `period`, `expected_at`, `schedule`, `required_finality`, `reconciliation_mode`, `reconciliation_status`, `health`, `production_status`, `revision_count` and `issues`.
     pub periods: Option<Vec<ReportingObligation>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`.
     pub receipts: Option<Vec<ReportingReceipt>>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `revision` on the wire.
+    /// Optional: an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revision: Option<ReportingRevision>,
-    /// `revisions` on the wire.
+    /// Optional: a list, each item an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revisions: Option<Vec<ReportingRevision>>,
-    /// `scope` on the wire.
+    /// Optional: an object with `period_start`, `period_end`, `scope_closed`, `all_accessible_media_buys`, `delivery_config_generations`, `feed_purposes`, `finality`, `ledger_retained_from` and `coverage_complete`.
     pub scope: Option<GetReportingStatusResponseScope>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `view` on the wire.
+    /// Optional: the value `periods`, `revision` or `summary`.
     pub view: Option<ReportingStatusView>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -432,6 +520,23 @@ rt::object!(GetReportingStatusResponseCompleted ["status" = Text("completed")] {
     timestamp: "timestamp",
     view: "view"
 } required: 0 conditional: 0);
+rt::lists!(GetReportingStatusResponseCompleted {
+    adjustment_receipts: adjustment_receipts -> &[ReportingAdjustmentReceipt],
+    adjustments: adjustments -> &[ReportingAdjustment],
+    consumer_statuses: consumer_statuses -> &[ReportingConsumerStatus],
+    errors: errors -> &[Error],
+    issues: issues -> &[ReportingStatusIssue],
+    materializations: materializations -> &[ReportingMaterialization],
+    periods: periods -> &[ReportingObligation],
+    receipts: receipts -> &[ReportingReceipt],
+    revisions: revisions -> &[ReportingRevision]
+});
+rt::times!(GetReportingStatusResponseCompleted {
+    data_through "data_through": with_data_through_from(rt::Timestamp) data_through_as_timestamp -> Option<rt::Timestamp>,
+    ledger_as_of "ledger_as_of": with_ledger_as_of_from(rt::Timestamp) ledger_as_of_as_timestamp -> Option<rt::Timestamp>,
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -441,9 +546,9 @@ rt::object!(GetReportingStatusResponseCompleted ["status" = Text("completed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetReportingStatusResponseFailed {
-    /// The arm `media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/0`.
+    /// An object whose `failure_kind` is `"lookup_unavailable"`, `message`, if present, is `"Reporting status resource is unavailable."` and whose `status` is `"failed"`.
     LookupUnavailable(GetReportingStatusResponseFailedLookupUnavailable),
-    /// The arm `media-buy/get-reporting-status-response.json#/oneOf/1/oneOf/1`.
+    /// An object whose `failure_kind` is `"operational"` and whose `status` is `"failed"`.
     Operational(GetReportingStatusResponseFailedOperational),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -492,6 +597,87 @@ rt::union!(GetReportingStatusResponseFailed {
     0 => LookupUnavailable,
     1 => Operational
 } else Other);
+rt::arms!(GetReportingStatusResponseFailed {
+    LookupUnavailable: is_lookup_unavailable as_lookup_unavailable -> &GetReportingStatusResponseFailedLookupUnavailable,
+    Operational: is_operational as_operational -> &GetReportingStatusResponseFailedOperational,
+    Other: is_other as_other -> &Json
+});
+impl GetReportingStatusResponseFailed {
+    /// The arm's `account_id`, if this arm declares it and it is present.
+    #[inline] pub fn account_id(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.account_id.as_deref(), Self::Operational(arm) => arm.account_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "account_id") } }
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::LookupUnavailable(arm) => arm.adcp_error.as_ref(), Self::Operational(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::LookupUnavailable(arm) => arm.adcp_major_version.as_ref(), Self::Operational(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.adcp_version.as_deref(), Self::Operational(arm) => arm.adcp_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "adcp_version") } }
+    /// The arm's `adjustment_receipts`, if this arm declares it and it is present.
+    #[inline] pub fn adjustment_receipts(&self) -> Option<&[ReportingAdjustmentReceipt]> { match self { Self::LookupUnavailable(arm) => arm.adjustment_receipts.as_deref(), Self::Operational(arm) => arm.adjustment_receipts.as_deref(), _ => None } }
+    /// The arm's `adjustments`, if this arm declares it and it is present.
+    #[inline] pub fn adjustments(&self) -> Option<&[ReportingAdjustment]> { match self { Self::LookupUnavailable(arm) => arm.adjustments.as_deref(), Self::Operational(arm) => arm.adjustments.as_deref(), _ => None } }
+    /// The arm's `changes_checkpoint`, if this arm declares it and it is present.
+    #[inline] pub fn changes_checkpoint(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.changes_checkpoint.as_deref(), Self::Operational(arm) => arm.changes_checkpoint.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "changes_checkpoint") } }
+    /// The arm's `consumer_statuses`, if this arm declares it and it is present.
+    #[inline] pub fn consumer_statuses(&self) -> Option<&[ReportingConsumerStatus]> { match self { Self::LookupUnavailable(arm) => arm.consumer_statuses.as_deref(), Self::Operational(arm) => arm.consumer_statuses.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::LookupUnavailable(arm) => arm.context.as_ref(), Self::Operational(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.context_id.as_deref(), Self::Operational(arm) => arm.context_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "context_id") } }
+    /// The arm's `coverage`, if this arm declares it and it is present.
+    #[inline] pub fn coverage(&self) -> Option<&ReportingCoverage> { match self { Self::LookupUnavailable(arm) => arm.coverage.as_ref(), Self::Operational(arm) => arm.coverage.as_ref(), _ => None } }
+    /// The arm's `data_through`, if this arm declares it and it is present.
+    #[inline] pub fn data_through(&self) -> Option<&Nullable<String>> { match self { Self::LookupUnavailable(arm) => arm.data_through.as_ref(), Self::Operational(arm) => arm.data_through.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::LookupUnavailable(arm) => Some(&arm.errors), Self::Operational(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::LookupUnavailable(arm) => arm.ext.as_ref(), Self::Operational(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `failure_kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn failure_kind(&self) -> &str { match self { Self::LookupUnavailable(_) => "lookup_unavailable", Self::Operational(_) => "operational", Self::Other(arm) => rt::unknown_text(arm, "failure_kind").unwrap_or_default() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.governance_context.as_deref(), Self::Operational(arm) => arm.governance_context.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "governance_context") } }
+    /// The arm's `health`, if this arm declares it and it is present.
+    #[inline] pub fn health(&self) -> Option<&ReportingHealth> { match self { Self::LookupUnavailable(arm) => arm.health.as_ref(), Self::Operational(arm) => arm.health.as_ref(), _ => None } }
+    /// The arm's `issues`, if this arm declares it and it is present.
+    #[inline] pub fn issues(&self) -> Option<&[ReportingStatusIssue]> { match self { Self::LookupUnavailable(arm) => arm.issues.as_deref(), Self::Operational(arm) => arm.issues.as_deref(), _ => None } }
+    /// The arm's `ledger_as_of`, if this arm declares it and it is present.
+    #[inline] pub fn ledger_as_of(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.ledger_as_of.as_deref(), Self::Operational(arm) => arm.ledger_as_of.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "ledger_as_of") } }
+    /// The arm's `ledger_snapshot_id`, if this arm declares it and it is present.
+    #[inline] pub fn ledger_snapshot_id(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.ledger_snapshot_id.as_deref(), Self::Operational(arm) => arm.ledger_snapshot_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "ledger_snapshot_id") } }
+    /// The arm's `materializations`, if this arm declares it and it is present.
+    #[inline] pub fn materializations(&self) -> Option<&[ReportingMaterialization]> { match self { Self::LookupUnavailable(arm) => arm.materializations.as_deref(), Self::Operational(arm) => arm.materializations.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.message.as_deref(), Self::Operational(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message") } }
+    /// The arm's `next_expected_at`, if this arm declares it and it is present.
+    #[inline] pub fn next_expected_at(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.next_expected_at.as_deref(), Self::Operational(arm) => arm.next_expected_at.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "next_expected_at") } }
+    /// The arm's `obligation_counts`, if this arm declares it and it is present.
+    #[inline] pub fn obligation_counts(&self) -> Option<&GetReportingStatusResponseObligationCounts> { match self { Self::LookupUnavailable(arm) => arm.obligation_counts.as_ref(), Self::Operational(arm) => arm.obligation_counts.as_ref(), _ => None } }
+    /// The arm's `pagination`, if this arm declares it and it is present.
+    #[inline] pub fn pagination(&self) -> Option<&PaginationResponse> { match self { Self::LookupUnavailable(arm) => arm.pagination.as_ref(), Self::Operational(arm) => arm.pagination.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::LookupUnavailable(arm) => arm.payload.as_ref(), Self::Operational(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `periods`, if this arm declares it and it is present.
+    #[inline] pub fn periods(&self) -> Option<&[ReportingObligation]> { match self { Self::LookupUnavailable(arm) => arm.periods.as_deref(), Self::Operational(arm) => arm.periods.as_deref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::LookupUnavailable(arm) => arm.push_notification_config.as_ref(), Self::Operational(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `receipts`, if this arm declares it and it is present.
+    #[inline] pub fn receipts(&self) -> Option<&[ReportingReceipt]> { match self { Self::LookupUnavailable(arm) => arm.receipts.as_deref(), Self::Operational(arm) => arm.receipts.as_deref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::LookupUnavailable(arm) => arm.replayed, Self::Operational(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&ReportingRevision> { match self { Self::LookupUnavailable(arm) => arm.revision.as_ref(), Self::Operational(arm) => arm.revision.as_ref(), _ => None } }
+    /// The arm's `revisions`, if this arm declares it and it is present.
+    #[inline] pub fn revisions(&self) -> Option<&[ReportingRevision]> { match self { Self::LookupUnavailable(arm) => arm.revisions.as_deref(), Self::Operational(arm) => arm.revisions.as_deref(), _ => None } }
+    /// The arm's `scope`, if this arm declares it and it is present.
+    #[inline] pub fn scope(&self) -> Option<&GetReportingStatusResponseScope> { match self { Self::LookupUnavailable(arm) => arm.scope.as_ref(), Self::Operational(arm) => arm.scope.as_ref(), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::LookupUnavailable(_) => "failed", Self::Operational(_) => "failed", Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.task_id.as_deref(), Self::Operational(arm) => arm.task_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "task_id") } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::LookupUnavailable(arm) => arm.timestamp.as_deref(), Self::Operational(arm) => arm.timestamp.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "timestamp") } }
+    /// The arm's `view`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn view(&self) -> &str { match self { Self::LookupUnavailable(arm) => arm.view.as_str(), Self::Operational(arm) => arm.view.as_str(), Self::Other(arm) => rt::unknown_text(arm, "view").unwrap_or_default() } }
+}
 
 /// The schema `/oneOf/1/oneOf/0` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -501,75 +687,75 @@ rt::union!(GetReportingStatusResponseFailed {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseFailedLookupUnavailable {
-    /// `view` on the wire.
+    /// Required: the value `periods`, `revision` or `summary`.
     pub view: GetReportingStatusResponseFailedLookupUnavailableView,
-    /// `errors` on the wire. `maxItems` 1. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At most 1 item, at least 1 item.
     pub errors: Vec<Error>,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub account_id: Option<String>,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `adjustment_receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`.
     pub adjustment_receipts: Option<Vec<ReportingAdjustmentReceipt>>,
-    /// `adjustments` on the wire.
+    /// Optional: a list, each item an object with `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `reason_code`, `accounting_period`, `control_total_deltas`, `correction_observed_at` and `created_at`.
     pub adjustments: Option<Vec<ReportingAdjustment>>,
-    /// `changes_checkpoint` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 2048 characters.
     pub changes_checkpoint: Option<String>,
-    /// `consumer_statuses` on the wire.
+    /// Optional: a list, each item an object with `reporting_status_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `period`, `consumer_status` and `status_as_of`.
     pub consumer_statuses: Option<Vec<ReportingConsumerStatus>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `coverage` on the wire.
+    /// Optional: an object with `status`, `evaluated_at`, `media_buy_ids`, `fully_covered_media_buy_ids`, `partially_covered_media_buy_ids`, `unsupported_media_buy_ids`, `unknown_media_buy_ids`, `package_ids`, `covered_package_ids`, `unsupported_package_ids`, `unknown_package_ids` and `limitations`.
     pub coverage: Option<ReportingCoverage>,
-    /// `data_through` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub data_through: Option<Nullable<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `health` on the wire.
+    /// Optional: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub health: Option<ReportingHealth>,
-    /// `issues` on the wire.
+    /// Optional: a list, each item an object with `issue_id`, `code`, `severity`, `responsible_party` and `recommended_action`.
     pub issues: Option<Vec<ReportingStatusIssue>>,
-    /// `ledger_as_of` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ledger_as_of: Option<String>,
-    /// `ledger_snapshot_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub ledger_snapshot_id: Option<String>,
-    /// `materializations` on the wire.
+    /// Optional: a list, each item an object with `reporting_materialization_id`, `reporting_revision_id`, `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `destination_ref`, `feed_purpose`, `method`, `attempt`, `status` and `created_at`.
     pub materializations: Option<Vec<ReportingMaterialization>>,
-    /// `message` on the wire. Only `"Reporting status resource is unavailable."` is valid.
+    /// The result in a few words, for people. Only `"Reporting status resource is unavailable."` is valid. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `obligation_counts` on the wire.
+    /// Optional: an object with `total`, `waiting`, `healthy`, `delayed`, `action_required` and `complete`.
     pub obligation_counts: Option<GetReportingStatusResponseObligationCounts>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `periods` on the wire.
+    /// Optional: a list, each item an object with `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `feed_purpose`, `reporting_profile`, `account_id`, `media_buy_ids`, `scope_resolved_at`, `coverage`, `period`, `expected_at`, `schedule`, `required_finality`, `reconciliation_mode`, `reconciliation_status`, `health`, `production_status`, `revision_count` and `issues`.
     pub periods: Option<Vec<ReportingObligation>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`.
     pub receipts: Option<Vec<ReportingReceipt>>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `revision` on the wire.
+    /// Optional: an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revision: Option<ReportingRevision>,
-    /// `revisions` on the wire.
+    /// Optional: a list, each item an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revisions: Option<Vec<ReportingRevision>>,
-    /// `scope` on the wire.
+    /// Optional: an object with `period_start`, `period_end`, `scope_closed`, `all_accessible_media_buys`, `delivery_config_generations`, `feed_purposes`, `finality`, `ledger_retained_from` and `coverage_complete`.
     pub scope: Option<GetReportingStatusResponseScope>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -810,6 +996,22 @@ rt::object!(GetReportingStatusResponseFailedLookupUnavailable ["failure_kind" = 
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::lists!(GetReportingStatusResponseFailedLookupUnavailable {
+    adjustment_receipts: adjustment_receipts -> &[ReportingAdjustmentReceipt],
+    adjustments: adjustments -> &[ReportingAdjustment],
+    consumer_statuses: consumer_statuses -> &[ReportingConsumerStatus],
+    issues: issues -> &[ReportingStatusIssue],
+    materializations: materializations -> &[ReportingMaterialization],
+    periods: periods -> &[ReportingObligation],
+    receipts: receipts -> &[ReportingReceipt],
+    revisions: revisions -> &[ReportingRevision]
+});
+rt::times!(GetReportingStatusResponseFailedLookupUnavailable {
+    data_through "data_through": with_data_through_from(rt::Timestamp) data_through_as_timestamp -> Option<rt::Timestamp>,
+    ledger_as_of "ledger_as_of": with_ledger_as_of_from(rt::Timestamp) ledger_as_of_as_timestamp -> Option<rt::Timestamp>,
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/oneOf/0/properties/view` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -833,6 +1035,9 @@ rt::text_enum!(GetReportingStatusResponseFailedLookupUnavailableView {
     Revision: "revision",
     Summary: "summary"
 });
+rt::ordered!(GetReportingStatusResponseFailedLookupUnavailableView);
+impl From<GetReportingStatusResponseFailedOperationalView> for GetReportingStatusResponseFailedLookupUnavailableView { #[inline] fn from(twin: GetReportingStatusResponseFailedOperationalView) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingStatusView> for GetReportingStatusResponseFailedLookupUnavailableView { #[inline] fn from(twin: ReportingStatusView) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/1/oneOf/1` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -842,75 +1047,75 @@ rt::text_enum!(GetReportingStatusResponseFailedLookupUnavailableView {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseFailedOperational {
-    /// `view` on the wire.
+    /// Required: the value `periods`, `revision` or `summary`.
     pub view: GetReportingStatusResponseFailedOperationalView,
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `account_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub account_id: Option<String>,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `adjustment_receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`.
     pub adjustment_receipts: Option<Vec<ReportingAdjustmentReceipt>>,
-    /// `adjustments` on the wire.
+    /// Optional: a list, each item an object with `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `reason_code`, `accounting_period`, `control_total_deltas`, `correction_observed_at` and `created_at`.
     pub adjustments: Option<Vec<ReportingAdjustment>>,
-    /// `changes_checkpoint` on the wire. `maxLength` 2048. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 2048 characters.
     pub changes_checkpoint: Option<String>,
-    /// `consumer_statuses` on the wire.
+    /// Optional: a list, each item an object with `reporting_status_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `period`, `consumer_status` and `status_as_of`.
     pub consumer_statuses: Option<Vec<ReportingConsumerStatus>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `coverage` on the wire.
+    /// Optional: an object with `status`, `evaluated_at`, `media_buy_ids`, `fully_covered_media_buy_ids`, `partially_covered_media_buy_ids`, `unsupported_media_buy_ids`, `unknown_media_buy_ids`, `package_ids`, `covered_package_ids`, `unsupported_package_ids`, `unknown_package_ids` and `limitations`.
     pub coverage: Option<ReportingCoverage>,
-    /// `data_through` on the wire. Format `date-time`.
+    /// Optional: null, or text. An RFC 3339 timestamp.
     pub data_through: Option<Nullable<String>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `health` on the wire.
+    /// Optional: the value `action_required`, `complete`, `delayed`, `healthy` or `waiting`.
     pub health: Option<ReportingHealth>,
-    /// `issues` on the wire.
+    /// Optional: a list, each item an object with `issue_id`, `code`, `severity`, `responsible_party` and `recommended_action`.
     pub issues: Option<Vec<ReportingStatusIssue>>,
-    /// `ledger_as_of` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub ledger_as_of: Option<String>,
-    /// `ledger_snapshot_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub ledger_snapshot_id: Option<String>,
-    /// `materializations` on the wire.
+    /// Optional: a list, each item an object with `reporting_materialization_id`, `reporting_revision_id`, `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `destination_ref`, `feed_purpose`, `method`, `attempt`, `status` and `created_at`.
     pub materializations: Option<Vec<ReportingMaterialization>>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `next_expected_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_expected_at: Option<String>,
-    /// `obligation_counts` on the wire.
+    /// Optional: an object with `total`, `waiting`, `healthy`, `delayed`, `action_required` and `complete`.
     pub obligation_counts: Option<GetReportingStatusResponseObligationCounts>,
-    /// `pagination` on the wire.
+    /// Optional: an object with `has_more`.
     pub pagination: Option<PaginationResponse>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `periods` on the wire.
+    /// Optional: a list, each item an object with `reporting_obligation_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `feed_purpose`, `reporting_profile`, `account_id`, `media_buy_ids`, `scope_resolved_at`, `coverage`, `period`, `expected_at`, `schedule`, `required_finality`, `reconciliation_mode`, `reconciliation_status`, `health`, `production_status`, `revision_count` and `issues`.
     pub periods: Option<Vec<ReportingObligation>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `receipts` on the wire.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`.
     pub receipts: Option<Vec<ReportingReceipt>>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `revision` on the wire.
+    /// Optional: an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revision: Option<ReportingRevision>,
-    /// `revisions` on the wire.
+    /// Optional: a list, each item an object with `reporting_revision_id`, `revision_content_sha256`, `report_definition_id`, `report_definition_uri`, `report_definition_sha256`, `reporting_profile`, `schema_version`, `schema_uri`, `schema_sha256`, `account_id`, `media_buy_ids`, `coverage`, `period`, `finality`, `observed_at`, `data_through`, `data_through_precision`, `row_count`, `control_totals` and `created_at`.
     pub revisions: Option<Vec<ReportingRevision>>,
-    /// `scope` on the wire.
+    /// Optional: an object with `period_start`, `period_end`, `scope_closed`, `all_accessible_media_buys`, `delivery_config_generations`, `feed_purposes`, `finality`, `ledger_retained_from` and `coverage_complete`.
     pub scope: Option<GetReportingStatusResponseScope>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1151,6 +1356,22 @@ rt::object!(GetReportingStatusResponseFailedOperational ["failure_kind" = Text("
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::lists!(GetReportingStatusResponseFailedOperational {
+    adjustment_receipts: adjustment_receipts -> &[ReportingAdjustmentReceipt],
+    adjustments: adjustments -> &[ReportingAdjustment],
+    consumer_statuses: consumer_statuses -> &[ReportingConsumerStatus],
+    issues: issues -> &[ReportingStatusIssue],
+    materializations: materializations -> &[ReportingMaterialization],
+    periods: periods -> &[ReportingObligation],
+    receipts: receipts -> &[ReportingReceipt],
+    revisions: revisions -> &[ReportingRevision]
+});
+rt::times!(GetReportingStatusResponseFailedOperational {
+    data_through "data_through": with_data_through_from(rt::Timestamp) data_through_as_timestamp -> Option<rt::Timestamp>,
+    ledger_as_of "ledger_as_of": with_ledger_as_of_from(rt::Timestamp) ledger_as_of_as_timestamp -> Option<rt::Timestamp>,
+    next_expected_at "next_expected_at": with_next_expected_at_from(rt::Timestamp) next_expected_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/1/oneOf/1/properties/view` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -1174,6 +1395,9 @@ rt::text_enum!(GetReportingStatusResponseFailedOperationalView {
     Revision: "revision",
     Summary: "summary"
 });
+rt::ordered!(GetReportingStatusResponseFailedOperationalView);
+impl From<GetReportingStatusResponseFailedLookupUnavailableView> for GetReportingStatusResponseFailedOperationalView { #[inline] fn from(twin: GetReportingStatusResponseFailedLookupUnavailableView) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingStatusView> for GetReportingStatusResponseFailedOperationalView { #[inline] fn from(twin: ReportingStatusView) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/obligation_counts` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -1183,19 +1407,19 @@ rt::text_enum!(GetReportingStatusResponseFailedOperationalView {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseObligationCounts {
-    /// `total` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub total: Integer,
-    /// `waiting` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub waiting: Integer,
-    /// `healthy` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub healthy: Integer,
-    /// `delayed` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub delayed: Integer,
-    /// `action_required` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub action_required: Integer,
-    /// `complete` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub complete: Integer,
-    /// `consumer_status_pending` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub consumer_status_pending: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1244,27 +1468,27 @@ rt::object!(GetReportingStatusResponseObligationCounts [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseScope {
-    /// `period_start` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub period_start: String,
-    /// `period_end` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub period_end: String,
-    /// `scope_closed` on the wire.
+    /// Required: true or false.
     pub scope_closed: bool,
-    /// `all_accessible_media_buys` on the wire.
+    /// Required: true or false.
     pub all_accessible_media_buys: bool,
-    /// `delivery_config_generations` on the wire. No item repeats.
+    /// Required: a list, each item an object with `delivery_config_id`, `delivery_config_version` and `feed_purpose`. No item twice.
     pub delivery_config_generations: Vec<
         GetReportingStatusResponseScopeDeliveryConfigGeneration,
     >,
-    /// `feed_purposes` on the wire. No item repeats.
+    /// Required: a list, each item the value `analytics`, `billing` or `pacing`. No item twice.
     pub feed_purposes: Vec<ReportingFeedPurpose>,
-    /// `finality` on the wire. No item repeats.
+    /// Required: a list, each item the value `official` or `snapshot`. No item twice.
     pub finality: Vec<ReportingFinality>,
-    /// `ledger_retained_from` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub ledger_retained_from: String,
-    /// `coverage_complete` on the wire.
+    /// Required: true or false.
     pub coverage_complete: bool,
-    /// `media_buy_ids` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: at least 1 character.
     pub media_buy_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1315,6 +1539,17 @@ rt::object!(GetReportingStatusResponseScope [] {
 } {
     media_buy_ids: "media_buy_ids"
 } required: 9 conditional: 0);
+rt::lists!(GetReportingStatusResponseScope {
+    media_buy_ids: media_buy_ids -> &[String]
+});
+rt::text_lists!(GetReportingStatusResponseScope {
+    media_buy_ids: with_media_buy_ids_from
+});
+rt::times!(GetReportingStatusResponseScope {
+    period_start "period_start": with_period_start_from(rt::Timestamp) period_start_as_timestamp -> rt::Timestamp,
+    period_end "period_end": with_period_end_from(rt::Timestamp) period_end_as_timestamp -> rt::Timestamp,
+    ledger_retained_from "ledger_retained_from": with_ledger_retained_from_from(rt::Timestamp) ledger_retained_from_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/scope/properties/delivery_config_generations/items` in `media-buy/get-reporting-status-response.json`.
 ///
@@ -1324,11 +1559,11 @@ rt::object!(GetReportingStatusResponseScope [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetReportingStatusResponseScopeDeliveryConfigGeneration {
-    /// `delivery_config_id` on the wire. `maxLength` 64. `minLength` 1.
+    /// Required: text. At least 1 character, at most 64 characters.
     pub delivery_config_id: String,
-    /// `delivery_config_version` on the wire. `minimum` 1.
+    /// Required: a whole number. At least 1.
     pub delivery_config_version: Integer,
-    /// `feed_purpose` on the wire.
+    /// Required: the value `analytics`, `billing` or `pacing`.
     pub feed_purpose: ReportingFeedPurpose,
     /// The members that have no field.
     pub extra: Map<Json>,

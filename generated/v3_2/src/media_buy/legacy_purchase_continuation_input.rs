@@ -3,6 +3,7 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
+use crate::media_buy::request_proposals_response::RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem;
 
 /// The schema `media-buy/legacy-purchase-continuation-input.json`.
 ///
@@ -12,17 +13,17 @@ use crate::core_types::account_ref::AccountRef;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct LegacyPurchaseContinuationInput {
-    /// `idempotency_key` on the wire.
+    /// Required: text.
     pub idempotency_key: String,
-    /// `continuation_token` on the wire. `minLength` 16.
+    /// Required: text. At least 16 characters.
     pub continuation_token: String,
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `selected_product_ids` on the wire. `minItems` 1. No item repeats.
+    /// Required: a list, each item text. At least 1 item, no item twice. Each item: at least 1 character.
     pub selected_product_ids: Vec<String>,
-    /// `accepted_losses` on the wire. `minItems` 2. No item repeats.
+    /// Required: a list, each item the value `feed_version_not_atomic`, `mutation_idempotency_not_guaranteed` or `pricing_version_not_atomic`. At least 2 items, no item twice.
     pub accepted_losses: Vec<LegacyPurchaseContinuationInputAcceptedLossesItem>,
-    /// `legacy_create_request` on the wire. `minProperties` 1.
+    /// Required: a map, each value any JSON value. At least 1 member.
     pub legacy_create_request: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -57,6 +58,9 @@ rt::object!(LegacyPurchaseContinuationInput [] {
     accepted_losses: "accepted_losses",
     legacy_create_request: "legacy_create_request"
 } {} required: 6 conditional: 0);
+rt::text_lists!(LegacyPurchaseContinuationInput {
+    selected_product_ids: with_selected_product_ids_from
+});
 
 /// The schema `/properties/accepted_losses/items` in `media-buy/legacy-purchase-continuation-input.json`.
 ///
@@ -80,3 +84,5 @@ rt::text_enum!(LegacyPurchaseContinuationInputAcceptedLossesItem {
     MutationIdempotencyNotGuaranteed: "mutation_idempotency_not_guaranteed",
     PricingVersionNotAtomic: "pricing_version_not_atomic"
 });
+rt::ordered!(LegacyPurchaseContinuationInputAcceptedLossesItem);
+impl From<RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem> for LegacyPurchaseContinuationInputAcceptedLossesItem { #[inline] fn from(twin: RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem) -> Self { Self::from(twin.as_str()) } }

@@ -8,43 +8,43 @@ use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
 use crate::media_buy::product_fields::ProductField;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `media-buy/list-products-request.json` describes it.
+/// The request of `list_products`. Lists a seller's products and their published prices. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/list-products-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListProductsRequest {
-    /// `account` on the wire.
+    /// The account whose prices apply.
     pub account: Option<CanonicalAccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand.
     pub brand: Option<BrandKey>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. `minLength` 1.
+    /// Ignored; it is here so that MCP callers may send it. At least 1 character.
     pub context_id: Option<String>,
-    /// `criteria` on the wire. `minProperties` 1.
+    /// What the products must be like. At least 1 member.
     pub criteria: Option<ProductDiscoveryCriteria>,
-    /// `cursor` on the wire. `minLength` 1.
+    /// The cursor from the last page; absent starts at the first. At least 1 character.
     pub cursor: Option<String>,
-    /// `fields` on the wire. `minItems` 1. No item repeats.
+    /// The members of each product to return. At least 1 item, no item twice.
     pub fields: Option<Vec<ProductField>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A key that a read may carry, as other calls do. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: Option<String>,
-    /// `if_feed_version` on the wire.
+    /// The feed version that the buyer holds; if it is current, no products need be sent.
     pub if_feed_version: Option<String>,
-    /// `if_pricing_version` on the wire.
+    /// The pricing version that the buyer holds, sent only with the feed version.
     pub if_pricing_version: Option<String>,
-    /// `max_results` on the wire. `maximum` 100. `minimum` 1.
+    /// The most items on a page. At least 1, at most 100. Defaults to `25`.
     pub max_results: Option<Integer>,
-    /// `push_notification_config` on the wire.
+    /// Accepted so that every call can have the same envelope.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -158,3 +158,6 @@ rt::object!(ListProductsRequest [] {} {
     push_notification_config: "push_notification_config"
 } required: 0 conditional: 0);
 rt::message!(ListProductsRequest);
+rt::lists!(ListProductsRequest {
+    fields: fields -> &[ProductField]
+});

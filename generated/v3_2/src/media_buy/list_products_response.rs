@@ -5,34 +5,38 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account::Account;
 use crate::core_types::canonical_product::CanonicalProduct;
 use crate::core_types::duration::Duration;
+use crate::core_types::error::Error;
+use crate::media_buy::get_products_response::GetProductsResponseCacheScope;
+use crate::signals::get_signals_response::GetSignalsResponseCacheScope;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookCacheScope;
 
-/// A tool's message, as `media-buy/list-products-response.json` describes it.
+/// The response of `list_products`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/list-products-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListProductsResponse {
-    /// `cache_scope` on the wire.
+    /// Whether the answer is public, or must be cached for this account alone.
     pub cache_scope: Option<ListProductsResponseCacheScope>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `feed_version` on the wire.
+    /// The version of the product feed that this answer is from.
     pub feed_version: Option<String>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish. At least 1 item.
     pub incomplete: Option<Vec<ListProductsResponseIncompleteItem>>,
-    /// `next_cursor` on the wire. `minLength` 1.
+    /// What to send to get the next page; absent on the last. At least 1 character.
     pub next_cursor: Option<String>,
-    /// `outcome` on the wire.
+    /// Whether products follow, or the feed is as the buyer had it.
     pub outcome: Option<ListProductsResponseOutcome>,
-    /// `pricing_version` on the wire.
+    /// The version of the prices, where the seller tracks it apart from the feed.
     pub pricing_version: Option<String>,
-    /// `products` on the wire.
+    /// The products that match.
     pub products: Option<Vec<CanonicalProduct>>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -122,10 +126,23 @@ rt::object!(ListProductsResponse [] {} {
     replayed: "replayed"
 } required: 0 conditional: 0);
 rt::message!(ListProductsResponse);
+rt::lists!(ListProductsResponse {
+    incomplete: incomplete -> &[ListProductsResponseIncompleteItem],
+    products: products -> &[CanonicalProduct]
+});
+impl ListProductsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/cache_scope` in `media-buy/list-products-response.json`.
+/// Whether the answer is public, or must be cached for this account alone.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/cache_scope` in `media-buy/list-products-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
 #[derive(Clone)]
@@ -142,6 +159,10 @@ rt::text_enum!(ListProductsResponseCacheScope {
     Account: "account",
     Public: "public"
 });
+rt::ordered!(ListProductsResponseCacheScope);
+impl From<GetProductsResponseCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: GetProductsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
+impl From<GetSignalsResponseCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: GetSignalsResponseCacheScope) -> Self { Self::from(twin.as_str()) } }
+impl From<WholesaleFeedWebhookCacheScope> for ListProductsResponseCacheScope { #[inline] fn from(twin: WholesaleFeedWebhookCacheScope) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/incomplete/items` in `media-buy/list-products-response.json`.
 ///
@@ -151,11 +172,11 @@ rt::text_enum!(ListProductsResponseCacheScope {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListProductsResponseIncompleteItem {
-    /// `scope` on the wire.
+    /// The part of the answer that is missing or partial.
     pub scope: ListProductsResponseIncompleteItemScope,
-    /// `description` on the wire. `minLength` 1.
+    /// What is missing and why, for people. At least 1 character.
     pub description: String,
-    /// `estimated_wait` on the wire.
+    /// How much longer it would take.
     pub estimated_wait: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -184,9 +205,9 @@ rt::object!(ListProductsResponseIncompleteItem [] {
     estimated_wait: "estimated_wait"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/incomplete/items/properties/scope` in `media-buy/list-products-response.json`.
+/// The part of the answer that is missing or partial.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/incomplete/items/properties/scope` in `media-buy/list-products-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
 #[derive(Clone)]
@@ -209,10 +230,11 @@ rt::text_enum!(ListProductsResponseIncompleteItemScope {
     Products: "products",
     WholesaleFeed: "wholesale_feed"
 });
+rt::ordered!(ListProductsResponseIncompleteItemScope);
 
-/// The schema `/properties/outcome` in `media-buy/list-products-response.json`.
+/// Whether products follow, or the feed is as the buyer had it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/outcome` in `media-buy/list-products-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/list-products-response.json>
 #[derive(Clone)]
@@ -229,3 +251,4 @@ rt::text_enum!(ListProductsResponseOutcome {
     Listed: "listed",
     Unchanged: "unchanged"
 });
+rt::ordered!(ListProductsResponseOutcome);

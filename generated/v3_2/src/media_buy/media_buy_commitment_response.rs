@@ -4,6 +4,8 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::canonical_media_buy_action::CanonicalMediaBuyAction;
 use crate::core_types::canonical_proposal::CanonicalProposal;
+use crate::media_buy::control_media_buy_response::ControlMediaBuyResponseFailed;
+use crate::media_buy::control_media_buy_response::ControlMediaBuyResponseSubmitted;
 use crate::core_types::error::Error;
 use crate::enums::media_buy_status::MediaBuyStatus;
 use crate::core_types::warning::Warning;
@@ -16,11 +18,11 @@ use crate::core_types::warning::Warning;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum MediaBuyCommitmentResponse {
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/0`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"completed"`.
     Completed(MediaBuyCommitmentResponseCompleted),
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/1`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"failed"`.
     Failed(MediaBuyCommitmentResponseFailed),
-    /// The arm `media-buy/media-buy-commitment-response.json#/oneOf/2`.
+    /// An object whose `replayed`, if present, is `true` and whose `status` is `"submitted"`.
     Submitted(MediaBuyCommitmentResponseSubmitted),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -85,6 +87,46 @@ rt::union!(MediaBuyCommitmentResponse {
     1 => Failed,
     2 => Submitted
 } else Other);
+rt::arms!(MediaBuyCommitmentResponse {
+    Completed: is_completed as_completed -> &MediaBuyCommitmentResponseCompleted,
+    Failed: is_failed as_failed -> &MediaBuyCommitmentResponseFailed,
+    Submitted: is_submitted as_submitted -> &MediaBuyCommitmentResponseSubmitted,
+    Other: is_other as_other -> &Json
+});
+impl MediaBuyCommitmentResponse {
+    /// The arm's `accepted_proposal`, if this arm declares it and it is present.
+    #[inline] pub fn accepted_proposal(&self) -> Option<&CanonicalProposal> { match self { Self::Completed(arm) => Some(&arm.accepted_proposal), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[CanonicalMediaBuyAction]> { match self { Self::Completed(arm) => Some(&arm.available_actions), _ => None } }
+    /// The arm's `confirmed_at`, if this arm declares it and it is present.
+    #[inline] pub fn confirmed_at(&self) -> Option<&Nullable<String>> { match self { Self::Completed(arm) => arm.confirmed_at.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.context.as_ref(), Self::Failed(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.ext.as_ref(), Self::Failed(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Completed(arm) => Some(arm.media_buy_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "media_buy_id"), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::Completed(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message"), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "name"), _ => None } }
+    /// The arm's `purchase_bindings`, if this arm declares it and it is present.
+    #[inline] pub fn purchase_bindings(&self) -> Option<&[MediaBuyCommitmentResponseCompletedPurchaseBinding]> { match self { Self::Completed(arm) => Some(&arm.purchase_bindings), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Completed(arm) => arm.replayed, Self::Failed(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Completed(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `status`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Completed(_) => "completed", Self::Failed(_) => "failed", Self::Submitted(_) => "submitted", Self::Other(arm) => rt::unknown_text(arm, "status").unwrap_or_default() } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "task_id"), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Warning]> { match self { Self::Completed(arm) => arm.warnings.as_deref(), _ => None } }
+}
 
 /// The schema `/oneOf/0` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -94,29 +136,29 @@ rt::union!(MediaBuyCommitmentResponse {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCommitmentResponseCompleted {
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// The seller's id for the buy. At least 1 character.
     pub media_buy_id: String,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `accepted_proposal` on the wire.
+    /// The accepted proposal, with all of its terms.
     pub accepted_proposal: CanonicalProposal,
-    /// `purchase_bindings` on the wire. `minItems` 1. No item repeats.
+    /// The package that each purchase became. At least 1 item, no item twice.
     pub purchase_bindings: Vec<MediaBuyCommitmentResponseCompletedPurchaseBinding>,
-    /// `available_actions` on the wire. No item repeats.
+    /// What the buyer may do to the buy now, and how. No item twice.
     pub available_actions: Vec<CanonicalMediaBuyAction>,
-    /// `confirmed_at` on the wire. Format `date-time`.
+    /// When the seller committed to the buy; null until it has. An RFC 3339 timestamp.
     pub confirmed_at: Option<Nullable<String>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `media_buy_status` on the wire.
+    /// Where the buy stands.
     pub media_buy_status: Option<MediaBuyStatus>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`.
     pub name: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `warnings` on the wire. `minItems` 1.
+    /// Concerns that did not stop the request from taking effect. At least 1 item.
     pub warnings: Option<Vec<Warning>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -191,6 +233,12 @@ rt::object!(MediaBuyCommitmentResponseCompleted ["status" = Text("completed")] {
     replayed: "replayed",
     warnings: "warnings"
 } required: 5 conditional: 0);
+rt::lists!(MediaBuyCommitmentResponseCompleted {
+    warnings: warnings -> &[Warning]
+});
+rt::times!(MediaBuyCommitmentResponseCompleted {
+    confirmed_at "confirmed_at": with_confirmed_at_from(rt::Timestamp) confirmed_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/purchase_bindings/items` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -200,11 +248,11 @@ rt::object!(MediaBuyCommitmentResponseCompleted ["status" = Text("completed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCommitmentResponseCompletedPurchaseBinding {
-    /// `purchase_index` on the wire. `minimum` 0.
+    /// The purchase's place in `purchases`, from 0. At least 0.
     pub purchase_index: Integer,
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the package buys. At least 1 character.
     pub product_id: String,
-    /// `package_id` on the wire. `minLength` 1.
+    /// The seller's id for the package. At least 1 character.
     pub package_id: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -237,13 +285,13 @@ rt::object!(MediaBuyCommitmentResponseCompletedPurchaseBinding [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCommitmentResponseFailed {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -278,6 +326,7 @@ rt::object!(MediaBuyCommitmentResponseFailed ["status" = Text("failed")] {
     ext: "ext",
     replayed: "replayed"
 } required: 1 conditional: 0);
+impl From<ControlMediaBuyResponseFailed> for MediaBuyCommitmentResponseFailed { #[inline] fn from(twin: ControlMediaBuyResponseFailed) -> Self { Self { errors: twin.errors, context: twin.context, ext: twin.ext, replayed: twin.replayed, extra: twin.extra } } }
 
 /// The schema `/oneOf/2` in `media-buy/media-buy-commitment-response.json`.
 ///
@@ -287,17 +336,17 @@ rt::object!(MediaBuyCommitmentResponseFailed ["status" = Text("failed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct MediaBuyCommitmentResponseSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Why the whole call failed.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -344,3 +393,7 @@ rt::object!(MediaBuyCommitmentResponseSubmitted ["status" = Text("submitted")] {
     message: "message",
     replayed: "replayed"
 } required: 1 conditional: 0);
+rt::lists!(MediaBuyCommitmentResponseSubmitted {
+    errors: errors -> &[Error]
+});
+impl From<ControlMediaBuyResponseSubmitted> for MediaBuyCommitmentResponseSubmitted { #[inline] fn from(twin: ControlMediaBuyResponseSubmitted) -> Self { Self { task_id: twin.task_id, context: twin.context, errors: twin.errors, ext: twin.ext, message: twin.message, replayed: twin.replayed, extra: twin.extra } } }

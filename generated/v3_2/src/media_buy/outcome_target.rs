@@ -15,11 +15,11 @@ use crate::core_types::outcome_target_cost_per::OutcomeTargetCostPer;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OutcomeTarget {
-    /// `goal` on the wire.
+    /// The metric or event to plan for.
     pub goal: OutcomeTargetGoal,
-    /// `cost_per` on the wire.
+    /// What the buyer will pay for each result, on average.
     pub cost_per: Option<OutcomeTargetCostPer>,
-    /// `volume` on the wire. `exclusiveMinimum` 0.
+    /// How much of it is wanted over the whole flight. Above 0.
     pub volume: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -49,17 +49,17 @@ rt::object!(OutcomeTarget [] {
     volume: "volume"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/goal` in `media-buy/outcome-target.json`.
+/// The metric or event to plan for.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/goal` in `media-buy/outcome-target.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/outcome-target.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum OutcomeTargetGoal {
-    /// The arm `media-buy/outcome-target.json#/properties/goal/oneOf/1`.
+    /// An object whose `kind` is `"event"`.
     Event(OutcomeTargetGoalEvent),
-    /// The arm `media-buy/outcome-target.json#/properties/goal/oneOf/0`.
+    /// An object whose `kind` is `"metric"`.
     Metric(OutcomeTargetGoalMetric),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -106,6 +106,21 @@ rt::union!(OutcomeTargetGoal {
     0 => Event,
     1 => Metric
 } else Other);
+rt::arms!(OutcomeTargetGoal {
+    Event: is_event as_event -> &OutcomeTargetGoalEvent,
+    Metric: is_metric as_metric -> &OutcomeTargetGoalMetric,
+    Other: is_other as_other -> &Json
+});
+impl OutcomeTargetGoal {
+    /// The arm's `custom_event_name`, if this arm declares it and it is present.
+    #[inline] pub fn custom_event_name(&self) -> Option<&str> { match self { Self::Event(arm) => arm.custom_event_name.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "custom_event_name"), _ => None } }
+    /// The arm's `event_type`, if this arm declares it and it is present.
+    #[inline] pub fn event_type(&self) -> Option<&EventType> { match self { Self::Event(arm) => Some(&arm.event_type), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Event(_) => "event", Self::Metric(_) => "metric", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `metric`, if this arm declares it and it is present.
+    #[inline] pub fn metric(&self) -> Option<&ForecastableMetric> { match self { Self::Metric(arm) => Some(&arm.metric), _ => None } }
+}
 
 /// The schema `/properties/goal/oneOf/1` in `media-buy/outcome-target.json`.
 ///
@@ -115,9 +130,9 @@ rt::union!(OutcomeTargetGoal {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OutcomeTargetGoalEvent {
-    /// `event_type` on the wire.
+    /// The conversion event to plan for.
     pub event_type: EventType,
-    /// `custom_event_name` on the wire. `minLength` 1.
+    /// The event's name, when its type is `custom`. At least 1 character.
     pub custom_event_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,7 +164,7 @@ rt::object!(OutcomeTargetGoalEvent ["kind" = Text("event")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct OutcomeTargetGoalMetric {
-    /// `metric` on the wire.
+    /// The delivery metric to plan for.
     pub metric: ForecastableMetric,
     /// The members that have no field.
     pub extra: Map<Json>,

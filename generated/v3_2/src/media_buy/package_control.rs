@@ -16,39 +16,39 @@ use crate::core_types::targeting_input::TargetingInput;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageControl {
-    /// `package_id` on the wire. `minLength` 1.
+    /// The seller's id for the package. At least 1 character.
     pub package_id: String,
-    /// `bidding` on the wire. `minProperties` 1.
+    /// Replaces the package's whole bidding policy, in the buy's currency; null inherits the buy's. At least 1 member.
     pub bidding: Option<Nullable<BiddingPolicy>>,
-    /// `budget` on the wire. `minimum` 0.
+    /// A new limit on the package's whole spend, in the buy's currency. At least 0.
     pub budget: Option<Nullable<Number>>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the package, under a right that was agreed beforehand. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500. `minLength` 1.
+    /// Why it is cancelled. At least 1 character, at most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `catalog_ids` on the wire. `minItems` 1. No item repeats.
+    /// Replaces the catalogues that it promotes; absent keeps them. At least 1 item, no item twice. Each item: at least 1 character.
     pub catalog_ids: Option<Vec<String>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// A new daily cap for the package, in the buy's currency; null removes it, and today's spend counts. At least 0.
     pub daily_budget_cap: Option<Nullable<Number>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// A new number of impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `keyword_targets_add` on the wire. `minItems` 1.
+    /// Keywords to start targeting, or to give a new bid. At least 1 item.
     pub keyword_targets_add: Option<Vec<KeywordTarget>>,
-    /// `keyword_targets_remove` on the wire. `minItems` 1.
+    /// Keywords to stop targeting. At least 1 item.
     pub keyword_targets_remove: Option<Vec<KeywordTarget>>,
-    /// `min_spend_target` on the wire. `minimum` 0.
+    /// A new minimum to aim for, in the buy's currency. At least 0.
     pub min_spend_target: Option<Nullable<Number>>,
-    /// `negative_keywords_add` on the wire. `minItems` 1.
+    /// More keywords to stay away from. At least 1 item.
     pub negative_keywords_add: Option<Vec<KeywordTarget>>,
-    /// `negative_keywords_remove` on the wire. `minItems` 1.
+    /// Keywords to stop staying away from. At least 1 item.
     pub negative_keywords_remove: Option<Vec<KeywordTarget>>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// Replaces all of its optimisation goals; absent keeps them. At least 1 item.
     pub optimization_goals: Option<Vec<CanonicalOptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// A new pacing for the package.
     pub pacing: Option<Pacing>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `targeting_overlay` on the wire.
+    /// A patch to the targeting: an absent member stays, null clears it, and a value replaces it.
     pub targeting_overlay: Option<TargetingInput>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -176,3 +176,14 @@ rt::object!(PackageControl [] {
     paused: "paused",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(PackageControl {
+    catalog_ids: catalog_ids -> &[String],
+    keyword_targets_add: keyword_targets_add -> &[KeywordTarget],
+    keyword_targets_remove: keyword_targets_remove -> &[KeywordTarget],
+    negative_keywords_add: negative_keywords_add -> &[KeywordTarget],
+    negative_keywords_remove: negative_keywords_remove -> &[KeywordTarget],
+    optimization_goals: optimization_goals -> &[CanonicalOptimizationGoal]
+});
+rt::text_lists!(PackageControl {
+    catalog_ids: with_catalog_ids_from
+});

@@ -9,8 +9,11 @@ use crate::enums::available_metric::AvailableMetric;
 use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::brand_ref::BrandRef;
 use crate::core_types::canonical_format_kind::CanonicalFormatKind;
+use crate::core_types::canonical_metric_qualifier::CanonicalMetricQualifier;
 use crate::core_types::catalog::Catalog;
 use crate::enums::completion_source::CompletionSource;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback::CorePerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::creative_asset::CreativeAsset;
 use crate::core_types::creative_assignment::CreativeAssignment;
 use crate::core_types::duration::Duration;
@@ -18,79 +21,85 @@ use crate::core_types::format_id::FormatId;
 use crate::core_types::format_option_ref::FormatOptionRef;
 use crate::enums::lift_dimension::LiftDimension;
 use crate::core_types::measurement_terms::MeasurementTerms;
+use crate::core_types::missing_metric::MissingMetricStandard;
+use crate::core_types::missing_metric::MissingMetricStandardQualifier;
 use crate::core_types::optimization_goal::OptimizationGoal;
 use crate::enums::pacing::Pacing;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandard;
+use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetricStandardQualifier;
 use crate::core_types::performance_standard::PerformanceStandard;
 use crate::core_types::targeting_input::TargetingInput;
 use crate::enums::viewability_standard::ViewabilityStandard;
 
-/// The schema `media-buy/package-request.json`.
+/// A package to buy: a product, one of its prices, and a budget.
+///
+/// Its schema is `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequest {
-    /// `product_id` on the wire.
+    /// The product that the package buys.
     pub product_id: String,
-    /// `pricing_option_id` on the wire.
+    /// Which of the product's pricing options is bought.
     pub pricing_option_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, which overrides the buy's. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `audience_evidence_pins` on the wire. `minItems` 1. Added in 3.2.
+    /// The very snapshots of evidence that the buyer relies on. At least 1 item. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub audience_evidence_pins: Option<Vec<AudienceEvidencePin>>,
-    /// `audience_evidence_requirements` on the wire. Added in 3.2.
+    /// What audience evidence a product must or should have. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub audience_evidence_requirements: Option<AudienceEvidenceRequirements>,
-    /// `bid_price` on the wire. `minimum` 0. **Deprecated.**
+    /// The older form of a bid; use `bidding` instead. At least 0. **Deprecated** since 3.2. `bidding` replaces it.
     pub bid_price: Option<Number>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The package's own bidding policy, in the buy's currency; absent inherits the buy's. At least 1 member. Added in 3.2. Release 3.1 has `bid_price` for this. Loss class towards 3.1: binding in mutations.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The most that the package may ever spend, in the buy's currency; needed unless the budget is shared. At least 0.
     pub budget: Option<Number>,
-    /// `catalogs` on the wire.
+    /// The catalogues that it promotes, at most one of each type.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `committed_metrics` on the wire. `minItems` 1. Added in 3.1.
+    /// The metrics that the buyer wants promised; absent leaves it to the seller. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub committed_metrics: Option<Vec<PackageRequestCommittedMetric>>,
-    /// `context` on the wire.
+    /// The buyer's own data on the package, which comes back untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire. `minItems` 1.
+    /// The library's creatives to run in the package. At least 1 item.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// New creatives to upload and run in the package. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<CreativeAsset>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the package may spend in a day, in the buy's currency. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub daily_budget_cap: Option<Number>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends; absent means with the buy. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// The named formats to use; with no format chosen at all, every one of the product's is used. At least 1 item. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_kind` on the wire. Added in 3.1.
+    /// The canonical format to use, when no format option is named. Added in 3.1. Loss class towards 3.1: binding in mutations. Loss class towards 3.0: binding in mutations.
     pub format_kind: Option<CanonicalFormatKind>,
-    /// `format_option_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// Which of the product's format options to use. At least 1 item. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `measurement_terms` on the wire.
+    /// The terms for billing counts and makegoods; absent means the product's.
     pub measurement_terms: Option<MeasurementTerms>,
-    /// `min_spend_target` on the wire. `minimum` 0. Added in 3.2.
+    /// The spend to aim for at least, in the buy's currency; only within a shared budget, and no guarantee. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub min_spend_target: Option<Number>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// What the seller steers delivery towards, by priority. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// How the package's spend is spread over its flight.
     pub pacing: Option<Pacing>,
-    /// `params` on the wire. Added in 3.1.
+    /// The parameters that go with `format_kind`. Added in 3.1. Loss class towards 3.0: binding in mutations.
     pub params: Option<Map<Json>>,
-    /// `paused` on the wire.
+    /// True makes the package paused from the start. Defaults to `false`.
     pub paused: Option<bool>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller is to meet; absent means the product's. At least 1 item.
     pub performance_standards: Option<Vec<PerformanceStandard>>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts; absent means with the buy. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// The package's targeting: an absent member takes the product's, null clears it, and a value replaces it.
     pub targeting_overlay: Option<TargetingInput>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -307,6 +316,21 @@ rt::object!(PackageRequest [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 2 conditional: 0);
+rt::lists!(PackageRequest {
+    audience_evidence_pins: audience_evidence_pins -> &[AudienceEvidencePin],
+    catalogs: catalogs -> &[Catalog],
+    committed_metrics: committed_metrics -> &[PackageRequestCommittedMetric],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    creatives: creatives -> &[CreativeAsset],
+    format_ids: format_ids -> &[FormatId],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    optimization_goals: optimization_goals -> &[OptimizationGoal],
+    performance_standards: performance_standards -> &[PerformanceStandard]
+});
+rt::times!(PackageRequest {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/committed_metrics/items` in `media-buy/package-request.json`.
 ///
@@ -314,9 +338,9 @@ rt::object!(PackageRequest [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum PackageRequestCommittedMetric {
-    /// The arm `media-buy/package-request.json#/properties/committed_metrics/items/oneOf/0`.
+    /// An object whose `scope` is `"standard"`.
     Standard(PackageRequestCommittedMetricStandard),
-    /// The arm `media-buy/package-request.json#/properties/committed_metrics/items/oneOf/1`.
+    /// An object whose `scope` is `"vendor"`.
     Vendor(PackageRequestCommittedMetricVendor),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -363,6 +387,21 @@ rt::union!(PackageRequestCommittedMetric {
     0 => Standard,
     1 => Vendor
 } else Other);
+rt::arms!(PackageRequestCommittedMetric {
+    Standard: is_standard as_standard -> &PackageRequestCommittedMetricStandard,
+    Vendor: is_vendor as_vendor -> &PackageRequestCommittedMetricVendor,
+    Other: is_other as_other -> &Json
+});
+impl PackageRequestCommittedMetric {
+    /// The arm's `methodology_version`, if this arm declares it and it is present.
+    #[inline] pub fn methodology_version(&self) -> Option<&str> { match self { Self::Vendor(arm) => arm.methodology_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "methodology_version"), _ => None } }
+    /// The arm's `metric_id`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn metric_id(&self) -> &str { match self { Self::Standard(arm) => arm.metric_id.as_str(), Self::Vendor(arm) => arm.metric_id.as_str(), Self::Other(arm) => rt::unknown_text(arm, "metric_id").unwrap_or_default() } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Standard(_) => "standard", Self::Vendor(_) => "vendor", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+    /// The arm's `vendor`, if this arm declares it and it is present.
+    #[inline] pub fn vendor(&self) -> Option<&BrandRef> { match self { Self::Vendor(arm) => Some(&arm.vendor), _ => None } }
+}
 
 /// The schema `/properties/committed_metrics/items/oneOf/0` in `media-buy/package-request.json`.
 ///
@@ -372,9 +411,9 @@ rt::union!(PackageRequestCommittedMetric {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricStandard {
-    /// `metric_id` on the wire.
+    /// The standard metric. Loss class towards 3.1: binding in mutations.
     pub metric_id: AvailableMetric,
-    /// `qualifier` on the wire.
+    /// What tells this entry from others for the same metric. Loss class towards 3.1: binding in mutations.
     pub qualifier: Option<PackageRequestCommittedMetricStandardQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,22 +439,27 @@ rt::object!(PackageRequestCommittedMetricStandard ["scope" = Text("standard")] {
 } {
     qualifier: "qualifier"
 } required: 1 conditional: 0);
+impl From<CorePerformanceFeedbackMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<MissingMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: MissingMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandard> for PackageRequestCommittedMetricStandard { #[inline] fn from(twin: PerformanceFeedbackMetricStandard) -> Self { Self { metric_id: twin.metric_id, qualifier: twin.qualifier.map(|value| PackageRequestCommittedMetricStandardQualifier::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
+/// What tells this entry from others for the same metric.
+///
+/// Its schema is `/properties/committed_metrics/items/oneOf/0/properties/qualifier` in `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricStandardQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -471,6 +515,10 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<CorePerformanceFeedbackMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: CorePerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<MissingMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: MissingMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
+impl From<PerformanceFeedbackMetricStandardQualifier> for PackageRequestCommittedMetricStandardQualifier { #[inline] fn from(twin: PerformanceFeedbackMetricStandardQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }
 
 /// The schema `/properties/committed_metrics/items/oneOf/1` in `media-buy/package-request.json`.
 ///
@@ -480,13 +528,13 @@ rt::object!(PackageRequestCommittedMetricStandardQualifier [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricVendor {
-    /// `vendor` on the wire.
+    /// The vendor whose metric it is.
     pub vendor: BrandRef,
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`. Loss class towards 3.1: binding in mutations.
     pub metric_id: String,
-    /// `methodology_version` on the wire. Added in 3.2.
+    /// The vendor's method version that the buyer wants pinned. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub methodology_version: Option<String>,
-    /// `qualifier` on the wire. Added in 3.2.
+    /// What tells this entry from others for the same metric. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub qualifier: Option<PackageRequestCommittedMetricVendorQualifier>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -521,21 +569,23 @@ rt::object!(PackageRequestCommittedMetricVendor ["scope" = Text("vendor")] {
     qualifier: "qualifier"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/committed_metrics/items/oneOf/1/properties/qualifier` in `media-buy/package-request.json`.
+/// What tells this entry from others for the same metric.
+///
+/// Its schema is `/properties/committed_metrics/items/oneOf/1/properties/qualifier` in `media-buy/package-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageRequestCommittedMetricVendorQualifier {
-    /// `attribution_methodology` on the wire.
+    /// How outcomes are attributed to ads.
     pub attribution_methodology: Option<AttributionMethodology>,
-    /// `attribution_window` on the wire.
+    /// The window within which outcomes are attributed.
     pub attribution_window: Option<Duration>,
-    /// `completion_source` on the wire.
+    /// Whether the seller or a vendor attests completions.
     pub completion_source: Option<CompletionSource>,
-    /// `lift_dimension` on the wire.
+    /// The aspect of lift that is measured, such as awareness.
     pub lift_dimension: Option<LiftDimension>,
-    /// `viewability_standard` on the wire.
+    /// The standard that decides what is viewable.
     pub viewability_standard: Option<ViewabilityStandard>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -591,3 +641,4 @@ rt::object!(PackageRequestCommittedMetricVendorQualifier [] {} {
     lift_dimension: "lift_dimension",
     viewability_standard: "viewability_standard"
 } required: 0 conditional: 0);
+impl From<CanonicalMetricQualifier> for PackageRequestCommittedMetricVendorQualifier { #[inline] fn from(twin: CanonicalMetricQualifier) -> Self { Self { attribution_methodology: twin.attribution_methodology, attribution_window: twin.attribution_window, completion_source: twin.completion_source, lift_dimension: twin.lift_dimension, viewability_standard: twin.viewability_standard, extra: twin.extra } } }

@@ -6,64 +6,70 @@ use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::catalog::Catalog;
 use crate::core_types::creative_asset::CreativeAsset;
 use crate::core_types::creative_assignment::CreativeAssignment;
+use crate::core_types::keyword_target::KeywordTarget;
 use crate::enums::match_type::MatchType;
+use crate::core_types::negative_keyword::NegativeKeyword;
 use crate::core_types::optimization_goal::OptimizationGoal;
 use crate::enums::pacing::Pacing;
 use crate::core_types::targeting_input::TargetingInput;
+use crate::core_types::targeting_input::TargetingInputKeywordTarget;
+use crate::core_types::targeting::TargetingKeywordTarget;
 
-/// The schema `media-buy/package-update.json`.
+/// The changes to one package of a buy.
+///
+/// Its schema is `media-buy/package-update.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/package-update.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdate {
-    /// `package_id` on the wire.
+    /// The seller's id for the package.
     pub package_id: String,
-    /// `bid_price` on the wire. `minimum` 0. **Deprecated.**
+    /// The older form of a bid; use `bidding` instead. At least 0. **Deprecated** since 3.2. `bidding` replaces it.
     pub bid_price: Option<Number>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// Replaces the package's whole bidding policy, in the buy's currency; null inherits the buy's. At least 1 member. Added in 3.2. Release 3.1 has `bid_price` for this. Loss class towards 3.1: binding in mutations.
     pub bidding: Option<Nullable<BiddingPolicy>>,
-    /// `budget` on the wire. `minimum` 0.
+    /// A new limit on its whole spend, in the buy's currency; null removes it, within a shared budget only. At least 0.
     pub budget: Option<Nullable<Number>>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the package for good, and the other changes to it are ignored. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `catalogs` on the wire. `minItems` 1.
+    /// Replaces the catalogues that it promotes; absent keeps them. At least 1 item.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `creative_assignments` on the wire.
+    /// Replaces all of its creative assignments; absent keeps them.
     pub creative_assignments: Option<Vec<CreativeAssignment>>,
-    /// `creatives` on the wire. `maxItems` 100. `minItems` 1.
+    /// Replaces the creatives that were sent inside the package. At least 1 item, at most 100 items.
     pub creatives: Option<Vec<CreativeAsset>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// A new daily cap for the package, in the buy's currency; null removes it, and today's spend counts. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub daily_budget_cap: Option<Nullable<Number>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// A new end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// A new number of impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `keyword_targets_add` on the wire. `minItems` 1.
+    /// Keywords to start targeting, or to give a new bid. At least 1 item.
     pub keyword_targets_add: Option<Vec<PackageUpdateKeywordTargetsAddItem>>,
-    /// `keyword_targets_remove` on the wire. `minItems` 1.
+    /// Keywords to stop targeting. At least 1 item.
     pub keyword_targets_remove: Option<Vec<PackageUpdateKeywordTargetsRemoveItem>>,
-    /// `min_spend_target` on the wire. `minimum` 0. Added in 3.2.
+    /// A new minimum to aim for, in the buy's currency; null removes it. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub min_spend_target: Option<Nullable<Number>>,
-    /// `negative_keywords_add` on the wire. `minItems` 1.
+    /// More keywords to stay away from. At least 1 item.
     pub negative_keywords_add: Option<Vec<PackageUpdateNegativeKeywordsAddItem>>,
-    /// `negative_keywords_remove` on the wire. `minItems` 1.
+    /// Keywords to stop staying away from. At least 1 item.
     pub negative_keywords_remove: Option<Vec<PackageUpdateNegativeKeywordsRemoveItem>>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// Replaces all of its optimisation goals; absent keeps them. At least 1 item.
     pub optimization_goals: Option<Vec<OptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// A new pacing for the package.
     pub pacing: Option<Pacing>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// A new start. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// A patch to the targeting: an absent member stays, null clears it, and a value replaces it.
     pub targeting_overlay: Option<TargetingInput>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -236,6 +242,20 @@ rt::object!(PackageUpdate [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 1 conditional: 0);
+rt::lists!(PackageUpdate {
+    catalogs: catalogs -> &[Catalog],
+    creative_assignments: creative_assignments -> &[CreativeAssignment],
+    creatives: creatives -> &[CreativeAsset],
+    keyword_targets_add: keyword_targets_add -> &[PackageUpdateKeywordTargetsAddItem],
+    keyword_targets_remove: keyword_targets_remove -> &[PackageUpdateKeywordTargetsRemoveItem],
+    negative_keywords_add: negative_keywords_add -> &[PackageUpdateNegativeKeywordsAddItem],
+    negative_keywords_remove: negative_keywords_remove -> &[PackageUpdateNegativeKeywordsRemoveItem],
+    optimization_goals: optimization_goals -> &[OptimizationGoal]
+});
+rt::times!(PackageUpdate {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/keyword_targets_add/items` in `media-buy/package-update.json`.
 ///
@@ -243,11 +263,11 @@ rt::object!(PackageUpdate [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateKeywordTargetsAddItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to target. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
-    /// `bid_price` on the wire. `minimum` 0.
+    /// The bid for this keyword, in the pricing option's currency. At least 0.
     pub bid_price: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -272,6 +292,9 @@ rt::object!(PackageUpdateKeywordTargetsAddItem [] {
 } {
     bid_price: "bid_price"
 } required: 2 conditional: 0);
+impl From<KeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: KeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingInputKeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: TargetingInputKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
+impl From<TargetingKeywordTarget> for PackageUpdateKeywordTargetsAddItem { #[inline] fn from(twin: TargetingKeywordTarget) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, bid_price: twin.bid_price, extra: twin.extra } } }
 
 /// The schema `/properties/keyword_targets_remove/items` in `media-buy/package-update.json`.
 ///
@@ -279,9 +302,9 @@ rt::object!(PackageUpdateKeywordTargetsAddItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateKeywordTargetsRemoveItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stop targeting. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -299,6 +322,9 @@ rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<NegativeKeyword> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateKeywordTargetsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
 
 /// The schema `/properties/negative_keywords_add/items` in `media-buy/package-update.json`.
 ///
@@ -306,9 +332,9 @@ rt::object!(PackageUpdateKeywordTargetsRemoveItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateNegativeKeywordsAddItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stay away from. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -326,6 +352,9 @@ rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<NegativeKeyword> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsRemoveItem> for PackageUpdateNegativeKeywordsAddItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
 
 /// The schema `/properties/negative_keywords_remove/items` in `media-buy/package-update.json`.
 ///
@@ -333,9 +362,9 @@ rt::object!(PackageUpdateNegativeKeywordsAddItem [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PackageUpdateNegativeKeywordsRemoveItem {
-    /// `keyword` on the wire. `minLength` 1.
+    /// The search term to stop staying away from. At least 1 character.
     pub keyword: String,
-    /// `match_type` on the wire.
+    /// How closely a query must match the keyword.
     pub match_type: MatchType,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -353,3 +382,6 @@ rt::object!(PackageUpdateNegativeKeywordsRemoveItem [] {
     keyword: "keyword",
     match_type: "match_type"
 } {} required: 2 conditional: 0);
+impl From<NegativeKeyword> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: NegativeKeyword) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateKeywordTargetsRemoveItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateKeywordTargetsRemoveItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }
+impl From<PackageUpdateNegativeKeywordsAddItem> for PackageUpdateNegativeKeywordsRemoveItem { #[inline] fn from(twin: PackageUpdateNegativeKeywordsAddItem) -> Self { Self { keyword: twin.keyword, match_type: twin.match_type, extra: twin.extra } } }

@@ -19,27 +19,27 @@ use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequireme
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductDiscoveryCriteria {
-    /// `acceptance_context` on the wire. `minProperties` 1.
+    /// Facts by which the seller can tell early whether it would take the campaign. At least 1 member.
     pub acceptance_context: Option<AcceptanceContext>,
-    /// `catalog` on the wire.
+    /// The items to promote, for products to be matched against.
     pub catalog: Option<CatalogSelection>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `media_buy_frequency_cap` on the wire.
+    /// The buy-wide frequency cap that every product must be able to share.
     pub media_buy_frequency_cap: Option<FrequencyCap>,
-    /// `offer_filters` on the wire.
+    /// What every product must satisfy.
     pub offer_filters: Option<ProductOfferFilters>,
-    /// `outcome_target` on the wire.
+    /// A goal to plan backwards from; only proposals use it.
     pub outcome_target: Option<OutcomeTarget>,
-    /// `policy_ids` on the wire. `minItems` 1. No item repeats.
+    /// Only products that enforce these policies from the registry. At least 1 item, no item twice. Each item: at least 1 character.
     pub policy_ids: Option<Vec<String>>,
-    /// `product_ids` on the wire. `minItems` 1. No item repeats.
+    /// Only these products. At least 1 item, no item twice. Each item: at least 1 character.
     pub product_ids: Option<Vec<String>>,
-    /// `required_media_buy_support` on the wire. `minProperties` 1.
+    /// The buy-wide controls that every product must take part in. At least 1 member.
     pub required_media_buy_support: Option<MediaBuySupportRequirements>,
-    /// `required_overlay_support` on the wire. `minProperties` 1.
+    /// The targeting that the buyer must be free to set later. At least 1 member.
     pub required_overlay_support: Option<TargetingOverlayRequirements>,
-    /// `targeting_overlay` on the wire.
+    /// The targeting that the buyer means to buy with, which prices and forecasts then reflect.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -137,3 +137,11 @@ rt::object!(ProductDiscoveryCriteria [] {} {
     required_overlay_support: "required_overlay_support",
     targeting_overlay: "targeting_overlay"
 } required: 0 conditional: 0);
+rt::lists!(ProductDiscoveryCriteria {
+    policy_ids: policy_ids -> &[String],
+    product_ids: product_ids -> &[String]
+});
+rt::text_lists!(ProductDiscoveryCriteria {
+    policy_ids: with_policy_ids_from,
+    product_ids: with_product_ids_from
+});

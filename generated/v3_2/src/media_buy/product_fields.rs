@@ -139,6 +139,7 @@ rt::text_enum!(ProductField {
     TargetingResolution: "targeting_resolution",
     VideoPlacementTypes: "video_placement_types"
 });
+rt::ordered!(ProductField);
 
 /// The schema `media-buy/product-fields.json`.
 ///

@@ -21,49 +21,49 @@ use crate::core_types::targeting::Targeting;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductPurchase {
-    /// `product_id` on the wire. `minLength` 1.
+    /// The product that the package buys. At least 1 character.
     pub product_id: String,
-    /// `pricing_option_id` on the wire. `minLength` 1.
+    /// Which of the product's pricing options is bought. At least 1 character.
     pub pricing_option_id: String,
-    /// `agency_estimate_number` on the wire. `maxLength` 100.
+    /// The agency's estimate number, which overrides the buy's. At most 100 characters.
     pub agency_estimate_number: Option<String>,
-    /// `audience_evidence_pins` on the wire. `minItems` 1.
+    /// The very snapshots of evidence that the buyer relies on. At least 1 item.
     pub audience_evidence_pins: Option<Vec<AudienceEvidencePin>>,
-    /// `audience_evidence_requirements` on the wire.
+    /// What audience evidence a product must or should have.
     pub audience_evidence_requirements: Option<ProductAudienceEvidenceRequirements>,
-    /// `bidding` on the wire. `minProperties` 1.
+    /// The package's own bidding policy, in the buy's currency; absent inherits the buy's. At least 1 member.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget` on the wire. `minimum` 0.
+    /// The most that the package may ever spend, in the buy's currency. At least 0.
     pub budget: Option<Number>,
-    /// `catalog_ids` on the wire. `minItems` 1. No item repeats.
+    /// The synced catalogues to promote. At least 1 item, no item twice. Each item: at least 1 character.
     pub catalog_ids: Option<Vec<String>>,
-    /// `context` on the wire.
+    /// The buyer's own data on the package, which comes back untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0.
+    /// The most that the package may spend in a day, in the buy's currency. At least 0.
     pub daily_budget_cap: Option<Number>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// When the package ends; absent means with the buy. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `format_option_refs` on the wire. `minItems` 1.
+    /// Which of the product's format options to use. At least 1 item.
     pub format_option_refs: Option<Vec<FormatOptionRef>>,
-    /// `impressions` on the wire. `minimum` 0.
+    /// The impressions to aim for. At least 0.
     pub impressions: Option<Number>,
-    /// `measurement_terms` on the wire.
+    /// The terms for billing counts and makegoods; absent means the product's.
     pub measurement_terms: Option<CanonicalMeasurementTerms>,
-    /// `min_spend_target` on the wire. `minimum` 0.
+    /// The spend that the seller tries to give it from a shared budget, with no guarantee. At least 0.
     pub min_spend_target: Option<Number>,
-    /// `optimization_goals` on the wire. `minItems` 1.
+    /// What the seller steers delivery towards, by priority. At least 1 item.
     pub optimization_goals: Option<Vec<CanonicalOptimizationGoal>>,
-    /// `pacing` on the wire.
+    /// How the package's spend is spread over its flight.
     pub pacing: Option<Pacing>,
-    /// `performance_standards` on the wire. `minItems` 1.
+    /// The thresholds that the seller is to meet; absent means the product's. At least 1 item.
     pub performance_standards: Option<Vec<CanonicalPerformanceStandard>>,
-    /// `pricing` on the wire.
+    /// The terms of the chosen price, which accepted terms always have.
     pub pricing: Option<CanonicalPricingOption>,
-    /// `start_time` on the wire. Format `date-time`.
+    /// When the package starts; absent means with the buy. An RFC 3339 timestamp.
     pub start_time: Option<String>,
-    /// `targeting_overlay` on the wire.
+    /// All of the targeting in force, the product's included.
     pub targeting_overlay: Option<Targeting>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -223,3 +223,17 @@ rt::object!(ProductPurchase [] {
     start_time: "start_time",
     targeting_overlay: "targeting_overlay"
 } required: 2 conditional: 0);
+rt::lists!(ProductPurchase {
+    audience_evidence_pins: audience_evidence_pins -> &[AudienceEvidencePin],
+    catalog_ids: catalog_ids -> &[String],
+    format_option_refs: format_option_refs -> &[FormatOptionRef],
+    optimization_goals: optimization_goals -> &[CanonicalOptimizationGoal],
+    performance_standards: performance_standards -> &[CanonicalPerformanceStandard]
+});
+rt::text_lists!(ProductPurchase {
+    catalog_ids: with_catalog_ids_from
+});
+rt::times!(ProductPurchase {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});

@@ -2,6 +2,12 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::media_buy::get_products_request::GetProductsRequestRefineItem;
+use crate::media_buy::get_products_request::GetProductsRequestRefineItemProduct;
+use crate::media_buy::get_products_request::GetProductsRequestRefineItemProductAction;
+use crate::media_buy::get_products_request::GetProductsRequestRefineItemProposal;
+use crate::media_buy::get_products_request::GetProductsRequestRefineItemProposalAction;
+use crate::media_buy::get_products_request::GetProductsRequestRefineItemRequest;
 use crate::core_types::product::Product;
 use crate::core_types::proposal::Proposal;
 
@@ -20,11 +26,11 @@ pub type ProductRefinement = Vec<ProductRefinementItem>;
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ProductRefinementItem {
-    /// The arm `media-buy/product-refinement.json#/items/oneOf/1`.
+    /// An object whose `scope` is `"product"`.
     Product(ProductRefinementItemProduct),
-    /// The arm `media-buy/product-refinement.json#/items/oneOf/2`.
+    /// An object whose `scope` is `"proposal"`.
     Proposal(ProductRefinementItemProposal),
-    /// The arm `media-buy/product-refinement.json#/items/oneOf/0`.
+    /// An object whose `scope` is `"request"`.
     Request(ProductRefinementItemRequest),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -89,6 +95,25 @@ rt::union!(ProductRefinementItem {
     1 => Proposal,
     2 => Request
 } else Other);
+rt::arms!(ProductRefinementItem {
+    Product: is_product as_product -> &ProductRefinementItemProduct,
+    Proposal: is_proposal as_proposal -> &ProductRefinementItemProposal,
+    Request: is_request as_request -> &ProductRefinementItemRequest,
+    Other: is_other as_other -> &Json
+});
+impl From<GetProductsRequestRefineItem> for ProductRefinementItem { #[inline] fn from(twin: GetProductsRequestRefineItem) -> Self { match twin { GetProductsRequestRefineItem::Product(arm) => Self::Product(ProductRefinementItemProduct::from(arm)), GetProductsRequestRefineItem::Proposal(arm) => Self::Proposal(ProductRefinementItemProposal::from(arm)), GetProductsRequestRefineItem::Request(arm) => Self::Request(ProductRefinementItemRequest::from(arm)), GetProductsRequestRefineItem::Other(arm) => Self::Other(arm) } } }
+impl ProductRefinementItem {
+    /// The arm's `action`, if this arm declares it and it is present.
+    #[inline] pub fn action(&self) -> Option<&str> { match self { Self::Product(arm) => arm.action.as_ref().map(ProductRefinementItemProductAction::as_str), Self::Proposal(arm) => arm.action.as_ref().map(ProductRefinementItemProposalAction::as_str), Self::Other(arm) => rt::unknown_text(arm, "action"), _ => None } }
+    /// The arm's `ask`, if this arm declares it and it is present.
+    #[inline] pub fn ask(&self) -> Option<&str> { match self { Self::Product(arm) => arm.ask.as_deref(), Self::Proposal(arm) => arm.ask.as_deref(), Self::Request(arm) => Some(arm.ask.as_str()), Self::Other(arm) => rt::unknown_text(arm, "ask") } }
+    /// The arm's `product_id`, if this arm declares it and it is present.
+    #[inline] pub fn product_id(&self) -> Option<&str> { match self { Self::Product(arm) => Some(arm.product_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "product_id"), _ => None } }
+    /// The arm's `proposal_id`, if this arm declares it and it is present.
+    #[inline] pub fn proposal_id(&self) -> Option<&str> { match self { Self::Proposal(arm) => Some(arm.proposal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "proposal_id"), _ => None } }
+    /// The arm's `scope`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn scope(&self) -> &str { match self { Self::Product(_) => "product", Self::Proposal(_) => "proposal", Self::Request(_) => "request", Self::Other(arm) => rt::unknown_text(arm, "scope").unwrap_or_default() } }
+}
 
 /// The schema `/items/oneOf/1` in `media-buy/product-refinement.json`.
 ///
@@ -98,11 +123,11 @@ rt::union!(ProductRefinementItem {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductRefinementItemProduct {
-    /// `product_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub product_id: String,
-    /// `action` on the wire.
+    /// Optional: the value `include`, `more_like_this` or `omit`. Defaults to `"include"`.
     pub action: Option<ProductRefinementItemProductAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -134,6 +159,7 @@ rt::object!(ProductRefinementItemProduct ["scope" = Text("product")] {
     action: "action",
     ask: "ask"
 } required: 1 conditional: 0);
+impl From<GetProductsRequestRefineItemProduct> for ProductRefinementItemProduct { #[inline] fn from(twin: GetProductsRequestRefineItemProduct) -> Self { Self { product_id: twin.product_id, action: twin.action.map(|value| ProductRefinementItemProductAction::from(value)), ask: twin.ask, extra: twin.extra } } }
 
 /// The schema `/items/oneOf/1/properties/action` in `media-buy/product-refinement.json`.
 ///
@@ -157,6 +183,8 @@ rt::text_enum!(ProductRefinementItemProductAction {
     MoreLikeThis: "more_like_this",
     Omit: "omit"
 });
+rt::ordered!(ProductRefinementItemProductAction);
+impl From<GetProductsRequestRefineItemProductAction> for ProductRefinementItemProductAction { #[inline] fn from(twin: GetProductsRequestRefineItemProductAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/items/oneOf/2` in `media-buy/product-refinement.json`.
 ///
@@ -166,11 +194,11 @@ rt::text_enum!(ProductRefinementItemProductAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductRefinementItemProposal {
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub proposal_id: String,
-    /// `action` on the wire.
+    /// Optional: the value `finalize`, `include` or `omit`. Defaults to `"include"`.
     pub action: Option<ProductRefinementItemProposalAction>,
-    /// `ask` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub ask: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -202,6 +230,7 @@ rt::object!(ProductRefinementItemProposal ["scope" = Text("proposal")] {
     action: "action",
     ask: "ask"
 } required: 1 conditional: 0);
+impl From<GetProductsRequestRefineItemProposal> for ProductRefinementItemProposal { #[inline] fn from(twin: GetProductsRequestRefineItemProposal) -> Self { Self { proposal_id: twin.proposal_id, action: twin.action.map(|value| ProductRefinementItemProposalAction::from(value)), ask: twin.ask, extra: twin.extra } } }
 
 /// The schema `/items/oneOf/2/properties/action` in `media-buy/product-refinement.json`.
 ///
@@ -225,6 +254,8 @@ rt::text_enum!(ProductRefinementItemProposalAction {
     Include: "include",
     Omit: "omit"
 });
+rt::ordered!(ProductRefinementItemProposalAction);
+impl From<GetProductsRequestRefineItemProposalAction> for ProductRefinementItemProposalAction { #[inline] fn from(twin: GetProductsRequestRefineItemProposalAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/items/oneOf/0` in `media-buy/product-refinement.json`.
 ///
@@ -234,7 +265,7 @@ rt::text_enum!(ProductRefinementItemProposalAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProductRefinementItemRequest {
-    /// `ask` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub ask: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -250,3 +281,4 @@ impl ProductRefinementItemRequest {
 rt::object!(ProductRefinementItemRequest ["scope" = Text("request")] {
     ask: "ask"
 } {} required: 1 conditional: 0);
+impl From<GetProductsRequestRefineItemRequest> for ProductRefinementItemRequest { #[inline] fn from(twin: GetProductsRequestRefineItemRequest) -> Self { Self { ask: twin.ask, extra: twin.extra } } }

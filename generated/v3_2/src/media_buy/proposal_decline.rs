@@ -12,11 +12,11 @@ use crate::enums::proposal_decline_reason::ProposalDeclineReason;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalDecline {
-    /// `proposal_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// The proposal to turn down. At least 1 character, at most 255 characters.
     pub proposal_id: String,
-    /// `reason` on the wire.
+    /// Why, as a code.
     pub reason: ProposalDeclineReason,
-    /// `detail` on the wire. `maxLength` 500. `minLength` 1.
+    /// More on why, naming no rival and nothing secret. At least 1 character, at most 500 characters.
     pub detail: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

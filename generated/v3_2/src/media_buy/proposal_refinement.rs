@@ -14,23 +14,23 @@ use crate::media_buy::proposal_budget_constraint::ProposalBudgetConstraint;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinement {
-    /// `proposal_id` on the wire. `minLength` 1.
+    /// The proposal to start from. At least 1 character.
     pub proposal_id: String,
-    /// `action` on the wire.
+    /// `revise` makes a new draft, and `finalize` makes a draft firm and holds inventory.
     pub action: Option<ProposalRefinementAction>,
-    /// `alternatives` on the wire.
+    /// Asks for several drafts with different terms.
     pub alternatives: Option<ProposalRefinementAlternatives>,
-    /// `ask` on the wire. `minLength` 1.
+    /// The change that is wanted, in words. At least 1 character.
     pub ask: Option<String>,
-    /// `change_kind` on the wire.
+    /// Whether the new proposal is to change the buy or cancel it. Defaults to `"amendment"`.
     pub change_kind: Option<ProposalRefinementChangeKind>,
-    /// `constraints` on the wire. `minProperties` 1.
+    /// What every revised proposal must satisfy. At least 1 member.
     pub constraints: Option<ProposalRefinementConstraints>,
-    /// `criteria` on the wire. `minProperties` 1.
+    /// Criteria that replace the proposal's; each absent one stays. At least 1 member.
     pub criteria: Option<ProductDiscoveryCriteria>,
-    /// `product_changes` on the wire. `minProperties` 1.
+    /// By product id, whether it must be in the proposal or out of it. At least 1 member.
     pub product_changes: Option<Map<ProductChangeMapEntry>>,
-    /// `remove_media_buy_frequency_cap` on the wire. Only `true` is valid.
+    /// Asks for a draft with no buy-wide frequency cap; absent keeps the cap. Only `true` is valid.
     pub remove_media_buy_frequency_cap: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,9 +111,9 @@ rt::object!(ProposalRefinement [] {
     remove_media_buy_frequency_cap: "remove_media_buy_frequency_cap"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/action` in `media-buy/proposal-refinement.json`.
+/// `revise` makes a new draft, and `finalize` makes a draft firm and holds inventory.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/action` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
@@ -130,16 +130,17 @@ rt::text_enum!(ProposalRefinementAction {
     Finalize: "finalize",
     Revise: "revise"
 });
+rt::ordered!(ProposalRefinementAction);
 
-/// The schema `/properties/alternatives` in `media-buy/proposal-refinement.json`.
+/// Asks for several drafts with different terms.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/alternatives` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinementAlternatives {
-    /// `count` on the wire. `maximum` 10. `minimum` 2.
+    /// How many drafts are wanted. At least 2, at most 10.
     pub count: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -156,9 +157,9 @@ rt::object!(ProposalRefinementAlternatives [] {
     count: "count"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/change_kind` in `media-buy/proposal-refinement.json`.
+/// Whether the new proposal is to change the buy or cancel it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/change_kind` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
@@ -175,22 +176,23 @@ rt::text_enum!(ProposalRefinementChangeKind {
     Amendment: "amendment",
     Cancellation: "cancellation"
 });
+rt::ordered!(ProposalRefinementChangeKind);
 
-/// The schema `/properties/constraints` in `media-buy/proposal-refinement.json`.
+/// What every revised proposal must satisfy.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/constraints` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinementConstraints {
-    /// `cpm` on the wire.
+    /// A ceiling on every purchase's fixed CPM; any other kind of price fails it.
     pub cpm: Option<ProposalRefinementConstraintsCpm>,
-    /// `flight` on the wire.
+    /// The span that the flight must cover.
     pub flight: Option<ProposalRefinementConstraintsFlight>,
-    /// `impressions` on the wire.
+    /// A floor on the impressions of all purchases together.
     pub impressions: Option<ProposalRefinementConstraintsImpressions>,
-    /// `total_budget` on the wire.
+    /// The range that the total budget must lie in, ends included.
     pub total_budget: Option<ProposalBudgetConstraint>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -247,17 +249,17 @@ rt::object!(ProposalRefinementConstraints [] {} {
     total_budget: "total_budget"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/constraints/properties/cpm` in `media-buy/proposal-refinement.json`.
+/// A ceiling on every purchase's fixed CPM; any other kind of price fails it.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/constraints/properties/cpm` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinementConstraintsCpm {
-    /// `max` on the wire. `exclusiveMinimum` 0.
+    /// The highest price of a thousand impressions, in `currency`. Above 0.
     pub max: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the amounts beside it. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -276,17 +278,17 @@ rt::object!(ProposalRefinementConstraintsCpm [] {
     currency: "currency"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/constraints/properties/flight` in `media-buy/proposal-refinement.json`.
+/// The span that the flight must cover.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/constraints/properties/flight` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinementConstraintsFlight {
-    /// `end_no_earlier_than` on the wire. Format `date-time`.
+    /// The earliest that it may end. An RFC 3339 timestamp.
     pub end_no_earlier_than: Option<String>,
-    /// `start_no_later_than` on the wire. Format `date-time`.
+    /// The latest that it may start. An RFC 3339 timestamp.
     pub start_no_later_than: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -318,16 +320,20 @@ rt::object!(ProposalRefinementConstraintsFlight [] {} {
     end_no_earlier_than: "end_no_earlier_than",
     start_no_later_than: "start_no_later_than"
 } required: 0 conditional: 0);
+rt::times!(ProposalRefinementConstraintsFlight {
+    end_no_earlier_than "end_no_earlier_than": with_end_no_earlier_than_from(rt::Timestamp) end_no_earlier_than_as_timestamp -> Option<rt::Timestamp>,
+    start_no_later_than "start_no_later_than": with_start_no_later_than_from(rt::Timestamp) start_no_later_than_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/constraints/properties/impressions` in `media-buy/proposal-refinement.json`.
+/// A floor on the impressions of all purchases together.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/constraints/properties/impressions` in `media-buy/proposal-refinement.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/proposal-refinement.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProposalRefinementConstraintsImpressions {
-    /// `min` on the wire. `exclusiveMinimum` 0.
+    /// The fewest impressions. Above 0.
     pub min: Number,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -10,59 +10,61 @@ use crate::enums::performance_baseline::PerformanceBaseline;
 use crate::core_types::performance_feedback_assertion::PerformanceFeedbackAssertionEvidence;
 use crate::core_types::performance_feedback_metric::PerformanceFeedbackMetric;
 
-/// A tool's message, as `media-buy/provide-performance-feedback-request.json` describes it.
+/// The request of `provide_performance_feedback`. Tells a seller how well a buy is doing.
+///
+/// Its schema is `media-buy/provide-performance-feedback-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/provide-performance-feedback-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProvidePerformanceFeedbackRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `media_buy_id` on the wire. `minLength` 1.
+    /// Required: text. At least 1 character.
     pub media_buy_id: String,
-    /// `measurement_period` on the wire.
+    /// Required: an object with `start` and `end`.
     pub measurement_period: DatetimeRange,
-    /// `performance_index` on the wire. `minimum` 0.
+    /// Required: a number. At least 0.
     pub performance_index: Number,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `as_of` on the wire. Format `date-time`. Added in 3.2.
+    /// Optional: text. An RFC 3339 timestamp. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub as_of: Option<String>,
-    /// `baseline` on the wire. Added in 3.2.
+    /// Optional: one of 6 values. Added in 3.2. Experimental. Loss class towards 3.1: binding in some mutations.
     pub baseline: Option<PerformanceBaseline>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `creative_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub creative_id: Option<String>,
-    /// `evidence` on the wire. Added in 3.2.
+    /// Optional: an object. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub evidence: Option<PerformanceFeedbackAssertionEvidence>,
-    /// `evidence_ref` on the wire. Format `uri`. Added in 3.2.
+    /// Optional: text. A URI. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub evidence_ref: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `feedback_source` on the wire.
+    /// Optional: the value `buyer_attribution`, `platform_analytics`, `third_party_measurement` or `verification_partner`.
     pub feedback_source: Option<FeedbackSource>,
-    /// `final` on the wire. Added in 3.2.
+    /// Optional: true or false. `final` on the wire. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub final_: Option<bool>,
-    /// `methodology` on the wire. `maxLength` 100. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 100 characters. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub methodology: Option<String>,
-    /// `methodology_version` on the wire. `maxLength` 100. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 100 characters. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub methodology_version: Option<String>,
-    /// `metric` on the wire. Added in 3.2.
+    /// Optional: the form `Standard` or `Vendor`. Added in 3.2. Experimental. Loss class towards 3.1: binding in some mutations.
     pub metric: Option<PerformanceFeedbackMetric>,
-    /// `metric_type` on the wire. **Deprecated.**
+    /// Optional: one of 8 values. **Deprecated** since 3.2.
     pub metric_type: Option<MetricType>,
-    /// `package_id` on the wire. `minLength` 1.
+    /// Optional: text. At least 1 character.
     pub package_id: Option<String>,
-    /// `producer` on the wire. Added in 3.2.
+    /// Optional: an object with `domain`. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub producer: Option<BrandRef>,
-    /// `study_ref` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Experimental. Loss class towards 3.1: advisory in mutations.
     pub study_ref: Option<String>,
-    /// `supersedes_feedback_id` on the wire. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character. Added in 3.2. Experimental. Loss class towards 3.1: binding in mutations.
     pub supersedes_feedback_id: Option<String>,
-    /// `vendor` on the wire. Added in 3.2. **Deprecated.**
+    /// Optional: an object with `domain`. Added in 3.2. **Deprecated.** Loss class towards 3.1: advisory in mutations.
     pub vendor: Option<BrandRef>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -214,3 +216,6 @@ rt::object!(ProvidePerformanceFeedbackRequest [] {
     vendor: "vendor"
 } required: 4 conditional: 0);
 rt::message!(ProvidePerformanceFeedbackRequest);
+rt::times!(ProvidePerformanceFeedbackRequest {
+    as_of "as_of": with_as_of_from(rt::Timestamp) as_of_as_timestamp -> Option<rt::Timestamp>
+});

@@ -5,29 +5,29 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::media_buy::proposal_refinement::ProposalRefinement;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `media-buy/refine-proposals-request.json` describes it.
+/// The request of `refine_proposals`. Revises proposals, or makes drafts firm and holds their inventory. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/refine-proposals-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RefineProposalsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `refinements` on the wire. `maxItems` 25. `minItems` 1. No item repeats.
+    /// What to do to each proposal. At least 1 item, at most 25 items, no item twice.
     pub refinements: Vec<ProposalRefinement>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. `minLength` 1.
+    /// Ignored; it is here so that MCP callers may send it. At least 1 character.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,

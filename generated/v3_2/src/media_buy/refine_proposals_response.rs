@@ -11,22 +11,23 @@ use crate::enums::proposal_refinement_reason::ProposalRefinementReason;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::media_buy::refine_proposals_async_response_input_required::RefineProposalsResponseInputRequired;
 use crate::media_buy::refine_proposals_async_response_working::RefineProposalsResponseWorking;
+use crate::media_buy::request_proposals_response::RequestProposalsResponseStatus;
 
-/// A tool's message, as `media-buy/refine-proposals-response.json` describes it.
+/// The response of `refine_proposals`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/refine-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum RefineProposalsResponse {
-    /// The arm `media-buy/refine-proposals-response.json#/anyOf/0`.
+    /// An object whose `status`, if present, is `"completed"`, with `products` and `results`, with no `task_id`.
     Completed(RefineProposalsResponseCompleted),
-    /// The arm `media-buy/refine-proposals-response.json#/anyOf/1`.
+    /// An object whose `status` is `"submitted"`.
     Submitted(RefineProposalsResponseSubmitted),
-    /// The async response `media-buy/refine-proposals-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(RefineProposalsResponseWorking),
-    /// The async response `media-buy/refine-proposals-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(RefineProposalsResponseInputRequired),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -110,6 +111,66 @@ rt::union!(RefineProposalsResponse {
     3 => InputRequired
 } else Other);
 rt::message!(RefineProposalsResponse);
+rt::arms!(RefineProposalsResponse {
+    Completed: is_completed as_completed -> &RefineProposalsResponseCompleted,
+    Submitted: is_submitted as_submitted -> &RefineProposalsResponseSubmitted,
+    Working: is_working as_working -> &RefineProposalsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &RefineProposalsResponseInputRequired,
+    Other: is_other as_other -> &Json
+});
+impl RefineProposalsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Submitted(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Submitted(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "adcp_version"), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.context_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "context_id"), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "current_step"), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Completed(arm) => arm.errors.as_deref(), Self::Submitted(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Completed(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "governance_context"), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::InputRequired(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message"), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Submitted(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `products`, if this arm declares it and it is present.
+    #[inline] pub fn products(&self) -> Option<&[CanonicalProduct]> { match self { Self::Completed(arm) => Some(&arm.products), Self::Submitted(arm) => arm.products.as_deref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Submitted(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::InputRequired(arm) => arm.reason.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "reason"), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Completed(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, _ => None } }
+    /// The arm's `results`, if this arm declares it and it is present.
+    #[inline] pub fn results(&self) -> Option<&[RefineProposalsResponseResult]> { match self { Self::Completed(arm) => Some(&arm.results), Self::Submitted(arm) => arm.results.as_deref(), _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.status.as_ref().map(RefineProposalsResponseStatus::as_str), Self::Submitted(_) => Some("submitted"), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), Self::Other(arm) => rt::unknown_text(arm, "status") } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Completed(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "task_id"), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "timestamp"), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<RefineProposalsResponseCompleted, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Completed(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Submitted(_) => rt::Form::Pending, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending, Self::Other(_) => rt::Form::Unknown }; match rt::succeeded(self, form)? { Self::Completed(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/anyOf/0` in `media-buy/refine-proposals-response.json`.
 ///
@@ -119,25 +180,25 @@ rt::message!(RefineProposalsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RefineProposalsResponseCompleted {
-    /// `results` on the wire. `minItems` 1.
+    /// The outcome of each refinement, in order; all are finalised or none. At least 1 item.
     pub results: Vec<RefineProposalsResponseResult>,
-    /// `products` on the wire.
+    /// The products that the answer refers to.
     pub products: Vec<CanonicalProduct>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `status` on the wire. Only `"completed"` is valid.
+    /// Where the task stands. Only `"completed"` is valid.
     pub status: Option<RefineProposalsResponseStatus>,
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
@@ -212,6 +273,9 @@ rt::object!(RefineProposalsResponseCompleted [] {
     status: "status",
     task_id: "task_id"
 } required: 2 conditional: 0);
+rt::lists!(RefineProposalsResponseCompleted {
+    errors: errors -> &[Error]
+});
 
 /// The schema `/properties/results/items` in `media-buy/refine-proposals-response.json`.
 ///
@@ -221,25 +285,25 @@ rt::object!(RefineProposalsResponseCompleted [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RefineProposalsResponseResult {
-    /// `source_proposal_id` on the wire. `minLength` 1.
+    /// The proposal to start from. At least 1 character.
     pub source_proposal_id: String,
-    /// `outcome` on the wire.
+    /// Whether it was revised, wholly or partly, made firm, or neither.
     pub outcome: RefineProposalsResponseResultOutcome,
-    /// `proposal` on the wire.
+    /// The proposal that resulted.
     pub proposal: Option<CanonicalProposal>,
-    /// `proposals` on the wire. `minItems` 1.
+    /// The new drafts. At least 1 item.
     pub proposals: Option<Vec<CanonicalProposal>>,
-    /// `reason` on the wire. `minLength` 1.
+    /// The reason for the outcome, for people. At least 1 character.
     pub reason: Option<String>,
-    /// `reason_code` on the wire.
+    /// The main reason for the outcome, as a code.
     pub reason_code: Option<ProposalRefinementReason>,
-    /// `suggestions` on the wire. `minItems` 1.
+    /// What the buyer might try instead. At least 1 item. Each item: at least 1 character.
     pub suggestions: Option<Vec<String>>,
-    /// `targeting_resolution` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
-    /// `unsatisfied_constraints` on the wire. `minItems` 1. No item repeats.
+    /// The constraints that some draft does not meet. At least 1 item, no item twice. Each item: at least 1 character.
     pub unsatisfied_constraints: Option<Vec<String>>,
-    /// `unsatisfied_product_changes` on the wire. `minProperties` 1.
+    /// The product changes that some draft does not make. At least 1 member.
     pub unsatisfied_product_changes: Option<Map<ProductChangeMapEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -321,10 +385,19 @@ rt::object!(RefineProposalsResponseResult [] {
     unsatisfied_constraints: "unsatisfied_constraints",
     unsatisfied_product_changes: "unsatisfied_product_changes"
 } required: 2 conditional: 0);
+rt::lists!(RefineProposalsResponseResult {
+    proposals: proposals -> &[CanonicalProposal],
+    suggestions: suggestions -> &[String],
+    unsatisfied_constraints: unsatisfied_constraints -> &[String]
+});
+rt::text_lists!(RefineProposalsResponseResult {
+    suggestions: with_suggestions_from,
+    unsatisfied_constraints: with_unsatisfied_constraints_from
+});
 
-/// The schema `/properties/results/items/properties/outcome` in `media-buy/refine-proposals-response.json`.
+/// Whether it was revised, wholly or partly, made firm, or neither.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/results/items/properties/outcome` in `media-buy/refine-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-response.json>
 #[derive(Clone)]
@@ -347,10 +420,11 @@ rt::text_enum!(RefineProposalsResponseResultOutcome {
     Revised: "revised",
     Unable: "unable"
 });
+rt::ordered!(RefineProposalsResponseResultOutcome);
 
-/// The schema `/properties/status` in `media-buy/refine-proposals-response.json`.
+/// Where the task stands.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/status` in `media-buy/refine-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/refine-proposals-response.json>
 #[derive(Clone)]
@@ -367,6 +441,8 @@ rt::text_enum!(RefineProposalsResponseStatus {
     Completed: "completed",
     Submitted: "submitted"
 });
+rt::ordered!(RefineProposalsResponseStatus);
+impl From<RequestProposalsResponseStatus> for RefineProposalsResponseStatus { #[inline] fn from(twin: RequestProposalsResponseStatus) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/anyOf/1` in `media-buy/refine-proposals-response.json`.
 ///
@@ -376,37 +452,37 @@ rt::text_enum!(RefineProposalsResponseStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RefineProposalsResponseSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll a task that is not done yet. At least 1 character. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// The result in a few words, for people. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `products` on the wire.
+    /// The products that the answer refers to.
     pub products: Option<Vec<CanonicalProduct>>,
-    /// `results` on the wire. `minItems` 1.
+    /// The outcome of each refinement, in order; all are finalised or none. At least 1 item.
     pub results: Option<Vec<RefineProposalsResponseResult>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -519,3 +595,11 @@ rt::object!(RefineProposalsResponseSubmitted ["status" = Text("submitted")] {
     products: "products",
     results: "results"
 } required: 1 conditional: 2);
+rt::lists!(RefineProposalsResponseSubmitted {
+    errors: errors -> &[Error],
+    products: products -> &[CanonicalProduct],
+    results: results -> &[RefineProposalsResponseResult]
+});
+rt::times!(RefineProposalsResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

@@ -4,23 +4,23 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
 
-/// A tool's message, as `media-buy/request-proposals-async-response-input-required.json` describes it.
+/// What `request_proposals` answers while its task is `input-required`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/request-proposals-async-response-input-required.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-async-response-input-required.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// The errors that call for the input.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// What is needed, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `reason` on the wire. `maxLength` 200. `minLength` 1.
+    /// Why the task needs input. At least 1 character, at most 200 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -71,6 +71,9 @@ rt::object!(RequestProposalsInputRequired [] {} {
     reason: "reason"
 } required: 0 conditional: 0);
 rt::message!(RequestProposalsInputRequired);
+rt::lists!(RequestProposalsInputRequired {
+    errors: errors -> &[Error]
+});
 
 /// The schema `media-buy/request-proposals-async-response-input-required.json`.
 ///
@@ -80,15 +83,15 @@ rt::message!(RequestProposalsInputRequired);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseInputRequired {
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// The errors that call for the input.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// What is needed, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `reason` on the wire. `maxLength` 200. `minLength` 1.
+    /// Why the task needs input. At least 1 character, at most 200 characters.
     pub reason: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -138,3 +141,6 @@ rt::object!(RequestProposalsResponseInputRequired ["status" = Text("input-requir
     message: "message",
     reason: "reason"
 } required: 0 conditional: 0);
+rt::lists!(RequestProposalsResponseInputRequired {
+    errors: errors -> &[Error]
+});

@@ -8,37 +8,37 @@ use crate::core_types::opportunity_context::OpportunityContext;
 use crate::media_buy::product_discovery_criteria::ProductDiscoveryCriteria;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 
-/// A tool's message, as `media-buy/request-proposals-request.json` describes it.
+/// The request of `request_proposals`. Asks a seller to draft media plans for a brief. Added in 3.2.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/request-proposals-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `brief` on the wire. `minLength` 1.
+    /// The campaign in words, beyond what `criteria` says. At least 1 character.
     pub brief: String,
-    /// `account` on the wire.
+    /// The account, whose natural key then gives the brand in place of `brand`.
     pub account: Option<CanonicalAccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// The advertiser's brand, unless `account` gives it.
     pub brand: Option<BrandKey>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. `minLength` 1.
+    /// Ignored; it is here so that MCP callers may send it. At least 1 character.
     pub context_id: Option<String>,
-    /// `criteria` on the wire. `minProperties` 1.
+    /// What the products must be like. At least 1 member.
     pub criteria: Option<ProductDiscoveryCriteria>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters.
     pub governance_context: Option<String>,
-    /// `opportunity` on the wire.
+    /// The round of planning that the proposals belong to.
     pub opportunity: Option<OpportunityContext>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -7,30 +7,34 @@ use crate::core_types::canonical_proposal::CanonicalProposal;
 use crate::core_types::compact_task_submitted::CompactTaskSubmitted;
 use crate::core_types::duration::Duration;
 use crate::core_types::error::Error;
+use crate::media_buy::get_products_response::GetProductsResponseIncompleteItem;
+use crate::media_buy::get_products_response::GetProductsResponseIncompleteItemScope;
 use crate::media_buy::get_products_targeting_resolution::GetProductsTargetingResolution;
+use crate::media_buy::legacy_purchase_continuation_input::LegacyPurchaseContinuationInputAcceptedLossesItem;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::refine_proposals_response::RefineProposalsResponseStatus;
 use crate::media_buy::request_proposals_async_response_input_required::RequestProposalsResponseInputRequired;
 use crate::media_buy::request_proposals_async_response_working::RequestProposalsResponseWorking;
 
-/// A tool's message, as `media-buy/request-proposals-response.json` describes it.
+/// The response of `request_proposals`.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/request-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponse {
-    /// The arm `media-buy/request-proposals-response.json#/anyOf/3`.
+    /// An object whose `status` is `"submitted"`.
     CompactTaskSubmitted(RequestProposalsResponseCompactTaskSubmitted),
-    /// The arm `media-buy/request-proposals-response.json#/anyOf/1`.
+    /// An object whose `outcome` is `"products_available"` and whose `status`, if present, is `"completed"`, with `products` and `purchase_continuation`, with no `proposals`, `reason`, `suggestions` or `task_id`.
     ProductsAvailable(RequestProposalsResponseProductsAvailable),
-    /// The arm `media-buy/request-proposals-response.json#/anyOf/0`.
+    /// An object whose `outcome` is `"proposed"` and whose `status`, if present, is `"completed"`, with `products` and `proposals`, with no `purchase_continuation`, `reason`, `suggestions` or `task_id`.
     Proposed(RequestProposalsResponseProposed),
-    /// The arm `media-buy/request-proposals-response.json#/anyOf/2`.
+    /// An object whose `outcome` is `"rejected"` and whose `status`, if present, is `"completed"`, with `reason`, with no `incomplete`, `products`, `proposals`, `purchase_continuation` or `task_id`.
     Rejected(RequestProposalsResponseRejected),
-    /// The async response `media-buy/request-proposals-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(RequestProposalsResponseWorking),
-    /// The async response `media-buy/request-proposals-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(RequestProposalsResponseInputRequired),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -150,6 +154,78 @@ rt::union!(RequestProposalsResponse {
     5 => InputRequired
 } else Other);
 rt::message!(RequestProposalsResponse);
+rt::arms!(RequestProposalsResponse {
+    CompactTaskSubmitted: is_compact_task_submitted as_compact_task_submitted -> &RequestProposalsResponseCompactTaskSubmitted,
+    ProductsAvailable: is_products_available as_products_available -> &RequestProposalsResponseProductsAvailable,
+    Proposed: is_proposed as_proposed -> &RequestProposalsResponseProposed,
+    Rejected: is_rejected as_rejected -> &RequestProposalsResponseRejected,
+    Working: is_working as_working -> &RequestProposalsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &RequestProposalsResponseInputRequired,
+    Other: is_other as_other -> &Json
+});
+impl RequestProposalsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.adcp_version.as_deref(), Self::ProductsAvailable(arm) => arm.adcp_version.as_deref(), Self::Proposed(arm) => arm.adcp_version.as_deref(), Self::Rejected(arm) => arm.adcp_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "adcp_version"), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.context.as_ref(), Self::ProductsAvailable(arm) => arm.context.as_ref(), Self::Proposed(arm) => arm.context.as_ref(), Self::Rejected(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref(), _ => None } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.context_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "context_id"), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "current_step"), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::CompactTaskSubmitted(arm) => arm.errors.as_deref(), Self::ProductsAvailable(arm) => arm.errors.as_deref(), Self::Proposed(arm) => arm.errors.as_deref(), Self::Rejected(arm) => arm.errors.as_deref(), Self::InputRequired(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.ext.as_ref(), Self::ProductsAvailable(arm) => arm.ext.as_ref(), Self::Proposed(arm) => arm.ext.as_ref(), Self::Rejected(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.governance_context.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "governance_context"), _ => None } }
+    /// The arm's `incomplete`, if this arm declares it and it is present.
+    #[inline] pub fn incomplete(&self) -> Option<&[RequestProposalsResponseIncompleteItem]> { match self { Self::CompactTaskSubmitted(arm) => arm.incomplete.as_deref(), Self::ProductsAvailable(arm) => arm.incomplete.as_deref(), Self::Proposed(arm) => arm.incomplete.as_deref(), Self::Rejected(arm) => arm.incomplete.as_deref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.message.as_deref(), Self::ProductsAvailable(arm) => arm.message.as_deref(), Self::Proposed(arm) => arm.message.as_deref(), Self::Rejected(arm) => arm.message.as_deref(), Self::InputRequired(arm) => arm.message.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "message"), _ => None } }
+    /// The arm's `outcome`, if this arm declares it and it is present.
+    #[inline] pub fn outcome(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.outcome.as_ref().map(RequestProposalsResponseOutcome::as_str), Self::ProductsAvailable(_) => Some("products_available"), Self::Proposed(_) => Some("proposed"), Self::Rejected(_) => Some("rejected"), Self::Other(arm) => rt::unknown_text(arm, "outcome"), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::CompactTaskSubmitted(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `products`, if this arm declares it and it is present.
+    #[inline] pub fn products(&self) -> Option<&[CanonicalProduct]> { match self { Self::CompactTaskSubmitted(arm) => arm.products.as_deref(), Self::ProductsAvailable(arm) => Some(&arm.products), Self::Proposed(arm) => Some(&arm.products), Self::Rejected(arm) => arm.products.as_deref(), _ => None } }
+    /// The arm's `proposals`, if this arm declares it and it is present.
+    #[inline] pub fn proposals(&self) -> Option<&[CanonicalProposal]> { match self { Self::CompactTaskSubmitted(arm) => arm.proposals.as_deref(), Self::ProductsAvailable(arm) => arm.proposals.as_deref(), Self::Proposed(arm) => Some(&arm.proposals), Self::Rejected(arm) => arm.proposals.as_deref(), _ => None } }
+    /// The arm's `purchase_continuation`, if this arm declares it and it is present.
+    #[inline] pub fn purchase_continuation(&self) -> Option<&RequestProposalsResponsePurchaseContinuation> { match self { Self::CompactTaskSubmitted(arm) => arm.purchase_continuation.as_ref(), Self::ProductsAvailable(arm) => Some(&arm.purchase_continuation), Self::Proposed(arm) => arm.purchase_continuation.as_ref(), Self::Rejected(arm) => arm.purchase_continuation.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::CompactTaskSubmitted(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.reason.as_deref(), Self::ProductsAvailable(arm) => arm.reason.as_deref(), Self::Proposed(arm) => arm.reason.as_deref(), Self::Rejected(arm) => Some(arm.reason.as_str()), Self::InputRequired(arm) => arm.reason.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "reason"), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::CompactTaskSubmitted(arm) => arm.replayed, Self::ProductsAvailable(arm) => arm.replayed, Self::Proposed(arm) => arm.replayed, Self::Rejected(arm) => arm.replayed, _ => None } }
+    /// The arm's `status`, if this arm declares it and it is present.
+    #[inline] pub fn status(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(_) => Some("submitted"), Self::ProductsAvailable(arm) => arm.status.as_ref().map(RequestProposalsResponseStatus::as_str), Self::Proposed(arm) => arm.status.as_ref().map(RequestProposalsResponseStatus::as_str), Self::Rejected(arm) => arm.status.as_ref().map(RequestProposalsResponseStatus::as_str), Self::Working(_) => Some("working"), Self::InputRequired(_) => Some("input-required"), Self::Other(arm) => rt::unknown_text(arm, "status") } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `suggestions`, if this arm declares it and it is present.
+    #[inline] pub fn suggestions(&self) -> Option<&[String]> { match self { Self::CompactTaskSubmitted(arm) => arm.suggestions.as_deref(), Self::ProductsAvailable(arm) => arm.suggestions.as_deref(), Self::Proposed(arm) => arm.suggestions.as_deref(), Self::Rejected(arm) => arm.suggestions.as_deref(), _ => None } }
+    /// The arm's `targeting_resolution`, if this arm declares it and it is present.
+    #[inline] pub fn targeting_resolution(&self) -> Option<&GetProductsTargetingResolution> { match self { Self::CompactTaskSubmitted(arm) => arm.targeting_resolution.as_ref(), Self::ProductsAvailable(arm) => arm.targeting_resolution.as_ref(), Self::Proposed(arm) => arm.targeting_resolution.as_ref(), Self::Rejected(arm) => arm.targeting_resolution.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => Some(arm.task_id.as_str()), Self::ProductsAvailable(arm) => arm.task_id.as_deref(), Self::Proposed(arm) => arm.task_id.as_deref(), Self::Rejected(arm) => arm.task_id.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "task_id"), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::CompactTaskSubmitted(arm) => arm.timestamp.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "timestamp"), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = match self { Self::CompactTaskSubmitted(_) => rt::Form::Pending, Self::ProductsAvailable(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Proposed(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Rejected(_) => rt::Form::Failed, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending, Self::Other(_) => rt::Form::Unknown }; rt::succeeded(self, form) }
+}
 
 /// The schema `/anyOf/3` in `media-buy/request-proposals-response.json`.
 ///
@@ -159,49 +235,49 @@ rt::message!(RequestProposalsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseCompactTaskSubmitted {
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll a task that is not done yet. At least 1 character. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Advisory errors that come with the pending task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// The result in a few words, for people. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish. At least 1 item.
     pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
-    /// `outcome` on the wire.
+    /// Whether there are proposals, only products, or a refusal.
     pub outcome: Option<RequestProposalsResponseOutcome>,
-    /// `products` on the wire. `minItems` 1.
+    /// The products that the answer refers to. At least 1 item.
     pub products: Option<Vec<CanonicalProduct>>,
-    /// `proposals` on the wire. `minItems` 1.
+    /// The media plans that the seller proposes. At least 1 item.
     pub proposals: Option<Vec<CanonicalProposal>>,
-    /// `purchase_continuation` on the wire. **Deprecated.**
+    /// How to buy the products when an older seller gave no proposal. **Deprecated** since 3.2. To be removed in 4.0.
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller turned the request down, for people. At least 1 character.
     pub reason: Option<String>,
-    /// `suggestions` on the wire. `minItems` 1.
+    /// What the buyer might try instead. At least 1 item. Each item: at least 1 character.
     pub suggestions: Option<Vec<String>>,
-    /// `targeting_resolution` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -359,6 +435,19 @@ rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submi
     suggestions: "suggestions",
     targeting_resolution: "targeting_resolution"
 } required: 1 conditional: 8);
+rt::lists!(RequestProposalsResponseCompactTaskSubmitted {
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[RequestProposalsResponseIncompleteItem],
+    products: products -> &[CanonicalProduct],
+    proposals: proposals -> &[CanonicalProposal],
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(RequestProposalsResponseCompactTaskSubmitted {
+    suggestions: with_suggestions_from
+});
+rt::times!(RequestProposalsResponseCompactTaskSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/incomplete/items` in `media-buy/request-proposals-response.json`.
 ///
@@ -368,11 +457,11 @@ rt::object!(RequestProposalsResponseCompactTaskSubmitted ["status" = Text("submi
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseIncompleteItem {
-    /// `scope` on the wire.
+    /// The part of the answer that is missing or partial.
     pub scope: RequestProposalsResponseIncompleteItemScope,
-    /// `description` on the wire. `minLength` 1.
+    /// What is missing and why, for people. At least 1 character.
     pub description: String,
-    /// `estimated_wait` on the wire.
+    /// How much longer it would take.
     pub estimated_wait: Option<Duration>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,10 +489,11 @@ rt::object!(RequestProposalsResponseIncompleteItem [] {
 } {
     estimated_wait: "estimated_wait"
 } required: 2 conditional: 0);
+impl From<GetProductsResponseIncompleteItem> for RequestProposalsResponseIncompleteItem { #[inline] fn from(twin: GetProductsResponseIncompleteItem) -> Self { Self { scope: RequestProposalsResponseIncompleteItemScope::from(twin.scope), description: twin.description, estimated_wait: twin.estimated_wait, extra: twin.extra } } }
 
-/// The schema `/properties/incomplete/items/properties/scope` in `media-buy/request-proposals-response.json`.
+/// The part of the answer that is missing or partial.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/incomplete/items/properties/scope` in `media-buy/request-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
@@ -429,10 +519,12 @@ rt::text_enum!(RequestProposalsResponseIncompleteItemScope {
     Proposals: "proposals",
     WholesaleFeed: "wholesale_feed"
 });
+rt::ordered!(RequestProposalsResponseIncompleteItemScope);
+impl From<GetProductsResponseIncompleteItemScope> for RequestProposalsResponseIncompleteItemScope { #[inline] fn from(twin: GetProductsResponseIncompleteItemScope) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/outcome` in `media-buy/request-proposals-response.json`.
+/// Whether there are proposals, only products, or a refusal.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/outcome` in `media-buy/request-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
@@ -452,6 +544,7 @@ rt::text_enum!(RequestProposalsResponseOutcome {
     Proposed: "proposed",
     Rejected: "rejected"
 });
+rt::ordered!(RequestProposalsResponseOutcome);
 
 /// The schema `/anyOf/1` in `media-buy/request-proposals-response.json`.
 ///
@@ -461,38 +554,38 @@ rt::text_enum!(RequestProposalsResponseOutcome {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseProductsAvailable {
-    /// `products` on the wire. `minItems` 1.
+    /// The products that the answer refers to. At least 1 item.
     pub products: Vec<CanonicalProduct>,
-    /// `purchase_continuation` on the wire. **Deprecated.**
+    /// How to buy the products when an older seller gave no proposal. **Deprecated** since 3.2. To be removed in 4.0.
     pub purchase_continuation: RequestProposalsResponsePurchaseContinuation,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish. At least 1 item.
     pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `proposals` on the wire. `minItems` 1.
+    /// The media plans that the seller proposes. At least 1 item.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub proposals: Option<Vec<CanonicalProposal>>,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller turned the request down, for people. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub reason: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `status` on the wire. Only `"completed"` is valid.
+    /// Where the task stands. Only `"completed"` is valid.
     pub status: Option<RequestProposalsResponseStatus>,
-    /// `suggestions` on the wire. `minItems` 1.
+    /// What the buyer might try instead. At least 1 item. Each item: at least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub suggestions: Option<Vec<String>>,
-    /// `targeting_resolution` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
@@ -606,6 +699,10 @@ rt::object!(RequestProposalsResponseProductsAvailable ["outcome" = Text("product
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
 } required: 2 conditional: 0);
+rt::lists!(RequestProposalsResponseProductsAvailable {
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[RequestProposalsResponseIncompleteItem]
+});
 
 /// The schema `/anyOf/0` in `media-buy/request-proposals-response.json`.
 ///
@@ -615,38 +712,38 @@ rt::object!(RequestProposalsResponseProductsAvailable ["outcome" = Text("product
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseProposed {
-    /// `proposals` on the wire. `minItems` 1.
+    /// The media plans that the seller proposes. At least 1 item.
     pub proposals: Vec<CanonicalProposal>,
-    /// `products` on the wire. `minItems` 1.
+    /// The products that the answer refers to. At least 1 item.
     pub products: Vec<CanonicalProduct>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish. At least 1 item.
     pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `purchase_continuation` on the wire. **Deprecated.**
+    /// How to buy the products when an older seller gave no proposal. **Deprecated** since 3.2. To be removed in 4.0.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller turned the request down, for people. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub reason: Option<String>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `status` on the wire. Only `"completed"` is valid.
+    /// Where the task stands. Only `"completed"` is valid.
     pub status: Option<RequestProposalsResponseStatus>,
-    /// `suggestions` on the wire. `minItems` 1.
+    /// What the buyer might try instead. At least 1 item. Each item: at least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub suggestions: Option<Vec<String>>,
-    /// `targeting_resolution` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
@@ -763,18 +860,22 @@ rt::object!(RequestProposalsResponseProposed ["outcome" = Text("proposed")] {
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
 } required: 2 conditional: 0);
+rt::lists!(RequestProposalsResponseProposed {
+    errors: errors -> &[Error],
+    incomplete: incomplete -> &[RequestProposalsResponseIncompleteItem]
+});
 
-/// The schema `/properties/purchase_continuation` in `media-buy/request-proposals-response.json`.
+/// How to buy the products when an older seller gave no proposal.
 ///
-/// Added in 3.2. **Deprecated.**
+/// Its schema is `/properties/purchase_continuation` in `media-buy/request-proposals-response.json`. Added in 3.2. **Deprecated** since 3.2. To be removed in 4.0.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum RequestProposalsResponsePurchaseContinuation {
-    /// The arm `media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/1`.
+    /// An object whose `kind` is `"legacy_create"` and whose `requires_explicit_acceptance` is `true`.
     LegacyCreate(RequestProposalsResponsePurchaseContinuationLegacyCreate),
-    /// The arm `media-buy/request-proposals-response.json#/properties/purchase_continuation/oneOf/0`.
+    /// An object whose `cache_scope` is `"account"` and whose `kind` is `"listed_purchase"`.
     ListedPurchase(RequestProposalsResponsePurchaseContinuationListedPurchase),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -823,6 +924,33 @@ rt::union!(RequestProposalsResponsePurchaseContinuation {
     0 => LegacyCreate,
     1 => ListedPurchase
 } else Other);
+rt::arms!(RequestProposalsResponsePurchaseContinuation {
+    LegacyCreate: is_legacy_create as_legacy_create -> &RequestProposalsResponsePurchaseContinuationLegacyCreate,
+    ListedPurchase: is_listed_purchase as_listed_purchase -> &RequestProposalsResponsePurchaseContinuationListedPurchase,
+    Other: is_other as_other -> &Json
+});
+impl RequestProposalsResponsePurchaseContinuation {
+    /// The arm's `cache_scope`, if this arm declares it and it is present.
+    #[inline] pub fn cache_scope(&self) -> Option<&str> { match self { Self::ListedPurchase(_) => Some("account"), Self::Other(arm) => rt::unknown_text(arm, "cache_scope"), _ => None } }
+    /// The arm's `continuation_expires_at`, if this arm declares it and it is present.
+    #[inline] pub fn continuation_expires_at(&self) -> Option<&str> { match self { Self::LegacyCreate(arm) => Some(arm.continuation_expires_at.as_str()), Self::Other(arm) => rt::unknown_text(arm, "continuation_expires_at"), _ => None } }
+    /// The arm's `continuation_token`, if this arm declares it and it is present.
+    #[inline] pub fn continuation_token(&self) -> Option<&str> { match self { Self::LegacyCreate(arm) => Some(arm.continuation_token.as_str()), Self::Other(arm) => rt::unknown_text(arm, "continuation_token"), _ => None } }
+    /// The arm's `feed_version`, if this arm declares it and it is present.
+    #[inline] pub fn feed_version(&self) -> Option<&str> { match self { Self::ListedPurchase(arm) => Some(arm.feed_version.as_str()), Self::Other(arm) => rt::unknown_text(arm, "feed_version"), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::LegacyCreate(_) => "legacy_create", Self::ListedPurchase(_) => "listed_purchase", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `losses`, if this arm declares it and it is present.
+    #[inline] pub fn losses(&self) -> Option<&[RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem]> { match self { Self::LegacyCreate(arm) => Some(&arm.losses), _ => None } }
+    /// The arm's `pricing_version`, if this arm declares it and it is present.
+    #[inline] pub fn pricing_version(&self) -> Option<&str> { match self { Self::ListedPurchase(arm) => arm.pricing_version.as_deref(), Self::Other(arm) => rt::unknown_text(arm, "pricing_version"), _ => None } }
+    /// The arm's `product_ids`, if this arm declares it and it is present.
+    #[inline] pub fn product_ids(&self) -> Option<&[String]> { match self { Self::LegacyCreate(arm) => Some(&arm.product_ids), Self::ListedPurchase(arm) => Some(&arm.product_ids), _ => None } }
+    /// The arm's `requires_explicit_acceptance`, if this arm declares it and it is present.
+    #[inline] pub fn requires_explicit_acceptance(&self) -> Option<bool> { match self { Self::LegacyCreate(_) => Some(true), _ => None } }
+    /// The arm's `source_adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn source_adcp_version(&self) -> Option<&RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdcpVersion> { match self { Self::LegacyCreate(arm) => Some(&arm.source_adcp_version), _ => None } }
+}
 
 /// The schema `/properties/purchase_continuation/oneOf/1` in `media-buy/request-proposals-response.json`.
 ///
@@ -832,15 +960,15 @@ rt::union!(RequestProposalsResponsePurchaseContinuation {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponsePurchaseContinuationLegacyCreate {
-    /// `continuation_token` on the wire. `minLength` 16.
+    /// The coordinator's short-lived token for the purchase. At least 16 characters.
     pub continuation_token: String,
-    /// `continuation_expires_at` on the wire. Format `date-time`.
+    /// When the token, good for one use, expires. An RFC 3339 timestamp.
     pub continuation_expires_at: String,
-    /// `source_adcp_version` on the wire.
+    /// The release that the seller in fact spoke.
     pub source_adcp_version: RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdcpVersion,
-    /// `product_ids` on the wire. `minItems` 1. No item repeats.
+    /// The products that may be bought this way. At least 1 item, no item twice. Each item: at least 1 character.
     pub product_ids: Vec<String>,
-    /// `losses` on the wire. `minItems` 2. No item repeats.
+    /// The guarantees that this way lacks, each of which the caller must accept first. At least 2 items, no item twice.
     pub losses: Vec<RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -874,6 +1002,12 @@ rt::object!(RequestProposalsResponsePurchaseContinuationLegacyCreate ["kind" = T
     product_ids: "product_ids",
     losses: "losses"
 } {} required: 5 conditional: 0);
+rt::text_lists!(RequestProposalsResponsePurchaseContinuationLegacyCreate {
+    product_ids: with_product_ids_from
+});
+rt::times!(RequestProposalsResponsePurchaseContinuationLegacyCreate {
+    continuation_expires_at "continuation_expires_at": with_continuation_expires_at_from(rt::Timestamp) continuation_expires_at_as_timestamp -> rt::Timestamp
+});
 
 /// The schema `/properties/purchase_continuation/oneOf/1/properties/losses/items` in `media-buy/request-proposals-response.json`.
 ///
@@ -897,10 +1031,12 @@ rt::text_enum!(RequestProposalsResponsePurchaseContinuationLegacyCreateLossesIte
     MutationIdempotencyNotGuaranteed: "mutation_idempotency_not_guaranteed",
     PricingVersionNotAtomic: "pricing_version_not_atomic"
 });
+rt::ordered!(RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem);
+impl From<LegacyPurchaseContinuationInputAcceptedLossesItem> for RequestProposalsResponsePurchaseContinuationLegacyCreateLossesItem { #[inline] fn from(twin: LegacyPurchaseContinuationInputAcceptedLossesItem) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/purchase_continuation/oneOf/1/properties/source_adcp_version` in `media-buy/request-proposals-response.json`.
+/// The release that the seller in fact spoke.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/purchase_continuation/oneOf/1/properties/source_adcp_version` in `media-buy/request-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
@@ -920,6 +1056,7 @@ rt::text_enum!(RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdc
     V3_0: "3.0",
     V3_1: "3.1"
 });
+rt::ordered!(RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdcpVersion);
 
 /// The schema `/properties/purchase_continuation/oneOf/0` in `media-buy/request-proposals-response.json`.
 ///
@@ -929,11 +1066,11 @@ rt::text_enum!(RequestProposalsResponsePurchaseContinuationLegacyCreateSourceAdc
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponsePurchaseContinuationListedPurchase {
-    /// `product_ids` on the wire. `minItems` 1. No item repeats.
+    /// The products that may be bought this way. At least 1 item, no item twice. Each item: at least 1 character.
     pub product_ids: Vec<String>,
-    /// `feed_version` on the wire. `minLength` 1.
+    /// The seller's feed version, to buy with. At least 1 character.
     pub feed_version: String,
-    /// `pricing_version` on the wire. `minLength` 1.
+    /// The seller's pricing version, to buy with. At least 1 character.
     pub pricing_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -961,6 +1098,9 @@ rt::object!(RequestProposalsResponsePurchaseContinuationListedPurchase ["cache_s
 } {
     pricing_version: "pricing_version"
 } required: 2 conditional: 0);
+rt::text_lists!(RequestProposalsResponsePurchaseContinuationListedPurchase {
+    product_ids: with_product_ids_from
+});
 
 /// The schema `/anyOf/2` in `media-buy/request-proposals-response.json`.
 ///
@@ -970,39 +1110,39 @@ rt::object!(RequestProposalsResponsePurchaseContinuationListedPurchase ["cache_s
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RequestProposalsResponseRejected {
-    /// `reason` on the wire. `minLength` 1.
+    /// Why the seller turned the request down, for people. At least 1 character.
     pub reason: String,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `incomplete` on the wire. `minItems` 1.
+    /// What the seller could not finish. At least 1 item.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub incomplete: Option<Vec<RequestProposalsResponseIncompleteItem>>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Where the task stands, for people. At most 2000 characters.
     pub message: Option<String>,
-    /// `products` on the wire. `minItems` 1.
+    /// The products that the answer refers to. At least 1 item.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub products: Option<Vec<CanonicalProduct>>,
-    /// `proposals` on the wire. `minItems` 1.
+    /// The media plans that the seller proposes. At least 1 item.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub proposals: Option<Vec<CanonicalProposal>>,
-    /// `purchase_continuation` on the wire. **Deprecated.**
+    /// How to buy the products when an older seller gave no proposal. **Deprecated** since 3.2. To be removed in 4.0.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub purchase_continuation: Option<RequestProposalsResponsePurchaseContinuation>,
-    /// `replayed` on the wire. Only `true` is valid.
+    /// True if this repeats the stored answer to an earlier, identical request. Only `true` is valid.
     pub replayed: Option<bool>,
-    /// `status` on the wire. Only `"completed"` is valid.
+    /// Where the task stands. Only `"completed"` is valid.
     pub status: Option<RequestProposalsResponseStatus>,
-    /// `suggestions` on the wire. `minItems` 1.
+    /// What the buyer might try instead. At least 1 item. Each item: at least 1 character.
     pub suggestions: Option<Vec<String>>,
-    /// `targeting_resolution` on the wire.
+    /// The firm targeting that the seller read out of the buyer's words.
     pub targeting_resolution: Option<GetProductsTargetingResolution>,
-    /// `task_id` on the wire. `minLength` 1.
+    /// The id by which to poll the task, which its webhooks carry too. At least 1 character.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
     /// The members that have no field.
@@ -1121,10 +1261,17 @@ rt::object!(RequestProposalsResponseRejected ["outcome" = Text("rejected")] {
     targeting_resolution: "targeting_resolution",
     task_id: "task_id"
 } required: 1 conditional: 0);
+rt::lists!(RequestProposalsResponseRejected {
+    errors: errors -> &[Error],
+    suggestions: suggestions -> &[String]
+});
+rt::text_lists!(RequestProposalsResponseRejected {
+    suggestions: with_suggestions_from
+});
 
-/// The schema `/properties/status` in `media-buy/request-proposals-response.json`.
+/// Where the task stands.
 ///
-/// Added in 3.2.
+/// Its schema is `/properties/status` in `media-buy/request-proposals-response.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/request-proposals-response.json>
 #[derive(Clone)]
@@ -1141,3 +1288,5 @@ rt::text_enum!(RequestProposalsResponseStatus {
     Completed: "completed",
     Submitted: "submitted"
 });
+rt::ordered!(RequestProposalsResponseStatus);
+impl From<RefineProposalsResponseStatus> for RequestProposalsResponseStatus { #[inline] fn from(twin: RefineProposalsResponseStatus) -> Self { Self::from(twin.as_str()) } }

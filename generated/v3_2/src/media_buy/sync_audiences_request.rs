@@ -7,27 +7,29 @@ use crate::core_types::audience_member::AudienceMember;
 use crate::core_types::audience_source::AudienceSource;
 use crate::enums::consent_basis::ConsentBasis;
 
-/// A tool's message, as `media-buy/sync-audiences-request.json` describes it.
+/// The request of `sync_audiences`. Uploads or changes an account's own audiences.
+///
+/// Its schema is `media-buy/sync-audiences-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: AccountRef,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `audiences` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `audience_id`. At least 1 item.
     pub audiences: Option<Vec<SyncAudiencesRequestAudience>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `delete_missing` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub delete_missing: Option<bool>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -89,6 +91,9 @@ rt::object!(SyncAudiencesRequest [] {
     ext: "ext"
 } required: 2 conditional: 0);
 rt::message!(SyncAudiencesRequest);
+rt::lists!(SyncAudiencesRequest {
+    audiences: audiences -> &[SyncAudiencesRequestAudience]
+});
 
 /// The schema `/properties/audiences/items` in `media-buy/sync-audiences-request.json`.
 ///
@@ -96,25 +101,25 @@ rt::message!(SyncAudiencesRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesRequestAudience {
-    /// `audience_id` on the wire.
+    /// Required: text.
     pub audience_id: String,
-    /// `add` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `external_id`. At least 1 item.
     pub add: Option<Vec<AudienceMember>>,
-    /// `audience_type` on the wire.
+    /// Optional: the value `crm`, `lookalike_seed` or `suppression`.
     pub audience_type: Option<SyncAudiencesRequestAudienceAudienceType>,
-    /// `consent_basis` on the wire.
+    /// Optional: the value `consent`, `contract`, `legal_obligation` or `legitimate_interest`.
     pub consent_basis: Option<ConsentBasis>,
-    /// `delete` on the wire.
+    /// Optional: true or false.
     pub delete: Option<bool>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `remove` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `external_id`. At least 1 item.
     pub remove: Option<Vec<AudienceMember>>,
-    /// `source` on the wire. Added in 3.2.
+    /// Optional: the form `Dataset` or `PlatformSegment`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub source: Option<AudienceSource>,
-    /// `tags` on the wire. No item repeats.
+    /// Optional: a list, each item text. No item twice. Each item: at least 1 character.
     pub tags: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -188,6 +193,14 @@ rt::object!(SyncAudiencesRequestAudience [] {
     source: "source",
     tags: "tags"
 } required: 1 conditional: 0);
+rt::lists!(SyncAudiencesRequestAudience {
+    add: add -> &[AudienceMember],
+    remove: remove -> &[AudienceMember],
+    tags: tags -> &[String]
+});
+rt::text_lists!(SyncAudiencesRequestAudience {
+    tags: with_tags_from
+});
 
 /// The schema `/properties/audiences/items/properties/audience_type` in `media-buy/sync-audiences-request.json`.
 ///
@@ -209,3 +222,4 @@ rt::text_enum!(SyncAudiencesRequestAudienceAudienceType {
     LookalikeSeed: "lookalike_seed",
     Suppression: "suppression"
 });
+rt::ordered!(SyncAudiencesRequestAudienceAudienceType);

@@ -4,22 +4,27 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::audience_status::AudienceStatus;
 use crate::core_types::brand_ref::BrandRef;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::creative_action::CreativeAction;
 use crate::core_types::error::Error;
 use crate::enums::match_id_type::MatchIdType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::sync_event_sources_response::SyncEventSourcesResponseSuccessEventSourceAction;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `media-buy/sync-audiences-response.json` describes it.
+/// The response of `sync_audiences`.
+///
+/// Its schema is `media-buy/sync-audiences-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncAudiencesResponse {
-    /// The arm `media-buy/sync-audiences-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `audiences`, `sandbox` or `task_id`.
     Error(SyncAudiencesResponseError),
-    /// The arm `media-buy/sync-audiences-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `audiences`. Added in 3.1.
     Submitted(SyncAudiencesResponseSubmitted),
-    /// The arm `media-buy/sync-audiences-response.json#/oneOf/0`.
+    /// An object with `audiences`, with no `errors` or `task_id`.
     Success(SyncAudiencesResponseSuccess),
 }
 impl From<SyncAudiencesResponseError> for SyncAudiencesResponse {
@@ -83,6 +88,54 @@ rt::union!(SyncAudiencesResponse {
     2 => Success
 } blank: Submitted);
 rt::message!(SyncAudiencesResponse);
+rt::arms!(SyncAudiencesResponse {
+    Error: is_error as_error -> &SyncAudiencesResponseError,
+    Submitted: is_submitted as_submitted -> &SyncAudiencesResponseSubmitted,
+    Success: is_success as_success -> &SyncAudiencesResponseSuccess
+});
+impl SyncAudiencesResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `audiences`, if this arm declares it and it is present.
+    #[inline] pub fn audiences(&self) -> Option<&[SyncAudiencesResponseSuccessAudience]> { match self { Self::Success(arm) => Some(&arm.audiences), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Error(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Success(arm) => arm.status.as_str() } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncAudiencesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-audiences-response.json`.
 ///
@@ -90,36 +143,36 @@ rt::message!(SyncAudiencesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -220,6 +273,9 @@ rt::object!(SyncAudiencesResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncAudiencesResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `media-buy/sync-audiences-response.json`.
 ///
@@ -229,33 +285,33 @@ rt::object!(SyncAudiencesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSubmitted {
-    /// `task_id` on the wire.
+    /// Required: text. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. `maxLength` 2000.
+    /// Optional: text. At most 2000 characters. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -353,6 +409,12 @@ rt::object!(SyncAudiencesResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 0);
+rt::lists!(SyncAudiencesResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(SyncAudiencesResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `media-buy/sync-audiences-response.json`.
 ///
@@ -360,38 +422,38 @@ rt::object!(SyncAudiencesResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccess {
-    /// `audiences` on the wire.
+    /// Required: a list, each item an object with `audience_id` and `action`.
     pub audiences: Vec<SyncAudiencesResponseSuccessAudience>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -501,6 +563,9 @@ rt::object!(SyncAudiencesResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncAudiencesResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/audiences/items` in `media-buy/sync-audiences-response.json`.
 ///
@@ -508,35 +573,35 @@ rt::object!(SyncAudiencesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccessAudience {
-    /// `audience_id` on the wire.
+    /// Required: text.
     pub audience_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: SyncAudiencesResponseSuccessAudienceAction,
-    /// `effective_match_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub effective_match_rate: Option<Number>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `last_synced_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_synced_at: Option<String>,
-    /// `match_breakdown` on the wire. `minItems` 1.
+    /// Optional: a list, each item an object with `id_type`, `submitted`, `matched` and `match_rate`. At least 1 item.
     pub match_breakdown: Option<
         Vec<SyncAudiencesResponseSuccessAudienceMatchBreakdownItem>,
     >,
-    /// `matched_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub matched_count: Option<Integer>,
-    /// `minimum_size` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub minimum_size: Option<Integer>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `seller_id` on the wire.
+    /// Optional: text.
     pub seller_id: Option<String>,
-    /// `source` on the wire. Added in 3.2.
+    /// Optional: an object with `kind` and `vendor`. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub source: Option<SyncAudiencesResponseSuccessAudienceSource>,
-    /// `status` on the wire.
+    /// Optional: the value `processing`, `ready`, `suspended` or `too_small`. Loss class towards 3.0: qualifier in some responses.
     pub status: Option<AudienceStatus>,
-    /// `total_uploaded_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_uploaded_count: Option<Integer>,
-    /// `uploaded_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub uploaded_count: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -636,6 +701,13 @@ rt::object!(SyncAudiencesResponseSuccessAudience [] {
     total_uploaded_count: "total_uploaded_count",
     uploaded_count: "uploaded_count"
 } required: 2 conditional: 0);
+rt::lists!(SyncAudiencesResponseSuccessAudience {
+    errors: errors -> &[Error],
+    match_breakdown: match_breakdown -> &[SyncAudiencesResponseSuccessAudienceMatchBreakdownItem]
+});
+rt::times!(SyncAudiencesResponseSuccessAudience {
+    last_synced_at "last_synced_at": with_last_synced_at_from(rt::Timestamp) last_synced_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/action` in `media-buy/sync-audiences-response.json`.
 ///
@@ -663,6 +735,10 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncAudiencesResponseSuccessAudienceAction);
+impl From<CatalogAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: CatalogAction) -> Self { Self::from(twin.as_str()) } }
+impl From<CreativeAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncEventSourcesResponseSuccessEventSourceAction> for SyncAudiencesResponseSuccessAudienceAction { #[inline] fn from(twin: SyncEventSourcesResponseSuccessEventSourceAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/match_breakdown/items` in `media-buy/sync-audiences-response.json`.
 ///
@@ -670,13 +746,13 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccessAudienceMatchBreakdownItem {
-    /// `id_type` on the wire.
+    /// Required: one of 9 values.
     pub id_type: MatchIdType,
-    /// `submitted` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub submitted: Integer,
-    /// `matched` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub matched: Integer,
-    /// `match_rate` on the wire. `maximum` 1. `minimum` 0.
+    /// Required: a number. At least 0, at most 1.
     pub match_rate: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -706,21 +782,23 @@ rt::object!(SyncAudiencesResponseSuccessAudienceMatchBreakdownItem [] {
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/source` in `media-buy/sync-audiences-response.json`.
 ///
+/// Experimental.
+///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-audiences-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAudiencesResponseSuccessAudienceSource {
-    /// `kind` on the wire.
+    /// Required: the value `dataset` or `platform_segment`.
     pub kind: SyncAudiencesResponseSuccessAudienceSourceKind,
-    /// `vendor` on the wire.
+    /// Required: an object with `domain`.
     pub vendor: BrandRef,
-    /// `access_status` on the wire.
+    /// Optional: the value `active` or `unavailable`.
     pub access_status: Option<SyncAudiencesResponseSuccessAudienceSourceAccessStatus>,
-    /// `columns_read` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub columns_read: Option<Vec<String>>,
-    /// `locator` on the wire.
+    /// Optional: text.
     pub locator: Option<String>,
-    /// `segment_ref` on the wire.
+    /// Optional: text.
     pub segment_ref: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -769,6 +847,12 @@ rt::object!(SyncAudiencesResponseSuccessAudienceSource [] {
     locator: "locator",
     segment_ref: "segment_ref"
 } required: 2 conditional: 0);
+rt::lists!(SyncAudiencesResponseSuccessAudienceSource {
+    columns_read: columns_read -> &[String]
+});
+rt::text_lists!(SyncAudiencesResponseSuccessAudienceSource {
+    columns_read: with_columns_read_from
+});
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/source/properties/access_status` in `media-buy/sync-audiences-response.json`.
 ///
@@ -787,6 +871,7 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceSourceAccessStatus {
     Active: "active",
     Unavailable: "unavailable"
 });
+rt::ordered!(SyncAudiencesResponseSuccessAudienceSourceAccessStatus);
 
 /// The schema `/oneOf/0/properties/audiences/items/properties/source/properties/kind` in `media-buy/sync-audiences-response.json`.
 ///
@@ -805,3 +890,4 @@ rt::text_enum!(SyncAudiencesResponseSuccessAudienceSourceKind {
     Dataset: "dataset",
     PlatformSegment: "platform_segment"
 });
+rt::ordered!(SyncAudiencesResponseSuccessAudienceSourceKind);

@@ -8,25 +8,28 @@ use crate::core_types::catalog_item_availability_update_result::CatalogItemAvail
 use crate::enums::catalog_item_status::CatalogItemStatus;
 use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsInputRequiredReason;
 use crate::media_buy::sync_catalogs_async_response_input_required::SyncCatalogsResponseInputRequired;
 use crate::media_buy::sync_catalogs_async_response_working::SyncCatalogsResponseWorking;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `media-buy/sync-catalogs-response.json` describes it.
+/// The response of `sync_catalogs`.
+///
+/// Its schema is `media-buy/sync-catalogs-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-catalogs-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncCatalogsResponse {
-    /// The arm `media-buy/sync-catalogs-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `catalogs`, `dry_run`, `item_availability_states`, `item_availability_updates` or `sandbox`.
     Error(SyncCatalogsResponseError),
-    /// The arm `media-buy/sync-catalogs-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `catalogs`, `item_availability_states` or `item_availability_updates`.
     Submitted(SyncCatalogsResponseSubmitted),
-    /// The arm `media-buy/sync-catalogs-response.json#/oneOf/0`.
+    /// An object whose `status`, if present, is `"completed"`, with `catalogs`, with no `errors`.
     Success(SyncCatalogsResponseSuccess),
-    /// The async response `media-buy/sync-catalogs-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(SyncCatalogsResponseWorking),
-    /// The async response `media-buy/sync-catalogs-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(SyncCatalogsResponseInputRequired),
 }
 impl From<SyncCatalogsResponseError> for SyncCatalogsResponse {
@@ -126,6 +129,80 @@ rt::union!(SyncCatalogsResponse {
     4 => InputRequired
 } blank: Submitted);
 rt::message!(SyncCatalogsResponse);
+rt::arms!(SyncCatalogsResponse {
+    Error: is_error as_error -> &SyncCatalogsResponseError,
+    Submitted: is_submitted as_submitted -> &SyncCatalogsResponseSubmitted,
+    Success: is_success as_success -> &SyncCatalogsResponseSuccess,
+    Working: is_working as_working -> &SyncCatalogsResponseWorking,
+    InputRequired: is_input_required as_input_required -> &SyncCatalogsResponseInputRequired
+});
+impl SyncCatalogsResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `catalogs`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs(&self) -> Option<&[SyncCatalogsResponseSuccessCatalog]> { match self { Self::Success(arm) => Some(&arm.catalogs), _ => None } }
+    /// The arm's `catalogs_processed`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.catalogs_processed.as_ref(), _ => None } }
+    /// The arm's `catalogs_total`, if this arm declares it and it is present.
+    #[inline] pub fn catalogs_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.catalogs_total.as_ref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Success(arm) => arm.dry_run, _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `item_availability_states`, if this arm declares it and it is present.
+    #[inline] pub fn item_availability_states(&self) -> Option<&[CatalogItemAvailabilityState]> { match self { Self::Success(arm) => arm.item_availability_states.as_deref(), _ => None } }
+    /// The arm's `item_availability_updates`, if this arm declares it and it is present.
+    #[inline] pub fn item_availability_updates(&self) -> Option<&[CatalogItemAvailabilityUpdateResult]> { match self { Self::Success(arm) => arm.item_availability_updates.as_deref(), _ => None } }
+    /// The arm's `items_processed`, if this arm declares it and it is present.
+    #[inline] pub fn items_processed(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.items_processed.as_ref(), _ => None } }
+    /// The arm's `items_total`, if this arm declares it and it is present.
+    #[inline] pub fn items_total(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.items_total.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&SyncCatalogsInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, Self::Success(arm) => arm.replayed, _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Error(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Success(_) => "completed", Self::Working(_) => "working", Self::InputRequired(_) => "input-required" } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Success(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncCatalogsResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &["completed"], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -133,35 +210,35 @@ rt::message!(SyncCatalogsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,6 +338,9 @@ rt::object!(SyncCatalogsResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncCatalogsResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -270,33 +350,33 @@ rt::object!(SyncCatalogsResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// Required: text. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Optional: a list, each item an object with `code` and `message`. Added in 3.1.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Optional: text. At most 2000 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -394,6 +474,12 @@ rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 9);
+rt::lists!(SyncCatalogsResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(SyncCatalogsResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -403,41 +489,41 @@ rt::object!(SyncCatalogsResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccess {
-    /// `catalogs` on the wire.
+    /// Required: a list, each item an object with `catalog_id` and `action`.
     pub catalogs: Vec<SyncCatalogsResponseSuccessCatalog>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `dry_run` on the wire.
+    /// Optional: true or false.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `item_availability_states` on the wire. `maxItems` 1000. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `request_index`, `catalog_id`, `catalog_generation`, `item_id` and `status`. At least 1 item, at most 1000 items. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub item_availability_states: Option<Vec<CatalogItemAvailabilityState>>,
-    /// `item_availability_updates` on the wire. `maxItems` 1000. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item an object with `request_index`, `catalog_id`, `catalog_generation`, `item_id`, `action` and `status`. At least 1 item, at most 1000 items. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub item_availability_updates: Option<Vec<CatalogItemAvailabilityUpdateResult>>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -565,6 +651,13 @@ rt::object!(SyncCatalogsResponseSuccess ["status" = Text("completed")] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 1 conditional: 0);
+rt::lists!(SyncCatalogsResponseSuccess {
+    item_availability_states: item_availability_states -> &[CatalogItemAvailabilityState],
+    item_availability_updates: item_availability_updates -> &[CatalogItemAvailabilityUpdateResult]
+});
+rt::times!(SyncCatalogsResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/catalogs/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -572,33 +665,33 @@ rt::object!(SyncCatalogsResponseSuccess ["status" = Text("completed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccessCatalog {
-    /// `catalog_id` on the wire.
+    /// Required: text.
     pub catalog_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: CatalogAction,
-    /// `catalog_generation` on the wire. `maxLength` 255. `minLength` 1. Added in 3.2.
+    /// Optional: text. At least 1 character, at most 255 characters. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub catalog_generation: Option<String>,
-    /// `changes` on the wire.
+    /// Optional: a list, each item text.
     pub changes: Option<Vec<String>>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `item_count` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub item_count: Option<Integer>,
-    /// `item_issues` on the wire.
+    /// Optional: a list, each item an object with `item_id` and `status`.
     pub item_issues: Option<Vec<SyncCatalogsResponseSuccessCatalogItemIssue>>,
-    /// `items_approved` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_approved: Option<Integer>,
-    /// `items_pending` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_pending: Option<Integer>,
-    /// `items_rejected` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub items_rejected: Option<Integer>,
-    /// `last_synced_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_synced_at: Option<String>,
-    /// `next_fetch_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub next_fetch_at: Option<String>,
-    /// `platform_id` on the wire.
+    /// Optional: text.
     pub platform_id: Option<String>,
-    /// `warnings` on the wire.
+    /// Optional: a list, each item text.
     pub warnings: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -692,6 +785,20 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
     platform_id: "platform_id",
     warnings: "warnings"
 } required: 2 conditional: 0);
+rt::lists!(SyncCatalogsResponseSuccessCatalog {
+    changes: changes -> &[String],
+    errors: errors -> &[Error],
+    item_issues: item_issues -> &[SyncCatalogsResponseSuccessCatalogItemIssue],
+    warnings: warnings -> &[String]
+});
+rt::text_lists!(SyncCatalogsResponseSuccessCatalog {
+    changes: with_changes_from,
+    warnings: with_warnings_from
+});
+rt::times!(SyncCatalogsResponseSuccessCatalog {
+    last_synced_at "last_synced_at": with_last_synced_at_from(rt::Timestamp) last_synced_at_as_timestamp -> Option<rt::Timestamp>,
+    next_fetch_at "next_fetch_at": with_next_fetch_at_from(rt::Timestamp) next_fetch_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/catalogs/items/properties/item_issues/items` in `media-buy/sync-catalogs-response.json`.
 ///
@@ -699,11 +806,11 @@ rt::object!(SyncCatalogsResponseSuccessCatalog [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncCatalogsResponseSuccessCatalogItemIssue {
-    /// `item_id` on the wire.
+    /// Required: text.
     pub item_id: String,
-    /// `status` on the wire.
+    /// Required: the value `approved`, `pending`, `rejected`, `warning` or `withdrawn`. Loss class towards 3.0: binding in mutations, informative in responses.
     pub status: CatalogItemStatus,
-    /// `reasons` on the wire.
+    /// Optional: a list, each item text.
     pub reasons: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -731,3 +838,9 @@ rt::object!(SyncCatalogsResponseSuccessCatalogItemIssue [] {
 } {
     reasons: "reasons"
 } required: 2 conditional: 0);
+rt::lists!(SyncCatalogsResponseSuccessCatalogItemIssue {
+    reasons: reasons -> &[String]
+});
+rt::text_lists!(SyncCatalogsResponseSuccessCatalogItemIssue {
+    reasons: with_reasons_from
+});

@@ -3,22 +3,29 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::action_source::ActionSource;
+use crate::enums::canceled_by::CanceledBy;
+use crate::enums::catalog_action::CatalogAction;
+use crate::enums::creative_action::CreativeAction;
 use crate::core_types::error::Error;
 use crate::core_types::event_source_health::EventSourceHealth;
 use crate::core_types::event_surface::EventSurface;
 use crate::enums::event_type::EventType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::core_types::representation_selection::RepresentationSelectionResolvedBy;
+use crate::media_buy::sync_audiences_response::SyncAudiencesResponseSuccessAudienceAction;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `media-buy/sync-event-sources-response.json` describes it.
+/// The response of `sync_event_sources`.
+///
+/// Its schema is `media-buy/sync-event-sources-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-event-sources-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncEventSourcesResponse {
-    /// The arm `media-buy/sync-event-sources-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `event_sources` or `sandbox`.
     Error(SyncEventSourcesResponseError),
-    /// The arm `media-buy/sync-event-sources-response.json#/oneOf/0`.
+    /// An object with `event_sources`, with no `errors`.
     Success(SyncEventSourcesResponseSuccess),
 }
 impl From<SyncEventSourcesResponseError> for SyncEventSourcesResponse {
@@ -64,6 +71,53 @@ rt::union!(SyncEventSourcesResponse {
     1 => Success
 } blank: Error);
 rt::message!(SyncEventSourcesResponse);
+rt::arms!(SyncEventSourcesResponse {
+    Error: is_error as_error -> &SyncEventSourcesResponseError,
+    Success: is_success as_success -> &SyncEventSourcesResponseSuccess
+});
+impl SyncEventSourcesResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref() } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref() } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref() } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref() } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `event_sources`, if this arm declares it and it is present.
+    #[inline] pub fn event_sources(&self) -> Option<&[SyncEventSourcesResponseSuccessEventSource]> { match self { Self::Success(arm) => Some(&arm.event_sources), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref() } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref() } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref() } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref() } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref() } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Success(arm) => arm.replayed } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &TaskStatus { match self { Self::Error(arm) => &arm.status, Self::Success(arm) => &arm.status } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Success(arm) => arm.task_id.as_deref() } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref() } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<SyncEventSourcesResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] } }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -71,35 +125,35 @@ rt::message!(SyncEventSourcesResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -199,6 +253,9 @@ rt::object!(SyncEventSourcesResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncEventSourcesResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -206,37 +263,37 @@ rt::object!(SyncEventSourcesResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccess {
-    /// `event_sources` on the wire.
+    /// Required: a list, each item an object with `event_source_id` and `action`.
     pub event_sources: Vec<SyncEventSourcesResponseSuccessEventSource>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Optional: true or false.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -345,6 +402,9 @@ rt::object!(SyncEventSourcesResponseSuccess [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(SyncEventSourcesResponseSuccess {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0/properties/event_sources/items` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -352,31 +412,31 @@ rt::object!(SyncEventSourcesResponseSuccess [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccessEventSource {
-    /// `event_source_id` on the wire.
+    /// Required: text.
     pub event_source_id: String,
-    /// `action` on the wire.
+    /// Required: the value `created`, `deleted`, `failed`, `unchanged` or `updated`.
     pub action: SyncEventSourcesResponseSuccessEventSourceAction,
-    /// `action_source` on the wire.
+    /// Optional: one of 9 values.
     pub action_source: Option<ActionSource>,
-    /// `errors` on the wire.
+    /// Optional: a list, each item an object with `code` and `message`.
     pub errors: Option<Vec<Error>>,
-    /// `event_types` on the wire.
+    /// Optional: a list, each item one of 31 values.
     pub event_types: Option<Vec<EventType>>,
-    /// `ext` on the wire. Added in 3.1.
+    /// Optional: a map, each value any JSON value. Added in 3.1.
     pub ext: Option<Map<Json>>,
-    /// `health` on the wire.
+    /// Optional: an object with `status`.
     pub health: Option<EventSourceHealth>,
-    /// `managed_by` on the wire.
+    /// Optional: the value `buyer` or `seller`.
     pub managed_by: Option<SyncEventSourcesResponseSuccessEventSourceManagedBy>,
-    /// `name` on the wire.
+    /// Optional: text.
     pub name: Option<String>,
-    /// `seller_id` on the wire.
+    /// Optional: text.
     pub seller_id: Option<String>,
-    /// `setup` on the wire.
+    /// Optional: an object.
     pub setup: Option<SyncEventSourcesResponseSuccessEventSourceSetup>,
-    /// `surface` on the wire. Added in 3.1.
+    /// Optional: an object with `category`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub surface: Option<EventSurface>,
-    /// `value_currencies` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Optional: a list, each item text. At least 1 item, no item twice. Each item: matches `^[A-Z]{3}$`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub value_currencies: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -470,6 +530,14 @@ rt::object!(SyncEventSourcesResponseSuccessEventSource [] {
     surface: "surface",
     value_currencies: "value_currencies"
 } required: 2 conditional: 0);
+rt::lists!(SyncEventSourcesResponseSuccessEventSource {
+    errors: errors -> &[Error],
+    event_types: event_types -> &[EventType],
+    value_currencies: value_currencies -> &[String]
+});
+rt::text_lists!(SyncEventSourcesResponseSuccessEventSource {
+    value_currencies: with_value_currencies_from
+});
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/action` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -497,6 +565,10 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceAction);
+impl From<CatalogAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: CatalogAction) -> Self { Self::from(twin.as_str()) } }
+impl From<CreativeAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: CreativeAction) -> Self { Self::from(twin.as_str()) } }
+impl From<SyncAudiencesResponseSuccessAudienceAction> for SyncEventSourcesResponseSuccessEventSourceAction { #[inline] fn from(twin: SyncAudiencesResponseSuccessAudienceAction) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/managed_by` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -515,6 +587,9 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceManagedBy {
     Buyer: "buyer",
     Seller: "seller"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceManagedBy);
+impl From<CanceledBy> for SyncEventSourcesResponseSuccessEventSourceManagedBy { #[inline] fn from(twin: CanceledBy) -> Self { Self::from(twin.as_str()) } }
+impl From<RepresentationSelectionResolvedBy> for SyncEventSourcesResponseSuccessEventSourceManagedBy { #[inline] fn from(twin: RepresentationSelectionResolvedBy) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/oneOf/0/properties/event_sources/items/properties/setup` in `media-buy/sync-event-sources-response.json`.
 ///
@@ -522,11 +597,11 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceManagedBy {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncEventSourcesResponseSuccessEventSourceSetup {
-    /// `instructions` on the wire.
+    /// Optional: text.
     pub instructions: Option<String>,
-    /// `snippet` on the wire.
+    /// Optional: text.
     pub snippet: Option<String>,
-    /// `snippet_type` on the wire.
+    /// Optional: the value `html`, `javascript`, `pixel_url` or `server_only`.
     pub snippet_type: Option<SyncEventSourcesResponseSuccessEventSourceSetupSnippetType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -591,3 +666,4 @@ rt::text_enum!(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType {
     PixelUrl: "pixel_url",
     ServerOnly: "server_only"
 });
+rt::ordered!(SyncEventSourcesResponseSuccessEventSourceSetupSnippetType);

@@ -6,29 +6,29 @@ use crate::core_types::canonical_account_ref::CanonicalAccountRef;
 use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
 use crate::core_types::reporting_receipt::ReportingReceipt;
 
-/// A tool's message, as `media-buy/sync-reporting-receipts-request.json` describes it.
+/// The request of `sync_reporting_receipts`. Confirms to a seller that its reports were checked.
 ///
-/// Added in 3.2.
+/// Its schema is `media-buy/sync-reporting-receipts-request.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-reporting-receipts-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsRequest {
-    /// `account` on the wire.
+    /// Required: the form `AccountId` or `Brand`.
     pub account: CanonicalAccountRef,
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `adjustment_receipts` on the wire. `maxItems` 100. `minItems` 1.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`. At least 1 item, at most 100 items.
     pub adjustment_receipts: Option<Vec<ReportingAdjustmentReceipt>>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `receipts` on the wire. `maxItems` 100. `minItems` 1.
+    /// Optional: a list, each item an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`. At least 1 item, at most 100 items.
     pub receipts: Option<Vec<ReportingReceipt>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -90,3 +90,7 @@ rt::object!(SyncReportingReceiptsRequest [] {
     receipts: "receipts"
 } required: 2 conditional: 0);
 rt::message!(SyncReportingReceiptsRequest);
+rt::lists!(SyncReportingReceiptsRequest {
+    adjustment_receipts: adjustment_receipts -> &[ReportingAdjustmentReceipt],
+    receipts: receipts -> &[ReportingReceipt]
+});

@@ -7,41 +7,41 @@ use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_adjustment_receipt::ReportingAdjustmentReceipt;
 use crate::core_types::reporting_receipt::ReportingReceipt;
 
-/// A tool's message, as `media-buy/sync-reporting-receipts-response.json` describes it.
+/// The response of `sync_reporting_receipts`.
 ///
-/// Its `status` is always `"completed"`. Added in 3.2.
+/// Its schema is `media-buy/sync-reporting-receipts-response.json`. Its `status` is always `"completed"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-reporting-receipts-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponse {
-    /// `results` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item the form `Failed`, `RecordedAdjustmentReceipt`, `RecordedReceipt`, `UnchangedAdjustmentReceipt` or `UnchangedReceipt`. At least 1 item, at most 100 items.
     pub results: Vec<SyncReportingReceiptsResponseResult>,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -140,6 +140,18 @@ rt::object!(SyncReportingReceiptsResponse ["status" = Text("completed")] {
     timestamp: "timestamp"
 } required: 1 conditional: 0);
 rt::message!(SyncReportingReceiptsResponse);
+rt::times!(SyncReportingReceiptsResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SyncReportingReceiptsResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &["completed"], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/results/items` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -149,19 +161,19 @@ rt::message!(SyncReportingReceiptsResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncReportingReceiptsResponseResult {
-    /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/4`.
+    /// An object whose `result` is `"failed"`.
     Failed(SyncReportingReceiptsResponseResultFailed),
-    /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/2`.
+    /// An object whose `result` is `"recorded"`, with `adjustment_receipt`.
     RecordedAdjustmentReceipt(
         SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt,
     ),
-    /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/0`.
+    /// An object whose `result` is `"recorded"`, with `receipt`.
     RecordedReceipt(SyncReportingReceiptsResponseResultRecordedReceipt),
-    /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/3`.
+    /// An object whose `result` is `"unchanged"`, with `adjustment_receipt`.
     UnchangedAdjustmentReceipt(
         SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt,
     ),
-    /// The arm `media-buy/sync-reporting-receipts-response.json#/properties/results/items/anyOf/1`.
+    /// An object whose `result` is `"unchanged"`, with `receipt`.
     UnchangedReceipt(SyncReportingReceiptsResponseResultUnchangedReceipt),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -271,6 +283,26 @@ rt::union!(SyncReportingReceiptsResponseResult {
     3 => UnchangedAdjustmentReceipt,
     4 => UnchangedReceipt
 } else Other);
+rt::arms!(SyncReportingReceiptsResponseResult {
+    Failed: is_failed as_failed -> &SyncReportingReceiptsResponseResultFailed,
+    RecordedAdjustmentReceipt: is_recorded_adjustment_receipt as_recorded_adjustment_receipt -> &SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt,
+    RecordedReceipt: is_recorded_receipt as_recorded_receipt -> &SyncReportingReceiptsResponseResultRecordedReceipt,
+    UnchangedAdjustmentReceipt: is_unchanged_adjustment_receipt as_unchanged_adjustment_receipt -> &SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt,
+    UnchangedReceipt: is_unchanged_receipt as_unchanged_receipt -> &SyncReportingReceiptsResponseResultUnchangedReceipt,
+    Other: is_other as_other -> &Json
+});
+impl SyncReportingReceiptsResponseResult {
+    /// The arm's `adjustment_receipt`, if this arm declares it and it is present.
+    #[inline] pub fn adjustment_receipt(&self) -> Option<&ReportingAdjustmentReceipt> { match self { Self::RecordedAdjustmentReceipt(arm) => Some(&arm.adjustment_receipt), Self::UnchangedAdjustmentReceipt(arm) => Some(&arm.adjustment_receipt), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `receipt`, if this arm declares it and it is present.
+    #[inline] pub fn receipt(&self) -> Option<&ReportingReceipt> { match self { Self::RecordedReceipt(arm) => Some(&arm.receipt), Self::UnchangedReceipt(arm) => Some(&arm.receipt), _ => None } }
+    /// The arm's `reporting_receipt_id`, if this arm declares it and it is present.
+    #[inline] pub fn reporting_receipt_id(&self) -> Option<&str> { match self { Self::Failed(arm) => Some(arm.reporting_receipt_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "reporting_receipt_id"), _ => None } }
+    /// The arm's `result`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn result(&self) -> &str { match self { Self::Failed(_) => "failed", Self::RecordedAdjustmentReceipt(_) => "recorded", Self::RecordedReceipt(_) => "recorded", Self::UnchangedAdjustmentReceipt(_) => "unchanged", Self::UnchangedReceipt(_) => "unchanged", Self::Other(arm) => rt::unknown_text(arm, "result").unwrap_or_default() } }
+}
 
 /// The schema `/properties/results/items/anyOf/4` in `media-buy/sync-reporting-receipts-response.json`.
 ///
@@ -280,9 +312,9 @@ rt::union!(SyncReportingReceiptsResponseResult {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponseResultFailed {
-    /// `reporting_receipt_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_receipt_id: String,
-    /// `errors` on the wire. `maxItems` 16. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item, at most 16 items.
     pub errors: Vec<Error>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -312,7 +344,7 @@ rt::object!(SyncReportingReceiptsResponseResultFailed ["result" = Text("failed")
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt {
-    /// `adjustment_receipt` on the wire.
+    /// Required: an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`.
     pub adjustment_receipt: ReportingAdjustmentReceipt,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -337,7 +369,7 @@ rt::object!(SyncReportingReceiptsResponseResultRecordedAdjustmentReceipt ["resul
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponseResultRecordedReceipt {
-    /// `receipt` on the wire.
+    /// Required: an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`.
     pub receipt: ReportingReceipt,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -362,7 +394,7 @@ rt::object!(SyncReportingReceiptsResponseResultRecordedReceipt ["result" = Text(
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt {
-    /// `adjustment_receipt` on the wire.
+    /// Required: an object with `reporting_receipt_id`, `reporting_adjustment_id`, `adjusts_reporting_revision_id`, `status`, `observed_adjustment_sha256` and `observed_at`.
     pub adjustment_receipt: ReportingAdjustmentReceipt,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -387,7 +419,7 @@ rt::object!(SyncReportingReceiptsResponseResultUnchangedAdjustmentReceipt ["resu
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingReceiptsResponseResultUnchangedReceipt {
-    /// `receipt` on the wire.
+    /// Required: an object with `reporting_receipt_id`, `reporting_obligation_id`, `reporting_revision_id`, `reporting_materialization_id`, `status`, `verification_profile`, `observed_row_count`, `observed_control_totals` and `observed_at`.
     pub receipt: ReportingReceipt,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -6,41 +6,41 @@ use crate::core_types::error::Error;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_consumer_status::ReportingConsumerStatus;
 
-/// A tool's message, as `media-buy/sync-reporting-status-response.json` describes it.
+/// The response of `sync_reporting_status`.
 ///
-/// Its `status` is always `"completed"`. Added in 3.2.
+/// Its schema is `media-buy/sync-reporting-status-response.json`. Its `status` is always `"completed"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/sync-reporting-status-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingStatusResponse {
-    /// `results` on the wire. `maxItems` 100. `minItems` 1.
+    /// Required: a list, each item the form `Failed`, `Recorded` or `Unchanged`. At least 1 item, at most 100 items.
     pub results: Vec<SyncReportingStatusResponseResult>,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -139,6 +139,18 @@ rt::object!(SyncReportingStatusResponse ["status" = Text("completed")] {
     timestamp: "timestamp"
 } required: 1 conditional: 0);
 rt::message!(SyncReportingStatusResponse);
+rt::times!(SyncReportingStatusResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SyncReportingStatusResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &["completed"], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/results/items` in `media-buy/sync-reporting-status-response.json`.
 ///
@@ -148,11 +160,11 @@ rt::message!(SyncReportingStatusResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncReportingStatusResponseResult {
-    /// The arm `media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/2`.
+    /// An object whose `result` is `"failed"`.
     Failed(SyncReportingStatusResponseResultFailed),
-    /// The arm `media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/0`.
+    /// An object whose `result` is `"recorded"`.
     Recorded(SyncReportingStatusResponseResultRecorded),
-    /// The arm `media-buy/sync-reporting-status-response.json#/properties/results/items/oneOf/1`.
+    /// An object whose `result` is `"unchanged"`.
     Unchanged(SyncReportingStatusResponseResultUnchanged),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -220,6 +232,22 @@ rt::union!(SyncReportingStatusResponseResult {
     1 => Recorded,
     2 => Unchanged
 } else Other);
+rt::arms!(SyncReportingStatusResponseResult {
+    Failed: is_failed as_failed -> &SyncReportingStatusResponseResultFailed,
+    Recorded: is_recorded as_recorded -> &SyncReportingStatusResponseResultRecorded,
+    Unchanged: is_unchanged as_unchanged -> &SyncReportingStatusResponseResultUnchanged,
+    Other: is_other as_other -> &Json
+});
+impl SyncReportingStatusResponseResult {
+    /// The arm's `consumer_status`, if this arm declares it and it is present.
+    #[inline] pub fn consumer_status(&self) -> Option<&ReportingConsumerStatus> { match self { Self::Recorded(arm) => Some(&arm.consumer_status), Self::Unchanged(arm) => Some(&arm.consumer_status), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `reporting_status_id`, if this arm declares it and it is present.
+    #[inline] pub fn reporting_status_id(&self) -> Option<&str> { match self { Self::Failed(arm) => Some(arm.reporting_status_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "reporting_status_id"), _ => None } }
+    /// The arm's `result`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn result(&self) -> &str { match self { Self::Failed(_) => "failed", Self::Recorded(_) => "recorded", Self::Unchanged(_) => "unchanged", Self::Other(arm) => rt::unknown_text(arm, "result").unwrap_or_default() } }
+}
 
 /// The schema `/properties/results/items/oneOf/2` in `media-buy/sync-reporting-status-response.json`.
 ///
@@ -229,9 +257,9 @@ rt::union!(SyncReportingStatusResponseResult {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingStatusResponseResultFailed {
-    /// `reporting_status_id` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub reporting_status_id: String,
-    /// `errors` on the wire. `maxItems` 16. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item, at most 16 items.
     pub errors: Vec<Error>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -261,7 +289,7 @@ rt::object!(SyncReportingStatusResponseResultFailed ["result" = Text("failed")] 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingStatusResponseResultRecorded {
-    /// `consumer_status` on the wire.
+    /// Required: an object with `reporting_status_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `period`, `consumer_status` and `status_as_of`.
     pub consumer_status: ReportingConsumerStatus,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -286,7 +314,7 @@ rt::object!(SyncReportingStatusResponseResultRecorded ["result" = Text("recorded
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncReportingStatusResponseResultUnchanged {
-    /// `consumer_status` on the wire.
+    /// Required: an object with `reporting_status_id`, `delivery_config_id`, `delivery_config_version`, `report_definition_id`, `period`, `consumer_status` and `status_as_of`.
     pub consumer_status: ReportingConsumerStatus,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::account::AccountCreditLimit;
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::bidding_policy::BiddingPolicy;
 use crate::core_types::budget_allocation::BudgetAllocation;
@@ -13,67 +14,67 @@ use crate::media_buy::package_update::PackageUpdate;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::reporting_webhook::ReportingWebhook;
 
-/// A tool's message, as `media-buy/update-media-buy-request.json` describes it.
+/// The request of `update_media_buy`. Changes, pauses or cancels a buy and its packages. **Deprecated** since 3.2. Replaced by `control_media_buy`, `refine_proposals` and `sync_creatives`.
 ///
-/// **Deprecated.**
+/// Its schema is `media-buy/update-media-buy-request.json`. **Deprecated** since 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/update-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// A unique key from the caller, so that a retry does not act twice. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `account` on the wire.
+    /// The account that the buy belongs to.
     pub account: AccountRef,
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// Replaces the buy's whole bidding policy, in its currency; null removes it. At least 1 member. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub bidding: Option<Nullable<BiddingPolicy>>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// How the budget is shared between packages. Added in 3.2. Loss class towards 3.1: binding in some mutations.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. `minLength` 1. Added in 3.2.
+    /// A new IANA time zone for daily caps; null goes back to the default. At least 1 character. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub budget_cap_timezone: Option<Nullable<String>>,
-    /// `canceled` on the wire. Only `true` is valid.
+    /// Cancels the whole buy for good. Only `true` is valid.
     pub canceled: Option<bool>,
-    /// `cancellation_reason` on the wire. `maxLength` 500.
+    /// Why it is cancelled. At most 500 characters.
     pub cancellation_reason: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// A new daily cap for the whole buy, in its currency; null removes it, and today's spend counts. At least 0. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub daily_budget_cap: Option<Nullable<Number>>,
-    /// `end_time` on the wire. Format `date-time`.
+    /// A new end. An RFC 3339 timestamp.
     pub end_time: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Added in 3.2.
+    /// A new frequency cap for the whole buy; null removes it, and past exposures count. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub frequency_cap: Option<Nullable<FrequencyCap>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.2.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.2.
     pub governance_context: Option<String>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, in place of the account's payer.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`. Added in 3.2.
+    /// A new name for the buy. At least 1 character, at most 255 characters, matches `\S`. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub name: Option<String>,
-    /// `new_packages` on the wire. `minItems` 1.
+    /// Packages to add to the buy. At least 1 item.
     pub new_packages: Option<Vec<PackageRequest>>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// A new pacing for the whole budget. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub pacing: Option<Pacing>,
-    /// `packages` on the wire. `minItems` 1.
+    /// Changes to the buy's existing packages. At least 1 item.
     pub packages: Option<Vec<PackageUpdate>>,
-    /// `paused` on the wire.
+    /// True pauses and false resumes; absent changes nothing.
     pub paused: Option<bool>,
-    /// `push_notification_config` on the wire.
+    /// A webhook to tell about the task, if it does not finish at once.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `reporting_webhook` on the wire.
+    /// Where and how often to send delivery reports.
     pub reporting_webhook: Option<ReportingWebhook>,
-    /// `revision` on the wire. `minimum` 1.
+    /// The revision that the buyer last saw; the change is refused if the buy has moved on. At least 1.
     pub revision: Option<Integer>,
-    /// `start_time` on the wire.
+    /// A new start.
     pub start_time: Option<String>,
-    /// `total_budget` on the wire. Added in 3.2.
+    /// A new limit on the buy's whole spend, past spend included; sent alone, it rescales fixed package budgets. Added in 3.2. Loss class towards 3.1: binding in mutations.
     pub total_budget: Option<UpdateMediaBuyRequestTotalBudget>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -255,16 +256,26 @@ rt::object!(UpdateMediaBuyRequest [] {
     total_budget: "total_budget"
 } required: 3 conditional: 0);
 rt::message!(UpdateMediaBuyRequest);
+rt::lists!(UpdateMediaBuyRequest {
+    new_packages: new_packages -> &[PackageRequest],
+    packages: packages -> &[PackageUpdate]
+});
+rt::times!(UpdateMediaBuyRequest {
+    end_time "end_time": with_end_time_from(rt::Timestamp) end_time_as_timestamp -> Option<rt::Timestamp>,
+    start_time "start_time": with_start_time_from(rt::Timestamp) start_time_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/total_budget` in `media-buy/update-media-buy-request.json`.
+/// A new limit on the buy's whole spend, past spend included; sent alone, it rescales fixed package budgets.
+///
+/// Its schema is `/properties/total_budget` in `media-buy/update-media-buy-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/update-media-buy-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyRequestTotalBudget {
-    /// `amount` on the wire. `minimum` 0.
+    /// The sum, in `currency`. At least 0.
     pub amount: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The buy's ISO 4217 currency, which an update cannot change. Matches `^[A-Z]{3}$`.
     pub currency: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -282,3 +293,4 @@ rt::object!(UpdateMediaBuyRequestTotalBudget [] {
     amount: "amount",
     currency: "currency"
 } {} required: 2 conditional: 0);
+impl From<AccountCreditLimit> for UpdateMediaBuyRequestTotalBudget { #[inline] fn from(twin: AccountCreditLimit) -> Self { Self { amount: twin.amount, currency: twin.currency, extra: twin.extra } } }

@@ -14,25 +14,28 @@ use crate::enums::pacing::Pacing;
 use crate::core_types::package::Package;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
+use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyInputRequiredReason;
 use crate::media_buy::update_media_buy_async_response_input_required::UpdateMediaBuyResponseInputRequired;
 use crate::media_buy::update_media_buy_async_response_working::UpdateMediaBuyResponseWorking;
 use crate::core_types::warning::Warning;
 
-/// A tool's message, as `media-buy/update-media-buy-response.json` describes it.
+/// The response of `update_media_buy`.
+///
+/// Its schema is `media-buy/update-media-buy-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/media-buy/update-media-buy-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum UpdateMediaBuyResponse {
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/1`.
+    /// An object with `errors`, with no `affected_packages`, `media_buy_id`, `sandbox` or `warnings`.
     Error(UpdateMediaBuyResponseError),
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/2`.
+    /// An object whose `status` is `"submitted"`, with `task_id`, with no `media_buy_id` or `warnings`.
     Submitted(UpdateMediaBuyResponseSubmitted),
-    /// The arm `media-buy/update-media-buy-response.json#/oneOf/0`.
+    /// An object with `media_buy_id` and `revision`, with no `errors`.
     Success(UpdateMediaBuyResponseSuccess),
-    /// The async response `media-buy/update-media-buy-async-response-working.json#`.
+    /// An object whose `status` is `"working"`. The task is not done yet.
     Working(UpdateMediaBuyResponseWorking),
-    /// The async response `media-buy/update-media-buy-async-response-input-required.json#`.
+    /// An object whose `status` is `"input-required"`. The task is not done yet.
     InputRequired(UpdateMediaBuyResponseInputRequired),
 }
 impl From<UpdateMediaBuyResponseError> for UpdateMediaBuyResponse {
@@ -132,6 +135,100 @@ rt::union!(UpdateMediaBuyResponse {
     4 => InputRequired
 } blank: Submitted);
 rt::message!(UpdateMediaBuyResponse);
+rt::arms!(UpdateMediaBuyResponse {
+    Error: is_error as_error -> &UpdateMediaBuyResponseError,
+    Submitted: is_submitted as_submitted -> &UpdateMediaBuyResponseSubmitted,
+    Success: is_success as_success -> &UpdateMediaBuyResponseSuccess,
+    Working: is_working as_working -> &UpdateMediaBuyResponseWorking,
+    InputRequired: is_input_required as_input_required -> &UpdateMediaBuyResponseInputRequired
+});
+impl UpdateMediaBuyResponse {
+    /// The arm's `adcp_error`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_error(&self) -> Option<&Error> { match self { Self::Error(arm) => arm.adcp_error.as_ref(), Self::Submitted(arm) => arm.adcp_error.as_ref(), Self::Success(arm) => arm.adcp_error.as_ref(), _ => None } }
+    /// The arm's `adcp_major_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_major_version(&self) -> Option<&Integer> { match self { Self::Error(arm) => arm.adcp_major_version.as_ref(), Self::Submitted(arm) => arm.adcp_major_version.as_ref(), Self::Success(arm) => arm.adcp_major_version.as_ref(), _ => None } }
+    /// The arm's `adcp_version`, if this arm declares it and it is present.
+    #[inline] pub fn adcp_version(&self) -> Option<&str> { match self { Self::Error(arm) => arm.adcp_version.as_deref(), Self::Submitted(arm) => arm.adcp_version.as_deref(), Self::Success(arm) => arm.adcp_version.as_deref(), _ => None } }
+    /// The arm's `affected_packages`, if this arm declares it and it is present.
+    #[inline] pub fn affected_packages(&self) -> Option<&[Package]> { match self { Self::Success(arm) => arm.affected_packages.as_deref(), _ => None } }
+    /// The arm's `available_actions`, if this arm declares it and it is present.
+    #[inline] pub fn available_actions(&self) -> Option<&[MediaBuyAvailableAction]> { match self { Self::Success(arm) => arm.available_actions.as_deref(), _ => None } }
+    /// The arm's `bidding`, if this arm declares it and it is present.
+    #[inline] pub fn bidding(&self) -> Option<&BiddingPolicy> { match self { Self::Success(arm) => arm.bidding.as_ref(), _ => None } }
+    /// The arm's `budget_allocation`, if this arm declares it and it is present.
+    #[inline] pub fn budget_allocation(&self) -> Option<&BudgetAllocation> { match self { Self::Success(arm) => arm.budget_allocation.as_ref(), _ => None } }
+    /// The arm's `budget_cap_timezone`, if this arm declares it and it is present.
+    #[inline] pub fn budget_cap_timezone(&self) -> Option<&str> { match self { Self::Success(arm) => arm.budget_cap_timezone.as_deref(), _ => None } }
+    /// The arm's `context`, if this arm declares it and it is present.
+    #[inline] pub fn context(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.context.as_ref(), Self::Submitted(arm) => arm.context.as_ref(), Self::Success(arm) => arm.context.as_ref(), Self::Working(arm) => arm.context.as_ref(), Self::InputRequired(arm) => arm.context.as_ref() } }
+    /// The arm's `context_id`, if this arm declares it and it is present.
+    #[inline] pub fn context_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.context_id.as_deref(), Self::Submitted(arm) => arm.context_id.as_deref(), Self::Success(arm) => arm.context_id.as_deref(), _ => None } }
+    /// The arm's `currency`, if this arm declares it and it is present.
+    #[inline] pub fn currency(&self) -> Option<&str> { match self { Self::Success(arm) => arm.currency.as_deref(), _ => None } }
+    /// The arm's `current_step`, if this arm declares it and it is present.
+    #[inline] pub fn current_step(&self) -> Option<&str> { match self { Self::Working(arm) => arm.current_step.as_deref(), _ => None } }
+    /// The arm's `daily_budget_cap`, if this arm declares it and it is present.
+    #[inline] pub fn daily_budget_cap(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.daily_budget_cap.as_ref(), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Error(arm) => Some(&arm.errors), Self::Submitted(arm) => arm.errors.as_deref(), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.ext.as_ref(), Self::Submitted(arm) => arm.ext.as_ref(), Self::Success(arm) => arm.ext.as_ref(), Self::Working(arm) => arm.ext.as_ref(), Self::InputRequired(arm) => arm.ext.as_ref() } }
+    /// The arm's `frequency_cap`, if this arm declares it and it is present.
+    #[inline] pub fn frequency_cap(&self) -> Option<&FrequencyCap> { match self { Self::Success(arm) => arm.frequency_cap.as_ref(), _ => None } }
+    /// The arm's `governance_context`, if this arm declares it and it is present.
+    #[inline] pub fn governance_context(&self) -> Option<&str> { match self { Self::Error(arm) => arm.governance_context.as_deref(), Self::Submitted(arm) => arm.governance_context.as_deref(), Self::Success(arm) => arm.governance_context.as_deref(), _ => None } }
+    /// The arm's `implementation_date`, if this arm declares it and it is present.
+    #[inline] pub fn implementation_date(&self) -> Option<&Nullable<String>> { match self { Self::Success(arm) => arm.implementation_date.as_ref(), _ => None } }
+    /// The arm's `invoice_recipient`, if this arm declares it and it is present.
+    #[inline] pub fn invoice_recipient(&self) -> Option<&BusinessEntity> { match self { Self::Success(arm) => arm.invoice_recipient.as_ref(), _ => None } }
+    /// The arm's `media_buy_id`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_id(&self) -> Option<&str> { match self { Self::Success(arm) => Some(arm.media_buy_id.as_str()), _ => None } }
+    /// The arm's `media_buy_status`, if this arm declares it and it is present.
+    #[inline] pub fn media_buy_status(&self) -> Option<&MediaBuyStatus> { match self { Self::Success(arm) => arm.media_buy_status.as_ref(), _ => None } }
+    /// The arm's `message`, if this arm declares it and it is present.
+    #[inline] pub fn message(&self) -> Option<&str> { match self { Self::Error(arm) => arm.message.as_deref(), Self::Submitted(arm) => arm.message.as_deref(), Self::Success(arm) => arm.message.as_deref(), _ => None } }
+    /// The arm's `name`, if this arm declares it and it is present.
+    #[inline] pub fn name(&self) -> Option<&str> { match self { Self::Success(arm) => arm.name.as_deref(), _ => None } }
+    /// The arm's `pacing`, if this arm declares it and it is present.
+    #[inline] pub fn pacing(&self) -> Option<&Pacing> { match self { Self::Success(arm) => arm.pacing.as_ref(), _ => None } }
+    /// The arm's `payload`, if this arm declares it and it is present.
+    #[inline] pub fn payload(&self) -> Option<&Map<Json>> { match self { Self::Error(arm) => arm.payload.as_ref(), Self::Submitted(arm) => arm.payload.as_ref(), Self::Success(arm) => arm.payload.as_ref(), _ => None } }
+    /// The arm's `percentage`, if this arm declares it and it is present.
+    #[inline] pub fn percentage(&self) -> Option<&Number> { match self { Self::Working(arm) => arm.percentage.as_ref(), _ => None } }
+    /// The arm's `push_notification_config`, if this arm declares it and it is present.
+    #[inline] pub fn push_notification_config(&self) -> Option<&PushNotificationConfig> { match self { Self::Error(arm) => arm.push_notification_config.as_ref(), Self::Submitted(arm) => arm.push_notification_config.as_ref(), Self::Success(arm) => arm.push_notification_config.as_ref(), _ => None } }
+    /// The arm's `reason`, if this arm declares it and it is present.
+    #[inline] pub fn reason(&self) -> Option<&UpdateMediaBuyInputRequiredReason> { match self { Self::InputRequired(arm) => arm.reason.as_ref(), _ => None } }
+    /// The arm's `replayed`, if this arm declares it and it is present.
+    #[inline] pub fn replayed(&self) -> Option<bool> { match self { Self::Error(arm) => arm.replayed, Self::Submitted(arm) => arm.replayed, Self::Success(arm) => arm.replayed, _ => None } }
+    /// The arm's `revision`, if this arm declares it and it is present.
+    #[inline] pub fn revision(&self) -> Option<&Integer> { match self { Self::Success(arm) => Some(&arm.revision), _ => None } }
+    /// The arm's `sandbox`, if this arm declares it and it is present.
+    #[inline] pub fn sandbox(&self) -> Option<bool> { match self { Self::Success(arm) => arm.sandbox, _ => None } }
+    /// The arm's `status`, which every arm has.
+    #[inline] pub fn status(&self) -> &str { match self { Self::Error(arm) => arm.status.as_str(), Self::Submitted(_) => "submitted", Self::Success(arm) => arm.status.as_str(), Self::Working(_) => "working", Self::InputRequired(_) => "input-required" } }
+    /// The arm's `step_number`, if this arm declares it and it is present.
+    #[inline] pub fn step_number(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.step_number.as_ref(), _ => None } }
+    /// The arm's `task_id`, if this arm declares it and it is present.
+    #[inline] pub fn task_id(&self) -> Option<&str> { match self { Self::Error(arm) => arm.task_id.as_deref(), Self::Submitted(arm) => Some(arm.task_id.as_str()), Self::Success(arm) => arm.task_id.as_deref(), _ => None } }
+    /// The arm's `timestamp`, if this arm declares it and it is present.
+    #[inline] pub fn timestamp(&self) -> Option<&str> { match self { Self::Error(arm) => arm.timestamp.as_deref(), Self::Submitted(arm) => arm.timestamp.as_deref(), Self::Success(arm) => arm.timestamp.as_deref(), _ => None } }
+    /// The arm's `total_budget`, if this arm declares it and it is present.
+    #[inline] pub fn total_budget(&self) -> Option<&Number> { match self { Self::Success(arm) => arm.total_budget.as_ref(), _ => None } }
+    /// The arm's `total_steps`, if this arm declares it and it is present.
+    #[inline] pub fn total_steps(&self) -> Option<&Integer> { match self { Self::Working(arm) => arm.total_steps.as_ref(), _ => None } }
+    /// The arm's `valid_actions`, if this arm declares it and it is present.
+    #[inline] pub fn valid_actions(&self) -> Option<&[MediaBuyValidAction]> { match self { Self::Success(arm) => arm.valid_actions.as_deref(), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Warning]> { match self { Self::Success(arm) => arm.warnings.as_deref(), _ => None } }
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<UpdateMediaBuyResponseSuccess, rt::Unsuccessful<Self, Error>> { let form = match self { Self::Error(_) => rt::Form::Failed, Self::Submitted(_) => rt::Form::Pending, Self::Success(_) => rt::Form::Success { own_statuses: &[], data: &[] }, Self::Working(_) => rt::Form::Pending, Self::InputRequired(_) => rt::Form::Pending }; match rt::succeeded(self, form)? { Self::Success(arm) => Ok(arm), other => Err(rt::unknown_outcome(other)) } }
+}
 
 /// The schema `/oneOf/1` in `media-buy/update-media-buy-response.json`.
 ///
@@ -139,35 +236,35 @@ rt::message!(UpdateMediaBuyResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseError {
-    /// `errors` on the wire. `minItems` 1.
+    /// Why the whole call failed. At least 1 item.
     pub errors: Vec<Error>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -267,6 +364,9 @@ rt::object!(UpdateMediaBuyResponseError [] {
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 2 conditional: 0);
+rt::times!(UpdateMediaBuyResponseError {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/2` in `media-buy/update-media-buy-response.json`.
 ///
@@ -276,33 +376,33 @@ rt::object!(UpdateMediaBuyResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSubmitted {
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll the task, which its webhooks carry too. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `errors` on the wire. Added in 3.1.
+    /// Advisory errors that come with the pending task. Added in 3.1.
     pub errors: Option<Vec<Error>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `message` on the wire. `maxLength` 2000. Added in 3.1.
+    /// Why the task is waiting, for people. At most 2000 characters. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -400,6 +500,12 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
     replayed: "replayed",
     timestamp: "timestamp"
 } required: 1 conditional: 9);
+rt::lists!(UpdateMediaBuyResponseSubmitted {
+    errors: errors -> &[Error]
+});
+rt::times!(UpdateMediaBuyResponseSubmitted {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/oneOf/0` in `media-buy/update-media-buy-response.json`.
 ///
@@ -407,71 +513,71 @@ rt::object!(UpdateMediaBuyResponseSubmitted ["status" = Text("submitted")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct UpdateMediaBuyResponseSuccess {
-    /// `media_buy_id` on the wire.
+    /// The seller's id for the buy.
     pub media_buy_id: String,
-    /// `revision` on the wire. `minimum` 1.
+    /// The buy's revision, to send with the next change. At least 1.
     pub revision: Integer,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `affected_packages` on the wire.
+    /// The changed packages, each in full.
     pub affected_packages: Option<Vec<Package>>,
-    /// `available_actions` on the wire. No item repeats. Added in 3.1.
+    /// What the buyer may do to the buy now, and how. No item twice. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub available_actions: Option<Vec<MediaBuyAvailableAction>>,
-    /// `bidding` on the wire. `minProperties` 1. Added in 3.2.
+    /// The bidding policy, in the buy's currency, for packages without their own. At least 1 member. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub bidding: Option<BiddingPolicy>,
-    /// `budget_allocation` on the wire. Added in 3.2.
+    /// How the budget is shared between packages. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_allocation: Option<BudgetAllocation>,
-    /// `budget_cap_timezone` on the wire. Added in 3.2.
+    /// The IANA time zone whose midnight resets daily caps. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_cap_timezone: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`. Added in 3.1.
+    /// The ISO 4217 currency of the buy's own amounts. Matches `^[A-Z]{3}$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub currency: Option<String>,
-    /// `daily_budget_cap` on the wire. `minimum` 0. Added in 3.2.
+    /// The most that the whole buy may spend in a day, in its currency. At least 0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub daily_budget_cap: Option<Number>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `frequency_cap` on the wire. Added in 3.2.
+    /// One frequency cap, counted across all of the buy's packages. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub frequency_cap: Option<FrequencyCap>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `implementation_date` on the wire. Format `date-time`.
+    /// When the change takes effect; null while it awaits approval. An RFC 3339 timestamp.
     pub implementation_date: Option<Nullable<String>>,
-    /// `invoice_recipient` on the wire.
+    /// Who gets this buy's invoices, without bank details.
     pub invoice_recipient: Option<BusinessEntity>,
-    /// `media_buy_status` on the wire. Added in 3.1.
+    /// Where the buy stands, if the update changed that. Added in 3.1. Release 3.0 has `status` for this. Loss class towards 3.0: binding in mutations, informative in responses.
     pub media_buy_status: Option<MediaBuyStatus>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `name` on the wire. `maxLength` 255. `minLength` 1. Matches `\S`. Added in 3.2.
+    /// The buy's name, for people. At least 1 character, at most 255 characters, matches `\S`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub name: Option<String>,
-    /// `pacing` on the wire. Added in 3.2.
+    /// How the whole budget is spread over the flight. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub pacing: Option<Pacing>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `sandbox` on the wire.
+    /// True if the data is simulated, from a sandbox.
     pub sandbox: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `total_budget` on the wire. `minimum` 0. Added in 3.1.
+    /// The most that the whole buy may ever spend, in `currency`. At least 0. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub total_budget: Option<Number>,
-    /// `valid_actions` on the wire. **Deprecated.**
+    /// What the buyer may do to the buy now; prefer `available_actions`. **Deprecated** since 3.2. To be removed in 4.0.
     pub valid_actions: Option<Vec<MediaBuyValidAction>>,
-    /// `warnings` on the wire. No item repeats. Added in 3.2.
+    /// Concerns that did not stop the request from taking effect. No item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub warnings: Option<Vec<Warning>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -688,3 +794,13 @@ rt::object!(UpdateMediaBuyResponseSuccess [] {
     valid_actions: "valid_actions",
     warnings: "warnings"
 } required: 3 conditional: 0);
+rt::lists!(UpdateMediaBuyResponseSuccess {
+    affected_packages: affected_packages -> &[Package],
+    available_actions: available_actions -> &[MediaBuyAvailableAction],
+    valid_actions: valid_actions -> &[MediaBuyValidAction],
+    warnings: warnings -> &[Warning]
+});
+rt::times!(UpdateMediaBuyResponseSuccess {
+    implementation_date "implementation_date": with_implementation_date_from(rt::Timestamp) implementation_date_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});

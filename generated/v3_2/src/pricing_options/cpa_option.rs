@@ -6,31 +6,31 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::enums::event_type::EventType;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 
-/// The schema `pricing-options/cpa-option.json`.
+/// Pay for each conversion.
 ///
-/// Its `pricing_model` is always `"cpa"`.
+/// Its schema is `pricing-options/cpa-option.json`. Its `pricing_model` is always `"cpa"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/cpa-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CpaOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `event_type` on the wire.
+    /// The type of event that is paid for. Loss class towards 3.0: binding in mutations, informative in responses.
     pub event_type: EventType,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `fixed_price` on the wire. `exclusiveMinimum` 0.
+    /// The price of each conversion, in `currency`. Above 0.
     pub fixed_price: Number,
-    /// `custom_event_name` on the wire.
+    /// The event's name, when its type is `custom`.
     pub custom_event_name: Option<String>,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `event_source_id` on the wire.
+    /// The event source whose events are paid for.
     pub event_source_id: Option<String>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -91,3 +91,6 @@ rt::object!(CpaOption ["pricing_model" = Text("cpa")] {
     min_spend_per_package: "min_spend_per_package",
     price_breakdown: "price_breakdown"
 } required: 4 conditional: 0);
+rt::lists!(CpaOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});

@@ -6,33 +6,33 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
 
-/// The schema `pricing-options/cpv-option.json`.
+/// Pay for each view that reaches a threshold.
 ///
-/// Its `pricing_model` is always `"cpv"`.
+/// Its schema is `pricing-options/cpv-option.json`. Its `pricing_model` is always `"cpv"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/cpv-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CpvOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `parameters` on the wire.
+    /// What counts as a view.
     pub parameters: CpvOptionParameters,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The price of a view, in `currency`; absent means an auction. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid that the auction takes, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `max_bid` on the wire. **Deprecated.**
+    /// True makes a package's `bid_price` a ceiling; otherwise it is the exact bid. Defaults to `false`. **Deprecated** since 3.2.
     pub max_bid: Option<bool>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -102,14 +102,19 @@ rt::object!(CpvOption ["pricing_model" = Text("cpv")] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 3 conditional: 0);
+rt::lists!(CpvOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});
 
-/// The schema `/properties/parameters` in `pricing-options/cpv-option.json`.
+/// What counts as a view.
+///
+/// Its schema is `/properties/parameters` in `pricing-options/cpv-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/cpv-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CpvOptionParameters {
-    /// `view_threshold` on the wire.
+    /// How much must be watched: a fraction of the video, or some seconds.
     pub view_threshold: CpvOptionParametersViewThreshold,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -126,15 +131,17 @@ rt::object!(CpvOptionParameters [] {
     view_threshold: "view_threshold"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/parameters/properties/view_threshold` in `pricing-options/cpv-option.json`.
+/// How much must be watched: a fraction of the video, or some seconds.
+///
+/// Its schema is `/properties/parameters/properties/view_threshold` in `pricing-options/cpv-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/cpv-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum CpvOptionParametersViewThreshold {
-    /// The arm `pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/0`.
+    /// A number. At least 0, at most 1.
     Number(Number),
-    /// The arm `pricing-options/cpv-option.json#/properties/parameters/properties/view_threshold/oneOf/1`.
+    /// An object.
     Object(CpvOptionParametersViewThresholdObject),
 }
 impl From<Number> for CpvOptionParametersViewThreshold {
@@ -179,6 +186,14 @@ rt::union!(CpvOptionParametersViewThreshold {
     0 => Number,
     1 => Object
 } blank: Number);
+rt::arms!(CpvOptionParametersViewThreshold {
+    Number: is_number as_number -> &Number,
+    Object: is_object as_object -> &CpvOptionParametersViewThresholdObject
+});
+impl CpvOptionParametersViewThreshold {
+    /// The arm's `duration_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn duration_seconds(&self) -> Option<&Integer> { match self { Self::Object(arm) => Some(&arm.duration_seconds), _ => None } }
+}
 
 /// The schema `/properties/parameters/properties/view_threshold/oneOf/1` in `pricing-options/cpv-option.json`.
 ///
@@ -186,7 +201,7 @@ rt::union!(CpvOptionParametersViewThreshold {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct CpvOptionParametersViewThresholdObject {
-    /// `duration_seconds` on the wire. `minimum` 1.
+    /// Seconds that must be watched. At least 1.
     pub duration_seconds: Integer,
     /// The members that have no field.
     pub extra: Map<Json>,

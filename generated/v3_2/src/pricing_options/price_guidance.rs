@@ -9,13 +9,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PriceGuidance {
-    /// `p25` on the wire. `minimum` 0.
+    /// The 25th percentile of winning bids lately, in the option's currency. At least 0.
     pub p25: Option<Number>,
-    /// `p50` on the wire. `minimum` 0.
+    /// The median winning bid lately, in the option's currency. At least 0.
     pub p50: Option<Number>,
-    /// `p75` on the wire. `minimum` 0.
+    /// The 75th percentile of winning bids lately, in the option's currency. At least 0.
     pub p75: Option<Number>,
-    /// `p90` on the wire. `minimum` 0.
+    /// The 90th percentile of winning bids lately, in the option's currency. At least 0.
     pub p90: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,

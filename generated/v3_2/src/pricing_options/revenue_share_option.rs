@@ -4,27 +4,27 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::event_type::EventType;
 
-/// The schema `pricing-options/revenue-share-option.json`.
+/// Pay a share of what conversions are worth.
 ///
-/// Its `pricing_model` is always `"revenue_share"`. Added in 3.2.
+/// Its schema is `pricing-options/revenue-share-option.json`. Its `pricing_model` is always `"revenue_share"`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/revenue-share-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct RevenueShareOption {
-    /// `pricing_option_id` on the wire. `minLength` 1.
+    /// The id by which a purchase picks this option. At least 1 character.
     pub pricing_option_id: String,
-    /// `event_type` on the wire.
+    /// The type of event that is paid for.
     pub event_type: EventType,
-    /// `event_source_id` on the wire. `minLength` 1.
+    /// The event source whose events are paid for. At least 1 character.
     pub event_source_id: String,
-    /// `commission_rate` on the wire. `exclusiveMinimum` 0. `maximum` 1.
+    /// The share of commissionable value that is paid, as a fraction. Above 0, at most 1.
     pub commission_rate: Number,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the commissionable value and of the spend. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `commission_basis_description` on the wire. `maxLength` 1000. `minLength` 1.
+    /// What value the commission is due on, for people. At least 1 character, at most 1000 characters.
     pub commission_basis_description: String,
-    /// `custom_event_name` on the wire. `minLength` 1.
+    /// The event's name, when its type is `custom`. At least 1 character.
     pub custom_event_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -6,31 +6,31 @@ use crate::enums::adjustment_kind::AdjustmentKind;
 use crate::pricing_options::price_breakdown::PriceBreakdown;
 use crate::pricing_options::price_guidance::PriceGuidance;
 
-/// The schema `pricing-options/time-option.json`.
+/// Pay for each unit of time.
 ///
-/// Its `pricing_model` is always `"time"`.
+/// Its schema is `pricing-options/time-option.json`. Its `pricing_model` is always `"time"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/time-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TimeOption {
-    /// `pricing_option_id` on the wire.
+    /// The id by which a purchase picks this option.
     pub pricing_option_id: String,
-    /// `currency` on the wire. Matches `^[A-Z]{3}$`.
+    /// The ISO 4217 currency of the option's prices. Matches `^[A-Z]{3}$`.
     pub currency: String,
-    /// `parameters` on the wire.
+    /// The unit of time, and how many may be booked.
     pub parameters: TimeOptionParameters,
-    /// `eligible_adjustments` on the wire. No item repeats.
+    /// The kinds of price adjustment that may apply. No item twice.
     pub eligible_adjustments: Option<Vec<AdjustmentKind>>,
-    /// `fixed_price` on the wire. `minimum` 0.
+    /// The price of one `time_unit`, in `currency`; absent means an auction. At least 0.
     pub fixed_price: Option<Number>,
-    /// `floor_price` on the wire. `minimum` 0.
+    /// The lowest bid for one `time_unit`, in `currency`. At least 0.
     pub floor_price: Option<Number>,
-    /// `min_spend_per_package` on the wire. `minimum` 0.
+    /// The least that a package must spend, in `currency`. At least 0.
     pub min_spend_per_package: Option<Number>,
-    /// `price_breakdown` on the wire.
+    /// How the price follows from the list price.
     pub price_breakdown: Option<PriceBreakdown>,
-    /// `price_guidance` on the wire.
+    /// Percentiles of past prices, which bind nobody.
     pub price_guidance: Option<PriceGuidance>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,18 +94,23 @@ rt::object!(TimeOption ["pricing_model" = Text("time")] {
     price_breakdown: "price_breakdown",
     price_guidance: "price_guidance"
 } required: 3 conditional: 0);
+rt::lists!(TimeOption {
+    eligible_adjustments: eligible_adjustments -> &[AdjustmentKind]
+});
 
-/// The schema `/properties/parameters` in `pricing-options/time-option.json`.
+/// The unit of time, and how many may be booked.
+///
+/// Its schema is `/properties/parameters` in `pricing-options/time-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/time-option.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TimeOptionParameters {
-    /// `time_unit` on the wire.
+    /// The unit that the price is for; the flight costs the price times its units.
     pub time_unit: TimeOptionParametersTimeUnit,
-    /// `max_duration` on the wire. `minimum` 1.
+    /// The most units that may be booked. At least 1.
     pub max_duration: Option<Integer>,
-    /// `min_duration` on the wire. `minimum` 1.
+    /// The fewest units that may be booked. At least 1.
     pub min_duration: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -135,7 +140,9 @@ rt::object!(TimeOptionParameters [] {
     min_duration: "min_duration"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/parameters/properties/time_unit` in `pricing-options/time-option.json`.
+/// The unit that the price is for; the flight costs the price times its units.
+///
+/// Its schema is `/properties/parameters/properties/time_unit` in `pricing-options/time-option.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/pricing-options/time-option.json>
 #[derive(Clone)]
@@ -158,3 +165,4 @@ rt::text_enum!(TimeOptionParametersTimeUnit {
     Month: "month",
     Week: "week"
 });
+rt::ordered!(TimeOptionParametersTimeUnit);

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::core_types::error::ErrorBuyerReason;
 
 /// The schema `property/authorization-result.json`.
 ///
@@ -9,13 +10,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuthorizationResult {
-    /// `status` on the wire.
+    /// Required: the value `authorized`, `unauthorized` or `unknown`.
     pub status: AuthorizationResultStatus,
-    /// `publisher_domain` on the wire.
+    /// Optional: text.
     pub publisher_domain: Option<String>,
-    /// `sales_agent_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub sales_agent_url: Option<String>,
-    /// `violation` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub violation: Option<AuthorizationResultViolation>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -74,6 +75,7 @@ rt::text_enum!(AuthorizationResultStatus {
     Unauthorized: "unauthorized",
     Unknown: "unknown"
 });
+rt::ordered!(AuthorizationResultStatus);
 
 /// The schema `/properties/violation` in `property/authorization-result.json`.
 ///
@@ -81,9 +83,9 @@ rt::text_enum!(AuthorizationResultStatus {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AuthorizationResultViolation {
-    /// `code` on the wire.
+    /// Required: text.
     pub code: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -101,3 +103,4 @@ rt::object!(AuthorizationResultViolation [] {
     code: "code",
     message: "message"
 } {} required: 2 conditional: 0);
+impl From<ErrorBuyerReason> for AuthorizationResultViolation { #[inline] fn from(twin: ErrorBuyerReason) -> Self { Self { code: twin.code, message: twin.message, extra: twin.extra } } }

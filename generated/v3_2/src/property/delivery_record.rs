@@ -10,15 +10,15 @@ use crate::core_types::identifier::Identifier;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct DeliveryRecord {
-    /// `identifier` on the wire.
+    /// Required: an object with `type` and `value`.
     pub identifier: Identifier,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub impressions: Integer,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `record_id` on the wire.
+    /// Optional: text.
     pub record_id: Option<String>,
-    /// `sales_agent_url` on the wire. Format `uri`.
+    /// Optional: text. A URI.
     pub sales_agent_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -3,28 +3,33 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
+use crate::collection::get_collection_list_request::GetCollectionListRequestPagination;
+use crate::content_standards::get_media_buy_artifacts_request::GetMediaBuyArtifactsRequestPagination;
+use crate::core_types::pagination_request::PaginationRequest;
 
-/// A tool's message, as `property/get-property-list-request.json` describes it.
+/// The request of `get_property_list`. Reads a property list and what is in it.
+///
+/// Its schema is `property/get-property-list-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/property/get-property-list-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPropertyListRequest {
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<GetPropertyListRequestPagination>,
-    /// `resolve` on the wire.
+    /// Optional: true or false. Defaults to `true`.
     pub resolve: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -94,9 +99,9 @@ rt::message!(GetPropertyListRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetPropertyListRequestPagination {
-    /// `cursor` on the wire.
+    /// Optional: text.
     pub cursor: Option<String>,
-    /// `max_results` on the wire. `maximum` 10000. `minimum` 1.
+    /// Optional: a whole number. At least 1, at most 10000. Defaults to `1000`.
     pub max_results: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -128,3 +133,6 @@ rt::object!(GetPropertyListRequestPagination [] {} {
     cursor: "cursor",
     max_results: "max_results"
 } required: 0 conditional: 0);
+impl From<GetCollectionListRequestPagination> for GetPropertyListRequestPagination { #[inline] fn from(twin: GetCollectionListRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<GetMediaBuyArtifactsRequestPagination> for GetPropertyListRequestPagination { #[inline] fn from(twin: GetMediaBuyArtifactsRequestPagination) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }
+impl From<PaginationRequest> for GetPropertyListRequestPagination { #[inline] fn from(twin: PaginationRequest) -> Self { Self { cursor: twin.cursor, max_results: twin.max_results, extra: twin.extra } } }

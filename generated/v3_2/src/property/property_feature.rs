@@ -9,11 +9,11 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyFeature {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
-    /// `source` on the wire.
+    /// Optional: text.
     pub source: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

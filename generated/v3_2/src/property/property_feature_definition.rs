@@ -2,6 +2,9 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseGovernancePropertyFeatureType;
+use crate::core_types::signal_listing::SignalListingRange;
 
 /// The schema `property/property-feature-definition.json`.
 ///
@@ -9,25 +12,25 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyFeatureDefinition {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `name` on the wire.
+    /// Required: text.
     pub name: String,
-    /// `type` on the wire.
+    /// Required: the value `binary`, `categorical` or `quantitative`. `type` on the wire.
     pub type_: PropertyFeatureDefinitionType,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub methodology_url: String,
-    /// `allowed_values` on the wire.
+    /// Optional: a list, each item text.
     pub allowed_values: Option<Vec<String>>,
-    /// `coverage` on the wire.
+    /// Optional: an object.
     pub coverage: Option<PropertyFeatureDefinitionCoverage>,
-    /// `description` on the wire.
+    /// Optional: text.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `methodology_version` on the wire.
+    /// Optional: text.
     pub methodology_version: Option<String>,
-    /// `range` on the wire.
+    /// Optional: an object with `min` and `max`.
     pub range: Option<PropertyFeatureDefinitionRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -97,6 +100,12 @@ rt::object!(PropertyFeatureDefinition [] {
     methodology_version: "methodology_version",
     range: "range"
 } required: 4 conditional: 0);
+rt::lists!(PropertyFeatureDefinition {
+    allowed_values: allowed_values -> &[String]
+});
+rt::text_lists!(PropertyFeatureDefinition {
+    allowed_values: with_allowed_values_from
+});
 
 /// The schema `/properties/coverage` in `property/property-feature-definition.json`.
 ///
@@ -104,9 +113,9 @@ rt::object!(PropertyFeatureDefinition [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyFeatureDefinitionCoverage {
-    /// `countries` on the wire.
+    /// Optional: a list, each item text.
     pub countries: Option<Vec<String>>,
-    /// `property_types` on the wire.
+    /// Optional: a list, each item text.
     pub property_types: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -138,6 +147,14 @@ rt::object!(PropertyFeatureDefinitionCoverage [] {} {
     countries: "countries",
     property_types: "property_types"
 } required: 0 conditional: 0);
+rt::lists!(PropertyFeatureDefinitionCoverage {
+    countries: countries -> &[String],
+    property_types: property_types -> &[String]
+});
+rt::text_lists!(PropertyFeatureDefinitionCoverage {
+    countries: with_countries_from,
+    property_types: with_property_types_from
+});
 
 /// The schema `/properties/range` in `property/property-feature-definition.json`.
 ///
@@ -145,9 +162,9 @@ rt::object!(PropertyFeatureDefinitionCoverage [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyFeatureDefinitionRange {
-    /// `min` on the wire.
+    /// Required: a number.
     pub min: Number,
-    /// `max` on the wire.
+    /// Required: a number.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -165,6 +182,7 @@ rt::object!(PropertyFeatureDefinitionRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<SignalListingRange> for PropertyFeatureDefinitionRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
 /// The schema `/properties/type` in `property/property-feature-definition.json`.
 ///
@@ -186,3 +204,6 @@ rt::text_enum!(PropertyFeatureDefinitionType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(PropertyFeatureDefinitionType);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType> for PropertyFeatureDefinitionType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType> for PropertyFeatureDefinitionType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType) -> Self { Self::from(twin.as_str()) } }

@@ -10,15 +10,15 @@ use crate::property::property_feature_value::PropertyFeatureValue;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyFeatureResult {
-    /// `property` on the wire.
+    /// Required: text.
     pub property: String,
-    /// `coverage_status` on the wire.
+    /// Required: the value `covered`, `not_covered` or `pending`.
     pub coverage_status: PropertyFeatureResultCoverageStatus,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `features` on the wire.
+    /// Optional: a map, each value an object with `value`.
     pub features: Option<Map<PropertyFeatureValue>>,
-    /// `last_evaluated` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub last_evaluated: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -58,6 +58,9 @@ rt::object!(PropertyFeatureResult [] {
     features: "features",
     last_evaluated: "last_evaluated"
 } required: 2 conditional: 0);
+rt::times!(PropertyFeatureResult {
+    last_evaluated "last_evaluated": with_last_evaluated_from(rt::Timestamp) last_evaluated_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/coverage_status` in `property/property-feature-result.json`.
 ///
@@ -79,3 +82,4 @@ rt::text_enum!(PropertyFeatureResultCoverageStatus {
     NotCovered: "not_covered",
     Pending: "pending"
 });
+rt::ordered!(PropertyFeatureResultCoverageStatus);

@@ -11,21 +11,21 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyListChangedWebhook {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `list_id` on the wire.
+    /// Required: text.
     pub list_id: String,
-    /// `resolved_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub resolved_at: String,
-    /// `signature` on the wire. **Deprecated.**
+    /// Required: text. **Deprecated** since 3.2. To be removed in 4.0.
     pub signature: String,
-    /// `cache_valid_until` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub cache_valid_until: Option<String>,
-    /// `change_summary` on the wire.
+    /// Optional: an object.
     pub change_summary: Option<PropertyListChangedWebhookChangeSummary>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `list_name` on the wire.
+    /// Optional: text.
     pub list_name: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -80,6 +80,10 @@ rt::object!(PropertyListChangedWebhook ["event" = Text("property_list_changed")]
     ext: "ext",
     list_name: "list_name"
 } required: 4 conditional: 0);
+rt::times!(PropertyListChangedWebhook {
+    resolved_at "resolved_at": with_resolved_at_from(rt::Timestamp) resolved_at_as_timestamp -> rt::Timestamp,
+    cache_valid_until "cache_valid_until": with_cache_valid_until_from(rt::Timestamp) cache_valid_until_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/change_summary` in `property/property-list-changed-webhook.json`.
 ///
@@ -87,11 +91,11 @@ rt::object!(PropertyListChangedWebhook ["event" = Text("property_list_changed")]
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PropertyListChangedWebhookChangeSummary {
-    /// `properties_added` on the wire.
+    /// Optional: a whole number.
     pub properties_added: Option<Integer>,
-    /// `properties_removed` on the wire.
+    /// Optional: a whole number.
     pub properties_removed: Option<Integer>,
-    /// `total_properties` on the wire.
+    /// Optional: a whole number.
     pub total_properties: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,

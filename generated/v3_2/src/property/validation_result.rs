@@ -12,19 +12,19 @@ use crate::core_types::identifier::Identifier;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidationResult {
-    /// `identifier` on the wire.
+    /// Required: an object with `type` and `value`.
     pub identifier: Identifier,
-    /// `status` on the wire.
+    /// Required: the value `compliant`, `non_compliant`, `not_covered` or `unidentified`.
     pub status: ValidationResultStatus,
-    /// `impressions` on the wire. `minimum` 0.
+    /// Required: a whole number. At least 0.
     pub impressions: Integer,
-    /// `authorization` on the wire.
+    /// Optional: an object with `status`.
     pub authorization: Option<AuthorizationResult>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `features` on the wire.
+    /// Optional: a list, each item an object with `feature_id` and `status`.
     pub features: Option<Vec<ValidationResultFeature>>,
-    /// `record_id` on the wire.
+    /// Optional: text.
     pub record_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -76,6 +76,9 @@ rt::object!(ValidationResult [] {
     features: "features",
     record_id: "record_id"
 } required: 3 conditional: 0);
+rt::lists!(ValidationResult {
+    features: features -> &[ValidationResultFeature]
+});
 
 /// The schema `/properties/features/items` in `property/validation-result.json`.
 ///
@@ -83,17 +86,17 @@ rt::object!(ValidationResult [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidationResultFeature {
-    /// `feature_id` on the wire.
+    /// Required: text.
     pub feature_id: String,
-    /// `status` on the wire.
+    /// Required: the value `failed`, `passed`, `unevaluated` or `warning`.
     pub status: FeatureCheckStatus,
-    /// `confidence` on the wire. `maximum` 1. `minimum` 0.
+    /// Optional: a number. At least 0, at most 1.
     pub confidence: Option<Number>,
-    /// `explanation` on the wire.
+    /// Optional: text.
     pub explanation: Option<String>,
-    /// `policy_id` on the wire.
+    /// Optional: text.
     pub policy_id: Option<String>,
-    /// `requirement` on the wire.
+    /// Optional: an object.
     pub requirement: Option<ValidationResultFeatureRequirement>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -149,11 +152,11 @@ rt::object!(ValidationResultFeature [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ValidationResultFeatureRequirement {
-    /// `allowed_values` on the wire.
+    /// Optional: a list, each item any JSON value.
     pub allowed_values: Option<Vec<Json>>,
-    /// `max_value` on the wire.
+    /// Optional: a number.
     pub max_value: Option<Number>,
-    /// `min_value` on the wire.
+    /// Optional: a number.
     pub min_value: Option<Number>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -191,6 +194,9 @@ rt::object!(ValidationResultFeatureRequirement [] {} {
     max_value: "max_value",
     min_value: "min_value"
 } required: 0 conditional: 0);
+rt::lists!(ValidationResultFeatureRequirement {
+    allowed_values: allowed_values -> &[Json]
+});
 
 /// The schema `/properties/status` in `property/validation-result.json`.
 ///
@@ -215,3 +221,4 @@ rt::text_enum!(ValidationResultStatus {
     NotCovered: "not_covered",
     Unidentified: "unidentified"
 });
+rt::ordered!(ValidationResultStatus);

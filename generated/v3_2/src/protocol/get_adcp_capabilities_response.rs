@@ -10,7 +10,10 @@ use crate::enums::action_source::ActionSource;
 use crate::enums::age_verification_method::AgeVerificationMethod;
 use crate::core_types::attestation_capabilities::AttestationCapabilities;
 use crate::core_types::audience_activation_method::AudienceActivationMethod;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsEvidencePresence;
+use crate::core_types::audience_evidence_requirements::AudienceEvidenceRequirementsRequirementMode;
 use crate::enums::billing_party::BillingParty;
+use crate::media_buy::build_creative_request::BuildCreativeRequestVariantAxisDimension;
 use crate::enums::channels::Channels;
 use crate::enums::cloud_storage_protocol::CloudStorageProtocol;
 use crate::core_types::creative_operation_format_declaration::CreativeOperationFormatDeclaration;
@@ -21,6 +24,9 @@ use crate::enums::event_type::EventType;
 use crate::core_types::frequency_cap_constraints::FrequencyCapConstraints;
 use crate::core_types::geo_place_support::GeoPlaceSupport;
 use crate::core_types::geo_region_support::GeoRegionSupport;
+use crate::core_types::geo_region_support::GeoRegionSupportCountriesEntry;
+use crate::media_buy::get_products_request::GetProductsRequestBuyingMode;
+use crate::signals::get_signals_request::GetSignalsRequestDiscoveryMode;
 use crate::enums::indicator_type::IndicatorType;
 use crate::core_types::macro_resolution_capability::MacroResolutionCapability;
 use crate::enums::match_type::MatchType;
@@ -28,23 +34,43 @@ use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::media_buy_features::MediaBuyFeatures;
 use crate::enums::notification_type::NotificationType;
 use crate::core_types::operator_unit::OperatorUnit;
+use crate::core_types::optimization_goal::OptimizationGoalMetricMetric;
 use crate::core_types::package::Package;
 use crate::core_types::postal_area_support::PostalAreaSupport;
+use crate::core_types::preview_renderer_metadata::PreviewRendererMetadataRenderingOrigin;
 use crate::enums::pricing_model::PricingModel;
+use crate::core_types::principal_declarations::PrincipalDeclarationsWebhookSigningAlgorithm;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsEvidencePresence;
+use crate::core_types::product_audience_evidence_requirements::ProductAudienceEvidenceRequirementsRequirementMode;
+use crate::core_types::product::ProductConversionTrackingSupportedTarget;
+use crate::core_types::product::ProductMetricOptimizationSupportedMetric;
+use crate::core_types::product::ProductMetricOptimizationSupportedTarget;
+use crate::property::property_feature_definition::PropertyFeatureDefinitionType;
 use crate::enums::property_type::PropertyType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::reach_unit::ReachUnit;
 use crate::core_types::reporting_delivery_capabilities::ReportingDeliveryCapabilities;
+use crate::core_types::reporting_delivery_offering::ReportingDeliveryPattern;
+use crate::core_types::reporting_file_manifest::ReportingFileManifestFormat;
+use crate::core_types::reporting_materialization::ReportingMaterializationMethod;
 use crate::core_types::reporting_verification_profile_set::ReportingVerificationProfileSetItem;
 use crate::enums::representation_selection_strategy::RepresentationSelectionStrategy;
 use crate::enums::right_type::RightType;
 use crate::enums::right_use::RightUse;
 use crate::sponsored_intelligence::si_capabilities::SiCapabilities;
+use crate::core_types::signal_listing::SignalListingRange;
 use crate::enums::specialism::Specialism;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsGeoProximityObject;
+use crate::core_types::targeting_overlay_requirements::TargetingOverlayRequirementsKeywordRequirementObject;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoRegions;
+use crate::core_types::targeting_overlay_support::TargetingOverlaySupportGeoRegionsExclude;
 use crate::enums::task_status::TaskStatus;
+use crate::core_types::transformer::TransformerMultiplicityVariantDimension;
 use crate::enums::transport_mode::TransportMode;
 use crate::enums::uid_type::UidType;
 use crate::enums::vast_version::VastVersion;
+use crate::core_types::vendor_metric_optimization_supported_metric::VendorMetricOptimizationSupportedMetricSupportedTarget;
+use crate::core_types::wholesale_feed_webhook::WholesaleFeedWebhookNotificationType;
 
 /// The schema `/definitions/BudgetCappingTimezoneBasis` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -63,6 +89,7 @@ rt::text_enum!(BudgetCappingTimezoneBasis {
     Account: "account",
     Fixed: "fixed"
 });
+rt::ordered!(BudgetCappingTimezoneBasis);
 
 /// The schema `/definitions/CapabilityReportingDeliveryMethod` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -81,88 +108,91 @@ rt::text_enum!(CapabilityReportingDeliveryMethod {
     Offline: "offline",
     Webhook: "webhook"
 });
+rt::ordered!(CapabilityReportingDeliveryMethod);
 
-/// A tool's message, as `protocol/get-adcp-capabilities-response.json` describes it.
+/// The response of `get_adcp_capabilities`.
+///
+/// Its schema is `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponse {
-    /// `adcp` on the wire.
+    /// What the agent supports of the protocol itself.
     pub adcp: GetAdcpCapabilitiesResponseAdcp,
-    /// `supported_protocols` on the wire. `minItems` 1.
+    /// The protocols that the agent serves, such as `media_buy`. At least 1 item.
     pub supported_protocols: Vec<GetAdcpCapabilitiesResponseSupportedProtocol>,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `account` on the wire.
+    /// How accounts are set up and billed.
     pub account: Option<GetAdcpCapabilitiesResponseAccount>,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `brand` on the wire.
+    /// What it supports as a brand agent.
     pub brand: Option<GetAdcpCapabilitiesResponseBrand>,
-    /// `compliance_testing` on the wire.
+    /// Present if it can be driven by `comply_test_controller`.
     pub compliance_testing: Option<GetAdcpCapabilitiesResponseComplianceTesting>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `creative` on the wire.
+    /// What it supports as a creative agent.
     pub creative: Option<GetAdcpCapabilitiesResponseCreative>,
-    /// `errors` on the wire.
+    /// Errors and warnings from the task.
     pub errors: Option<Vec<Error>>,
-    /// `experimental_features` on the wire. No item repeats.
+    /// The experimental parts of the protocol that it implements. No item twice. Each item: at least 1 character, at most 128 characters, matches `^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*$`.
     pub experimental_features: Option<Vec<String>>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `extensions_supported` on the wire. No item repeats.
+    /// The keys under `ext` that it fills. No item twice. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub extensions_supported: Option<Vec<String>>,
-    /// `governance` on the wire.
+    /// What it supports as a governance agent.
     pub governance: Option<GetAdcpCapabilitiesResponseGovernance>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `identity` on the wire.
+    /// How its operator keeps its signing keys.
     pub identity: Option<GetAdcpCapabilitiesResponseIdentity>,
-    /// `last_updated` on the wire. Format `date-time`.
+    /// When these capabilities last changed. An RFC 3339 timestamp.
     pub last_updated: Option<String>,
-    /// `measurement` on the wire. Added in 3.1.
+    /// What it supports as a measurement agent. Added in 3.1. Experimental. Loss class towards 3.0: informative in responses.
     pub measurement: Option<GetAdcpCapabilitiesResponseMeasurement>,
-    /// `measurement_gateway` on the wire. Added in 3.2.
+    /// What it supports as the buyer's gateway to measurers. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub measurement_gateway: Option<GetAdcpCapabilitiesResponseMeasurementGateway>,
-    /// `media_buy` on the wire.
+    /// What it supports for buying media.
     pub media_buy: Option<GetAdcpCapabilitiesResponseMediaBuy>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `oauth` on the wire. Added in 3.2.
+    /// Its support for OAuth 2.0. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub oauth: Option<GetAdcpCapabilitiesResponseOauth>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `request_signing` on the wire.
+    /// How it treats RFC 9421 signatures on requests.
     pub request_signing: Option<GetAdcpCapabilitiesResponseRequestSigning>,
-    /// `signals` on the wire.
+    /// What it supports as a signals agent.
     pub signals: Option<GetAdcpCapabilitiesResponseSignals>,
-    /// `specialisms` on the wire. No item repeats.
+    /// The specialisms that it claims to comply with; absent claims none. No item twice.
     pub specialisms: Option<Vec<Specialism>>,
-    /// `sponsored_intelligence` on the wire.
+    /// What it supports for sponsored conversations. Experimental.
     pub sponsored_intelligence: Option<GetAdcpCapabilitiesResponseSponsoredIntelligence>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `webhook_signing` on the wire.
+    /// How it signs the webhooks that it sends.
     pub webhook_signing: Option<GetAdcpCapabilitiesResponseWebhookSigning>,
-    /// `wholesale_feed_versioning` on the wire. Added in 3.1.
+    /// Its support for fetching a feed only when it has changed. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub wholesale_feed_versioning: Option<
         GetAdcpCapabilitiesResponseWholesaleFeedVersioning,
     >,
-    /// `wholesale_feed_webhooks` on the wire. Added in 3.1.
+    /// Its webhooks for changes to a wholesale feed. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub wholesale_feed_webhooks: Option<
         GetAdcpCapabilitiesResponseWholesaleFeedWebhooks,
     >,
@@ -447,34 +477,59 @@ rt::object!(GetAdcpCapabilitiesResponse [] {
     wholesale_feed_webhooks: "wholesale_feed_webhooks"
 } required: 3 conditional: 0);
 rt::message!(GetAdcpCapabilitiesResponse);
+rt::lists!(GetAdcpCapabilitiesResponse {
+    errors: errors -> &[Error],
+    experimental_features: experimental_features -> &[String],
+    extensions_supported: extensions_supported -> &[String],
+    specialisms: specialisms -> &[Specialism]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponse {
+    experimental_features: with_experimental_features_from,
+    extensions_supported: with_extensions_supported_from
+});
+rt::times!(GetAdcpCapabilitiesResponse {
+    last_updated "last_updated": with_last_updated_from(rt::Timestamp) last_updated_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetAdcpCapabilitiesResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
-/// The schema `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
+/// How accounts are set up and billed.
+///
+/// Its schema is `/properties/account` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccount {
-    /// `supported_billing` on the wire. `minItems` 1.
+    /// The parties that it can invoice. At least 1 item.
     pub supported_billing: Vec<BillingParty>,
-    /// `account_financials` on the wire.
+    /// Whether `get_account_financials` is served. Defaults to `false`.
     pub account_financials: Option<bool>,
-    /// `authorization_endpoint` on the wire. Format `uri`.
+    /// Where an operator signs in by OAuth; absent means that credentials are arranged elsewhere. A URI.
     pub authorization_endpoint: Option<String>,
-    /// `change_feed` on the wire. Added in 3.2.
+    /// Whether it keeps an ordered feed of changes to an account. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub change_feed: Option<GetAdcpCapabilitiesResponseAccountChangeFeed>,
-    /// `identity_updates` on the wire. Added in 3.2.
+    /// Whether an account's operator can be changed. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub identity_updates: Option<GetAdcpCapabilitiesResponseAccountIdentityUpdates>,
-    /// `notifications` on the wire. Added in 3.2.
+    /// Whether it sends webhooks about an account's status. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub notifications: Option<GetAdcpCapabilitiesResponseAccountNotifications>,
-    /// `require_operator_auth` on the wire.
+    /// True if each operator signs in itself; otherwise the calling agent declares its accounts. Defaults to `false`.
     pub require_operator_auth: Option<bool>,
-    /// `required_for_products` on the wire.
+    /// Whether products are shown only to a buyer with an account. Defaults to `false`.
     pub required_for_products: Option<bool>,
-    /// `sandbox` on the wire.
+    /// Whether it has test accounts. Defaults to `false`.
     pub sandbox: Option<bool>,
-    /// `supported_account_currency_modes` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Whether an account has one currency, each buy picks its own, or either. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub supported_account_currency_modes: Option<Vec<AccountCurrencyMode>>,
-    /// `timezone` on the wire. Added in 3.2.
+    /// How an account gets its time zone. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub timezone: Option<AccountTimezoneCapability>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -563,16 +618,21 @@ rt::object!(GetAdcpCapabilitiesResponseAccount [] {
     supported_account_currency_modes: "supported_account_currency_modes",
     timezone: "timezone"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAccount {
+    supported_account_currency_modes: supported_account_currency_modes -> &[AccountCurrencyMode]
+});
 
-/// The schema `/properties/account/properties/change_feed` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether it keeps an ordered feed of changes to an account.
+///
+/// Its schema is `/properties/account/properties/change_feed` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAccountChangeFeed {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/change_feed/oneOf/0`.
+    /// An object whose `event_type` is `"account.change_recorded"`, `read_task` is `"list_account_changes"`, `registration_task` is `"sync_accounts"` and whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAccountChangeFeedSupported),
 }
 impl From<GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported>
@@ -619,6 +679,24 @@ rt::union!(GetAdcpCapabilitiesResponseAccountChangeFeed {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAccountChangeFeed {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAccountChangeFeedSupported
+});
+impl GetAdcpCapabilitiesResponseAccountChangeFeed {
+    /// The arm's `event_type`, if this arm declares it and it is present.
+    #[inline] pub fn event_type(&self) -> Option<&str> { match self { Self::Supported(_) => Some("account.change_recorded"), _ => None } }
+    /// The arm's `read_task`, if this arm declares it and it is present.
+    #[inline] pub fn read_task(&self) -> Option<&str> { match self { Self::Supported(_) => Some("list_account_changes"), _ => None } }
+    /// The arm's `registration_task`, if this arm declares it and it is present.
+    #[inline] pub fn registration_task(&self) -> Option<&str> { match self { Self::Supported(_) => Some("sync_accounts"), _ => None } }
+    /// The arm's `resource_types`, if this arm declares it and it is present.
+    #[inline] pub fn resource_types(&self) -> Option<&[String]> { match self { Self::Supported(arm) => Some(&arm.resource_types), _ => None } }
+    /// The arm's `retention_days`, if this arm declares it and it is present.
+    #[inline] pub fn retention_days(&self) -> Option<&Integer> { match self { Self::Supported(arm) => Some(&arm.retention_days), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+}
 
 /// The schema `/properties/account/properties/change_feed/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -654,9 +732,9 @@ rt::object!(GetAdcpCapabilitiesResponseAccountChangeFeedNotSupported ["supported
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccountChangeFeedSupported {
-    /// `retention_days` on the wire. `minimum` 90.
+    /// Days for which a change stays in the feed, at least. At least 90.
     pub retention_days: Integer,
-    /// `resource_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of thing whose changes are in the feed. At least 1 item, no item twice. Each item: at least 1 character, at most 100 characters, matches `^[a-z][a-z0-9_.-]{0,99}$`.
     pub resource_types: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -677,16 +755,21 @@ rt::object!(GetAdcpCapabilitiesResponseAccountChangeFeedSupported ["event_type" 
     retention_days: "retention_days",
     resource_types: "resource_types"
 } {} required: 2 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAccountChangeFeedSupported {
+    resource_types: with_resource_types_from
+});
 
-/// The schema `/properties/account/properties/identity_updates` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether an account's operator can be changed.
+///
+/// Its schema is `/properties/account/properties/identity_updates` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAccountIdentityUpdates {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/identity_updates/oneOf/0`.
+    /// An object whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported),
 }
 impl From<GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported>
@@ -735,6 +818,16 @@ rt::union!(GetAdcpCapabilitiesResponseAccountIdentityUpdates {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAccountIdentityUpdates {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported
+});
+impl GetAdcpCapabilitiesResponseAccountIdentityUpdates {
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+    /// The arm's `supported_changes`, if this arm declares it and it is present.
+    #[inline] pub fn supported_changes(&self) -> Option<&[GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupportedSupportedChange]> { match self { Self::Supported(arm) => Some(&arm.supported_changes), _ => None } }
+}
 
 /// The schema `/properties/account/properties/identity_updates/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -770,7 +863,7 @@ rt::object!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesNotSupported ["supp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupported {
-    /// `supported_changes` on the wire. `minItems` 1. No item repeats.
+    /// The changes of operator that it takes. At least 1 item, no item twice.
     pub supported_changes: Vec<
         GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupportedSupportedChange,
     >,
@@ -815,16 +908,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupportedSupport
     OperatorUnit: "operator_unit",
     OperatorUnitName: "operator_unit_name"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAccountIdentityUpdatesSupportedSupportedChange);
 
-/// The schema `/properties/account/properties/notifications` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether it sends webhooks about an account's status.
+///
+/// Its schema is `/properties/account/properties/notifications` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAccountNotifications {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAccountNotificationsNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/account/properties/notifications/oneOf/0`.
+    /// An object whose `read_task` is `"list_accounts"`, `registration_task` is `"sync_accounts"` and whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAccountNotificationsSupported),
 }
 impl From<GetAdcpCapabilitiesResponseAccountNotificationsNotSupported>
@@ -871,6 +967,22 @@ rt::union!(GetAdcpCapabilitiesResponseAccountNotifications {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAccountNotifications {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAccountNotificationsNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAccountNotificationsSupported
+});
+impl GetAdcpCapabilitiesResponseAccountNotifications {
+    /// The arm's `event_types`, if this arm declares it and it is present.
+    #[inline] pub fn event_types(&self) -> Option<&[String]> { match self { Self::Supported(arm) => Some(&arm.event_types), _ => None } }
+    /// The arm's `read_task`, if this arm declares it and it is present.
+    #[inline] pub fn read_task(&self) -> Option<&str> { match self { Self::Supported(_) => Some("list_accounts"), _ => None } }
+    /// The arm's `registration_task`, if this arm declares it and it is present.
+    #[inline] pub fn registration_task(&self) -> Option<&str> { match self { Self::Supported(_) => Some("sync_accounts"), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+    /// The arm's `supports_webhook_activity`, if this arm declares it and it is present.
+    #[inline] pub fn supports_webhook_activity(&self) -> Option<bool> { match self { Self::Supported(arm) => arm.supports_webhook_activity, _ => None } }
+}
 
 /// The schema `/properties/account/properties/notifications/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -906,9 +1018,9 @@ rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsNotSupported ["suppor
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAccountNotificationsSupported {
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The events that it can send. At least 1 item, no item twice.
     pub event_types: Vec<String>,
-    /// `supports_webhook_activity` on the wire.
+    /// Whether it can list its recent webhook attempts. Defaults to `false`.
     pub supports_webhook_activity: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -931,30 +1043,35 @@ rt::object!(GetAdcpCapabilitiesResponseAccountNotificationsSupported ["read_task
 } {
     supports_webhook_activity: "supports_webhook_activity"
 } required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAccountNotificationsSupported {
+    event_types: with_event_types_from
+});
 
-/// The schema `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
+/// What the agent supports of the protocol itself.
+///
+/// Its schema is `/properties/adcp` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcp {
-    /// `major_versions` on the wire. `minItems` 1. **Deprecated.**
+    /// The major versions that the agent speaks. At least 1 item. Each item: at least 1. **Deprecated** since 3.2. To be removed in 4.0.
     pub major_versions: Vec<Integer>,
-    /// `idempotency` on the wire.
+    /// Whether a retry with the same `idempotency_key` is safe.
     pub idempotency: GetAdcpCapabilitiesResponseAdcpIdempotency,
-    /// `attestations` on the wire. Added in 3.2.
+    /// The attestations that it can judge, and whom it trusts. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub attestations: Option<AttestationCapabilities>,
-    /// `build_version` on the wire. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`. Added in 3.1.
+    /// The full version of the agent's build, for information. Matches `^\d+\.\d+\.\d+(-[a-zA-Z0-9.-]+)?(\+[a-zA-Z0-9.-]+)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub build_version: Option<String>,
-    /// `capability_changes` on the wire. Added in 3.2.
+    /// How to tell when these capabilities have changed. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub capability_changes: Option<GetAdcpCapabilitiesResponseAdcpCapabilityChanges>,
-    /// `governance_enforcement` on the wire. Added in 3.2.
+    /// Where it enforces a governance agent's approval; absent claims nothing. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub governance_enforcement: Option<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement,
     >,
-    /// `principal` on the wire. Added in 3.2.
+    /// The standing settings that a caller can keep with the agent. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub principal: Option<GetAdcpCapabilitiesResponseAdcpPrincipal>,
-    /// `supported_versions` on the wire. `minItems` 1. Added in 3.1.
+    /// The releases that the agent speaks, such as `3.1`. At least 1 item. Each item: matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_versions: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1024,20 +1141,28 @@ rt::object!(GetAdcpCapabilitiesResponseAdcp [] {
     principal: "principal",
     supported_versions: "supported_versions"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAdcp {
+    supported_versions: supported_versions -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcp {
+    supported_versions: with_supported_versions_from
+});
 
-/// The schema `/properties/adcp/properties/capability_changes` in `protocol/get-adcp-capabilities-response.json`.
+/// How to tell when these capabilities have changed.
+///
+/// Its schema is `/properties/adcp/properties/capability_changes` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
-    /// `cache_ttl_seconds` on the wire. `maximum` 604800. `minimum` 60.
+    /// Seconds for which this response may be cached. At least 60, at most 604800.
     pub cache_ttl_seconds: Option<Integer>,
-    /// `capabilities_version` on the wire. `maxLength` 255. `minLength` 1.
+    /// The version of these capabilities. At least 1 character, at most 255 characters.
     pub capabilities_version: Option<String>,
-    /// `last_modified` on the wire. Format `date-time`.
+    /// When these capabilities last changed. An RFC 3339 timestamp.
     pub last_modified: Option<String>,
-    /// `notifications` on the wire.
+    /// Whether it sends a webhook when its capabilities change.
     pub notifications: Option<
         GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications,
     >,
@@ -1086,18 +1211,23 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChanges [] {} {
     last_modified: "last_modified",
     notifications: "notifications"
 } required: 0 conditional: 0);
+rt::times!(GetAdcpCapabilitiesResponseAdcpCapabilityChanges {
+    last_modified "last_modified": with_last_modified_from(rt::Timestamp) last_modified_as_timestamp -> Option<rt::Timestamp>
+});
 
-/// The schema `/properties/adcp/properties/capability_changes/properties/notifications` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether it sends a webhook when its capabilities change.
+///
+/// Its schema is `/properties/adcp/properties/capability_changes/properties/notifications` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(
         GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0`.
+    /// An object whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported),
 }
 impl From<GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported>
@@ -1148,6 +1278,20 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported
+});
+impl GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotifications {
+    /// The arm's `coalescence_window_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn coalescence_window_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => arm.coalescence_window_seconds.as_ref(), _ => None } }
+    /// The arm's `event_types`, if this arm declares it and it is present.
+    #[inline] pub fn event_types(&self) -> Option<&[String]> { match self { Self::Supported(arm) => Some(&arm.event_types), _ => None } }
+    /// The arm's `registration_task`, if this arm declares it and it is present.
+    #[inline] pub fn registration_task(&self) -> Option<&GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupportedRegistrationTask> { match self { Self::Supported(arm) => Some(&arm.registration_task), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+}
 
 /// The schema `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1184,11 +1328,11 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsNotSupp
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported {
-    /// `registration_task` on the wire.
+    /// The tool by which to subscribe.
     pub registration_task: GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupportedRegistrationTask,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The events that it can send. At least 1 item, no item twice.
     pub event_types: Vec<String>,
-    /// `coalescence_window_seconds` on the wire. `maximum` 86400. `minimum` 0.
+    /// Seconds for which it may gather changes before it sends one webhook. At least 0, at most 86400.
     pub coalescence_window_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1218,8 +1362,13 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupport
 } {
     coalescence_window_seconds: "coalescence_window_seconds"
 } required: 2 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupported {
+    event_types: with_event_types_from
+});
 
-/// The schema `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0/properties/registration_task` in `protocol/get-adcp-capabilities-response.json`.
+/// The tool by which to subscribe.
+///
+/// Its schema is `/properties/adcp/properties/capability_changes/properties/notifications/oneOf/0/properties/registration_task` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -1236,16 +1385,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupp
     SyncAgentNotificationConfigs: "sync_agent_notification_configs",
     SyncPrincipal: "sync_principal"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpCapabilityChangesNotificationsSupportedRegistrationTask);
 
-/// The schema `/properties/adcp/properties/governance_enforcement` in `protocol/get-adcp-capabilities-response.json`.
+/// Where it enforces a governance agent's approval; absent claims nothing.
+///
+/// Its schema is `/properties/adcp/properties/governance_enforcement` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement {
-    /// `tasks` on the wire. `minItems` 1. No item repeats.
+    /// The tools on which it is enforced. At least 1 item, no item twice.
     pub tasks: Vec<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask>,
-    /// `accepted_governance_agents` on the wire.
+    /// The governance agents that it takes as binding.
     pub accepted_governance_agents: Option<AcceptedGovernanceAgents>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1280,33 +1432,33 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcement [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3`.
+    /// An object whose `task` is `"accept_proposal"`.
     AcceptProposal(
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/7`.
+    /// An object whose `task` is `"acquire_rights"`.
     AcquireRights(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/6`.
+    /// An object whose `task` is `"activate_signal"`.
     ActivateSignal(
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/5`.
+    /// An object whose `task` is `"build_creative"`.
     BuildCreative(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2`.
+    /// An object whose `task` is `"buy_products"`.
     BuyProducts(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/4`.
+    /// An object whose `task` is `"control_media_buy"`.
     ControlMediaBuy(
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/0`.
+    /// An object whose `task` is `"create_media_buy"`.
     CreateMediaBuy(
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/1`.
+    /// An object whose `task` is `"update_media_buy"`.
     UpdateMediaBuy(
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy,
     ),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/8`.
+    /// An object whose `task` is `"update_rights"`.
     UpdateRights(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -1506,6 +1658,22 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
     7 => UpdateMediaBuy,
     8 => UpdateRights
 } else Other);
+rt::arms!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    AcceptProposal: is_accept_proposal as_accept_proposal -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal,
+    AcquireRights: is_acquire_rights as_acquire_rights -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights,
+    ActivateSignal: is_activate_signal as_activate_signal -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal,
+    BuildCreative: is_build_creative as_build_creative -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative,
+    BuyProducts: is_buy_products as_buy_products -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts,
+    ControlMediaBuy: is_control_media_buy as_control_media_buy -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy,
+    CreateMediaBuy: is_create_media_buy as_create_media_buy -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy,
+    UpdateMediaBuy: is_update_media_buy as_update_media_buy -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy,
+    UpdateRights: is_update_rights as_update_rights -> &GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights,
+    Other: is_other as_other -> &Json
+});
+impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
+    /// The arm's `task`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn task(&self) -> &str { match self { Self::AcceptProposal(_) => "accept_proposal", Self::AcquireRights(_) => "acquire_rights", Self::ActivateSignal(_) => "activate_signal", Self::BuildCreative(_) => "build_creative", Self::BuyProducts(_) => "buy_products", Self::ControlMediaBuy(_) => "control_media_buy", Self::CreateMediaBuy(_) => "create_media_buy", Self::UpdateMediaBuy(_) => "update_media_buy", Self::UpdateRights(_) => "update_rights", Self::Other(arm) => rt::unknown_text(arm, "task").unwrap_or_default() } }
+}
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/3` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1515,7 +1683,7 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTask {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposal {
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At least 1 item, no item twice.
     pub modes: Vec<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode,
     >,
@@ -1557,6 +1725,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptPro
     OnlineExecutionCheck: "online_execution_check",
     SignedContext: "signed_context"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode);
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/7` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1566,7 +1736,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptPro
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights {
-    /// `modes` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At most 1 item, at least 1 item, no item twice.
     pub modes: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1582,6 +1752,9 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights {
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights ["task" = Text("acquire_rights")] {
     modes: "modes"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRights {
+    modes: with_modes_from
+});
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/6` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1591,7 +1764,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcquireRight
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal {
-    /// `modes` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At most 1 item, at least 1 item, no item twice.
     pub modes: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1607,6 +1780,9 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal {
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal ["task" = Text("activate_signal")] {
     modes: "modes"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSignal {
+    modes: with_modes_from
+});
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/5` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1616,7 +1792,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskActivateSign
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative {
-    /// `modes` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At most 1 item, at least 1 item, no item twice.
     pub modes: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1632,6 +1808,9 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative {
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative ["task" = Text("build_creative")] {
     modes: "modes"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreative {
+    modes: with_modes_from
+});
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/2` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1641,7 +1820,7 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuildCreativ
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProducts {
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At least 1 item, no item twice.
     pub modes: Vec<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode,
     >,
@@ -1681,6 +1860,11 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProduc
     OnlineExecutionCheck: "online_execution_check",
     SignedContext: "signed_context"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode);
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskAcceptProposalMode) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode) -> Self { Self::from(twin.as_str()) } }
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/4` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1690,7 +1874,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProduc
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuy {
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At least 1 item, no item twice.
     pub modes: Vec<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode,
     >,
@@ -1732,6 +1916,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMe
     OnlineExecutionCheck: "online_execution_check",
     SignedContext: "signed_context"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode);
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMediaBuyMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/0` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1741,7 +1927,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskControlMe
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuy {
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At least 1 item, no item twice.
     pub modes: Vec<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode,
     >,
@@ -1783,6 +1969,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMed
     OnlineExecutionCheck: "online_execution_check",
     SignedContext: "signed_context"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode);
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMediaBuyMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1792,7 +1980,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskCreateMed
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuy {
-    /// `modes` on the wire. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At least 1 item, no item twice.
     pub modes: Vec<
         GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode,
     >,
@@ -1834,6 +2022,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMed
     OnlineExecutionCheck: "online_execution_check",
     SignedContext: "signed_context"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode);
+impl From<GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode> for GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMediaBuyMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskBuyProductsMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/governance_enforcement/properties/tasks/items/oneOf/8` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1843,7 +2033,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateMed
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights {
-    /// `modes` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// How it is enforced on the tool. At most 1 item, at least 1 item, no item twice.
     pub modes: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1859,16 +2049,21 @@ impl GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights {
 rt::object!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights ["task" = Text("update_rights")] {
     modes: "modes"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpGovernanceEnforcementTaskUpdateRights {
+    modes: with_modes_from
+});
 
-/// The schema `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a retry with the same `idempotency_key` is safe.
+///
+/// Its schema is `/properties/adcp/properties/idempotency` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseAdcpIdempotency {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/1`.
+    /// An object whose `supported` is `false`.
     NotSupported(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/adcp/properties/idempotency/oneOf/0`.
+    /// An object whose `supported` is `true`.
     Supported(GetAdcpCapabilitiesResponseAdcpIdempotencySupported),
 }
 impl From<GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported>
@@ -1915,6 +2110,20 @@ rt::union!(GetAdcpCapabilitiesResponseAdcpIdempotency {
     0 => NotSupported,
     1 => Supported
 } blank: NotSupported);
+rt::arms!(GetAdcpCapabilitiesResponseAdcpIdempotency {
+    NotSupported: is_not_supported as_not_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported,
+    Supported: is_supported as_supported -> &GetAdcpCapabilitiesResponseAdcpIdempotencySupported
+});
+impl GetAdcpCapabilitiesResponseAdcpIdempotency {
+    /// The arm's `account_id_is_opaque`, if this arm declares it and it is present.
+    #[inline] pub fn account_id_is_opaque(&self) -> Option<bool> { match self { Self::Supported(arm) => arm.account_id_is_opaque, _ => None } }
+    /// The arm's `in_flight_max_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn in_flight_max_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => arm.in_flight_max_seconds.as_ref(), _ => None } }
+    /// The arm's `replay_ttl_seconds`, if this arm declares it and it is present.
+    #[inline] pub fn replay_ttl_seconds(&self) -> Option<&Integer> { match self { Self::Supported(arm) => Some(&arm.replay_ttl_seconds), _ => None } }
+    /// The arm's `supported`, which every arm has.
+    #[inline] pub fn supported(&self) -> bool { match self { Self::NotSupported(_) => false, Self::Supported(_) => true } }
+}
 
 /// The schema `/properties/adcp/properties/idempotency/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -1950,11 +2159,11 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencyNotSupported ["supported" 
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpIdempotencySupported {
-    /// `replay_ttl_seconds` on the wire. `maximum` 604800. `minimum` 3600.
+    /// Seconds for which a key's answer is kept for retries. At least 3600, at most 604800.
     pub replay_ttl_seconds: Integer,
-    /// `account_id_is_opaque` on the wire.
+    /// True if account ids are derived one way, and reveal nothing of the natural key. Defaults to `false`.
     pub account_id_is_opaque: Option<bool>,
-    /// `in_flight_max_seconds` on the wire. `maximum` 604800. `minimum` 1. Added in 3.1.
+    /// Seconds for which a request may stay in progress under its key. At least 1, at most 604800. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub in_flight_max_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -1984,29 +2193,29 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpIdempotencySupported ["supported" = F
     in_flight_max_seconds: "in_flight_max_seconds"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/adcp/properties/principal` in `protocol/get-adcp-capabilities-response.json`.
+/// The standing settings that a caller can keep with the agent.
 ///
-/// Its `read_task` is always `"get_principal"`. Its `supported` is always `true`. Its `sync_task` is always `"sync_principal"`.
+/// Its schema is `/properties/adcp/properties/principal` in `protocol/get-adcp-capabilities-response.json`. Its `read_task` is always `"get_principal"`. Its `supported` is always `true`. Its `sync_task` is always `"sync_principal"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpPrincipal {
-    /// `supported_sections` on the wire. `minItems` 1. No item repeats.
+    /// The sections of those settings that it takes. At least 1 item, no item twice.
     pub supported_sections: Vec<
         GetAdcpCapabilitiesResponseAdcpPrincipalSupportedSection,
     >,
-    /// `optimistic_concurrency` on the wire.
+    /// Whether `expected_configuration_version` is checked.
     pub optimistic_concurrency: bool,
-    /// `caller_event_types` on the wire. `minItems` 1. No item repeats.
+    /// The events that a caller can subscribe to; absent means only changes of capabilities. At least 1 item, no item twice.
     pub caller_event_types: Option<Vec<NotificationType>>,
-    /// `max_reporting_destinations` on the wire. `maximum` 64. `minimum` 1.
+    /// The most report destinations for one caller. At least 1, at most 64.
     pub max_reporting_destinations: Option<Integer>,
-    /// `reporting_destination_offerings` on the wire. `maxItems` 3. `minItems` 1.
+    /// What it can deliver, for each pattern of destination. At least 1 item, at most 3 items.
     pub reporting_destination_offerings: Option<
         Vec<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering>,
     >,
-    /// `suspension_interval_seconds` on the wire. `maximum` 86400. `minimum` 1.
+    /// Seconds within which deliveries stop after a suspension. At least 1, at most 86400.
     pub suspension_interval_seconds: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2065,6 +2274,10 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipal ["read_task" = Text("get_pr
     reporting_destination_offerings: "reporting_destination_offerings",
     suspension_interval_seconds: "suspension_interval_seconds"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAdcpPrincipal {
+    caller_event_types: caller_event_types -> &[NotificationType],
+    reporting_destination_offerings: reporting_destination_offerings -> &[GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering]
+});
 
 /// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2072,15 +2285,15 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipal ["read_task" = Text("get_pr
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
-    /// `pattern` on the wire.
+    /// Whether they come as files, a share, or warehouse tables.
     pub pattern: GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern,
-    /// `transports` on the wire. `minItems` 1. No item repeats.
+    /// The technologies that it can deliver through. At least 1 item, no item twice. Each item: at least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub transports: Vec<String>,
-    /// `verification_profiles` on the wire. `minItems` 1. No item repeats.
+    /// The ways in which its deliveries can be verified. At least 1 item, no item twice.
     pub verification_profiles: Vec<ReportingVerificationProfileSetItem>,
-    /// `access_modes` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of share that it can set up. At least 1 item, no item twice. Each item: at least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_.-]*$`.
     pub access_modes: Option<Vec<String>>,
-    /// `formats` on the wire. `minItems` 1. No item repeats.
+    /// The file formats that it can write. At least 1 item, no item twice.
     pub formats: Option<
         Vec<GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat>,
     >,
@@ -2128,6 +2341,14 @@ rt::object!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering
     access_modes: "access_modes",
     formats: "formats"
 } required: 3 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
+    access_modes: access_modes -> &[String],
+    formats: formats -> &[GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffering {
+    transports: with_transports_from,
+    access_modes: with_access_modes_from
+});
 
 /// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/formats/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2155,8 +2376,12 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffer
     Orc: "orc",
     Parquet: "parquet"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat);
+impl From<ReportingFileManifestFormat> for GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingFormat { #[inline] fn from(twin: ReportingFileManifestFormat) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/pattern` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether they come as files, a share, or warehouse tables.
+///
+/// Its schema is `/properties/adcp/properties/principal/properties/reporting_destination_offerings/items/properties/pattern` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2176,6 +2401,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOffer
     FileTransfer: "file_transfer",
     WarehouseMaterialization: "warehouse_materialization"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern);
+impl From<ReportingDeliveryPattern> for GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern { #[inline] fn from(twin: ReportingDeliveryPattern) -> Self { Self::from(twin.as_str()) } }
+impl From<ReportingMaterializationMethod> for GetAdcpCapabilitiesResponseAdcpPrincipalReportingDestinationOfferingPattern { #[inline] fn from(twin: ReportingMaterializationMethod) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/adcp/properties/principal/properties/supported_sections/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2197,22 +2425,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseAdcpPrincipalSupportedSection {
     NotificationConfigs: "notification_configs",
     ReportingDestinations: "reporting_destinations"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseAdcpPrincipalSupportedSection);
 
-/// The schema `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a brand agent.
+///
+/// Its schema is `/properties/brand` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseBrand {
-    /// `available_uses` on the wire.
+    /// The uses that it can license. Experimental.
     pub available_uses: Option<Vec<RightUse>>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// What it offers, for people. At most 5000 characters.
     pub description: Option<String>,
-    /// `generation_providers` on the wire.
+    /// The generators that it can issue credentials for. Experimental.
     pub generation_providers: Option<Vec<String>>,
-    /// `right_types` on the wire.
+    /// The kinds of rights that it offers. Experimental.
     pub right_types: Option<Vec<RightType>>,
-    /// `rights` on the wire.
+    /// Whether rights can be found and acquired through it. Defaults to `false`. Experimental.
     pub rights: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2262,14 +2493,24 @@ rt::object!(GetAdcpCapabilitiesResponseBrand [] {} {
     right_types: "right_types",
     rights: "rights"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseBrand {
+    available_uses: available_uses -> &[RightUse],
+    generation_providers: generation_providers -> &[String],
+    right_types: right_types -> &[RightType]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseBrand {
+    generation_providers: with_generation_providers_from
+});
 
-/// The schema `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can be driven by `comply_test_controller`.
+///
+/// Its schema is `/properties/compliance_testing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseComplianceTesting {
-    /// `scenarios` on the wire. `minItems` 1.
+    /// The test scenarios that it supports. At least 1 item.
     pub scenarios: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2285,50 +2526,55 @@ impl GetAdcpCapabilitiesResponseComplianceTesting {
 rt::object!(GetAdcpCapabilitiesResponseComplianceTesting [] {
     scenarios: "scenarios"
 } {} required: 1 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseComplianceTesting {
+    scenarios: with_scenarios_from
+});
 
-/// The schema `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a creative agent.
+///
+/// Its schema is `/properties/creative` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreative {
-    /// `bills_through_adcp` on the wire. Added in 3.1.
+    /// Whether it bills through AdCP's rate cards; otherwise it bills elsewhere. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub bills_through_adcp: Option<bool>,
-    /// `canonical_catalog_version` on the wire. Matches `^\d+\.\d+(\.\d+)?$`. Added in 3.1.
+    /// The version of the canonical formats that it was built for; absent means its release's. Matches `^\d+\.\d+(\.\d+)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub canonical_catalog_version: Option<String>,
-    /// `has_creative_library` on the wire.
+    /// Whether it keeps a library of creatives. Defaults to `false`.
     pub has_creative_library: Option<bool>,
-    /// `localization` on the wire. Added in 3.2.
+    /// Present if it keeps a creative's locale variants. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub localization: Option<GetAdcpCapabilitiesResponseCreativeLocalization>,
-    /// `multiplicity` on the wire. Added in 3.1.
+    /// How many creatives one build can make; absent means one. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub multiplicity: Option<GetAdcpCapabilitiesResponseCreativeMultiplicity>,
-    /// `preview` on the wire. Added in 3.2.
+    /// How it previews creatives. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub preview: Option<GetAdcpCapabilitiesResponseCreativePreview>,
-    /// `refinable_retention_seconds` on the wire. `minimum` 0. Added in 3.1.
+    /// Seconds for which a variant can be reworked, at least; absent promises none. At least 0. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub refinable_retention_seconds: Option<Integer>,
-    /// `representation_resolution` on the wire. Added in 3.2.
+    /// Present if it can pick among a creative's representations; otherwise the caller must. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub representation_resolution: Option<
         GetAdcpCapabilitiesResponseCreativeRepresentationResolution,
     >,
-    /// `supported_formats` on the wire. Added in 3.1.
+    /// The canonical formats that it can work on. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_formats: Option<
         Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormat>,
     >,
-    /// `supports_compliance` on the wire.
+    /// Whether it honours a brief's disclosures and forbidden claims.
     pub supports_compliance: Option<bool>,
-    /// `supports_evaluator` on the wire. Added in 3.1.
+    /// Whether a build can use an evaluator. Defaults to `false`. Added in 3.1. Experimental. Loss class towards 3.0: informative in responses.
     pub supports_evaluator: Option<bool>,
-    /// `supports_generation` on the wire.
+    /// Whether it can make creatives from a brief. Defaults to `false`.
     pub supports_generation: Option<bool>,
-    /// `supports_refinement` on the wire. Added in 3.1.
+    /// Whether it can rework a variant that it built before. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_refinement: Option<bool>,
-    /// `supports_revisions` on the wire. Added in 3.2.
+    /// Whether it tracks the buyer's `revision_id`. Defaults to `false`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub supports_revisions: Option<bool>,
-    /// `supports_spend_controls` on the wire. Added in 3.1.
+    /// Whether a build can be estimated, or capped by `max_spend`. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_spend_controls: Option<bool>,
-    /// `supports_transformation` on the wire.
+    /// Whether it can adapt a creative to another format. Defaults to `false`.
     pub supports_transformation: Option<bool>,
-    /// `supports_transformers` on the wire. Added in 3.1.
+    /// Whether it offers transformers. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_transformers: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2468,16 +2714,19 @@ rt::object!(GetAdcpCapabilitiesResponseCreative [] {} {
     supports_transformation: "supports_transformation",
     supports_transformers: "supports_transformers"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseCreative {
+    supported_formats: supported_formats -> &[GetAdcpCapabilitiesResponseCreativeSupportedFormat]
+});
 
-/// The schema `/properties/creative/properties/localization` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it keeps a creative's locale variants.
 ///
-/// Its `locale_matching` is always `"rfc4647_lookup"`.
+/// Its schema is `/properties/creative/properties/localization` in `protocol/get-adcp-capabilities-response.json`. Its `locale_matching` is always `"rfc4647_lookup"`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeLocalization {
-    /// `max_target_variants` on the wire. `maximum` 50. `minimum` 0.
+    /// The most locales beside the source; absent means 50. At least 0, at most 50.
     pub max_target_variants: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2504,27 +2753,29 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeLocalization ["locale_matching" =
     max_target_variants: "max_target_variants"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
+/// How many creatives one build can make; absent means one.
+///
+/// Its schema is `/properties/creative/properties/multiplicity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeMultiplicity {
-    /// `max_creatives_limit` on the wire. `minimum` 1.
+    /// The highest `max_creatives`; absent states no limit. At least 1.
     pub max_creatives_limit: Option<Integer>,
-    /// `max_signal_conditions_limit` on the wire. `minimum` 1.
+    /// The most signal conditions, beyond which a request is trimmed; absent states no limit. At least 1. Experimental.
     pub max_signal_conditions_limit: Option<Integer>,
-    /// `max_variants_limit` on the wire. `minimum` 1.
+    /// The highest `max_variants`; absent states no limit. At least 1.
     pub max_variants_limit: Option<Integer>,
-    /// `selection_strategies` on the wire. No item repeats.
+    /// The ways in which it can sample a catalogue. No item twice. Experimental.
     pub selection_strategies: Option<Vec<CreativeSelectionStrategy>>,
-    /// `supports_catalog_fanout` on the wire.
+    /// Whether a build can make a creative for each catalogue item. Defaults to `false`.
     pub supports_catalog_fanout: Option<bool>,
-    /// `supports_signal_fanout` on the wire.
+    /// Whether a build can make a creative for each signal condition. Defaults to `false`. Experimental.
     pub supports_signal_fanout: Option<bool>,
-    /// `supports_variants` on the wire.
+    /// Whether a build can make several variants of a creative. Defaults to `false`.
     pub supports_variants: Option<bool>,
-    /// `variant_dimensions` on the wire. No item repeats.
+    /// The ways in which variants can differ. No item twice.
     pub variant_dimensions: Option<
         Vec<GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension>,
     >,
@@ -2605,6 +2856,10 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeMultiplicity [] {} {
     supports_variants: "supports_variants",
     variant_dimensions: "variant_dimensions"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseCreativeMultiplicity {
+    selection_strategies: selection_strategies -> &[CreativeSelectionStrategy],
+    variant_dimensions: variant_dimensions -> &[GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension]
+});
 
 /// The schema `/properties/creative/properties/multiplicity/properties/variant_dimensions/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2632,14 +2887,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension {
     TransformerConfig: "transformer_config",
     Voice: "voice"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension);
+impl From<BuildCreativeRequestVariantAxisDimension> for GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension { #[inline] fn from(twin: BuildCreativeRequestVariantAxisDimension) -> Self { Self::from(twin.as_str()) } }
+impl From<TransformerMultiplicityVariantDimension> for GetAdcpCapabilitiesResponseCreativeMultiplicityVariantDimension { #[inline] fn from(twin: TransformerMultiplicityVariantDimension) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/creative/properties/preview` in `protocol/get-adcp-capabilities-response.json`.
+/// How it previews creatives.
+///
+/// Its schema is `/properties/creative/properties/preview` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativePreview {
-    /// `routes` on the wire. `minItems` 1.
+    /// The formats that it can preview, and how faithfully. At least 1 item.
     pub routes: Vec<GetAdcpCapabilitiesResponseCreativePreviewRoute>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2664,9 +2924,9 @@ rt::object!(GetAdcpCapabilitiesResponseCreativePreview [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativePreviewRoute {
-    /// `capability_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The agent's id for this format capability. Matches `^[a-zA-Z0-9_-]+$`.
     pub capability_id: String,
-    /// `rendering_origin` on the wire.
+    /// Whether the preview is the platform's own or an approximation.
     pub rendering_origin: GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2690,7 +2950,9 @@ rt::object!(GetAdcpCapabilitiesResponseCreativePreviewRoute [] {
     rendering_origin: "rendering_origin"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/creative/properties/preview/properties/routes/items/properties/rendering_origin` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the preview is the platform's own or an approximation.
+///
+/// Its schema is `/properties/creative/properties/preview/properties/routes/items/properties/rendering_origin` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2707,16 +2969,18 @@ rt::text_enum!(GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin {
     AgentApproximation: "agent_approximation",
     PlatformNative: "platform_native"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin);
+impl From<PreviewRendererMetadataRenderingOrigin> for GetAdcpCapabilitiesResponseCreativePreviewRouteRenderingOrigin { #[inline] fn from(twin: PreviewRendererMetadataRenderingOrigin) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/creative/properties/representation_resolution` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can pick among a creative's representations; otherwise the caller must.
 ///
-/// Its `supported` is always `true`.
+/// Its schema is `/properties/creative/properties/representation_resolution` in `protocol/get-adcp-capabilities-response.json`. Its `supported` is always `true`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeRepresentationResolution {
-    /// `strategies` on the wire. `minItems` 1. No item repeats.
+    /// The rules by which it can pick. At least 1 item, no item twice.
     pub strategies: Vec<RepresentationSelectionStrategy>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2739,11 +3003,11 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeRepresentationResolution ["suppor
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseCreativeSupportedFormat {
-    /// `format` on the wire.
+    /// The format that it can work on.
     pub format: CreativeOperationFormatDeclaration,
-    /// `capability_id` on the wire. Matches `^[a-zA-Z0-9_-]+$`.
+    /// The agent's id for this format capability. Matches `^[a-zA-Z0-9_-]+$`.
     pub capability_id: Option<String>,
-    /// `operations` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// What it can do with the format. At least 1 item, no item twice. Defaults to `["build"]`. Added in 3.2. Loss class towards 3.1: qualifier in some responses.
     pub operations: Option<
         Vec<GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation>,
     >,
@@ -2779,6 +3043,9 @@ rt::object!(GetAdcpCapabilitiesResponseCreativeSupportedFormat [] {
     capability_id: "capability_id",
     operations: "operations"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseCreativeSupportedFormat {
+    operations: operations -> &[GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation]
+});
 
 /// The schema `/properties/creative/properties/supported_formats/items/properties/operations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2800,24 +3067,27 @@ rt::text_enum!(GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation {
     Preview: "preview",
     Validate: "validate"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseCreativeSupportedFormatOperation);
 
-/// The schema `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a governance agent.
+///
+/// Its schema is `/properties/governance` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernance {
-    /// `aggregation_window_days` on the wire. `maximum` 365. `minimum` 1.
+    /// Days over which it adds up spend against thresholds; absent means each commitment alone. At least 1, at most 365.
     pub aggregation_window_days: Option<Integer>,
-    /// `creative_features` on the wire.
+    /// What it can assess of a creative.
     pub creative_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernanceCreativeFeature>,
     >,
-    /// `property_features` on the wire.
+    /// What it can assess of a property.
     pub property_features: Option<
         Vec<GetAdcpCapabilitiesResponseGovernancePropertyFeature>,
     >,
-    /// `runtime_attestations` on the wire. Added in 3.2.
+    /// Present if its checks take attestations. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub runtime_attestations: Option<
         GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations,
     >,
@@ -2872,6 +3142,10 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
     property_features: "property_features",
     runtime_attestations: "runtime_attestations"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernance {
+    creative_features: creative_features -> &[GetAdcpCapabilitiesResponseGovernanceCreativeFeature],
+    property_features: property_features -> &[GetAdcpCapabilitiesResponseGovernancePropertyFeature]
+});
 
 /// The schema `/properties/governance/properties/creative_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2879,17 +3153,17 @@ rt::object!(GetAdcpCapabilitiesResponseGovernance [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2938,16 +3212,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernanceCreativeFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeature> for GetAdcpCapabilitiesResponseGovernanceCreativeFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -2965,8 +3248,12 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/creative_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -2986,6 +3273,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernancePropertyFeatureType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/governance/properties/property_features/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -2993,17 +3283,17 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeature {
-    /// `feature_id` on the wire.
+    /// The feature's id.
     pub feature_id: String,
-    /// `type` on the wire.
+    /// Whether the feature is yes or no, a number, or a category. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType,
-    /// `categories` on the wire.
+    /// The values of a categorical feature.
     pub categories: Option<Vec<String>>,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `range` on the wire.
+    /// The range of a numeric feature.
     pub range: Option<GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3052,16 +3342,25 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeature [] {
     methodology_url: "methodology_url",
     range: "range"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: categories -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernancePropertyFeature {
+    categories: with_categories_from
+});
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeature> for GetAdcpCapabilitiesResponseGovernancePropertyFeature { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeature) -> Self { Self { feature_id: twin.feature_id, type_: GetAdcpCapabilitiesResponseGovernancePropertyFeatureType::from(twin.type_), categories: twin.categories, description: twin.description, methodology_url: twin.methodology_url, range: twin.range.map(|value| GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange::from(value)), extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
+/// The range of a numeric feature.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/range` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange {
-    /// `min` on the wire.
+    /// The lowest value.
     pub min: Number,
-    /// `max` on the wire.
+    /// The highest value.
     pub max: Number,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3079,8 +3378,12 @@ rt::object!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange [] {
     min: "min",
     max: "max"
 } {} required: 2 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
+impl From<SignalListingRange> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureRange { #[inline] fn from(twin: SignalListingRange) -> Self { Self { min: twin.min, max: twin.max, extra: twin.extra } } }
 
-/// The schema `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether the feature is yes or no, a number, or a category.
+///
+/// Its schema is `/properties/governance/properties/property_features/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3100,14 +3403,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType {
     Categorical: "categorical",
     Quantitative: "quantitative"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernancePropertyFeatureType);
+impl From<GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceCreativeFeatureType) -> Self { Self::from(twin.as_str()) } }
+impl From<PropertyFeatureDefinitionType> for GetAdcpCapabilitiesResponseGovernancePropertyFeatureType { #[inline] fn from(twin: PropertyFeatureDefinitionType) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/governance/properties/runtime_attestations` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if its checks take attestations.
+///
+/// Its schema is `/properties/governance/properties/runtime_attestations` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations {
-    /// `signal_activation` on the wire.
+    /// Its demands when a signal is activated.
     pub signal_activation: GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3128,15 +3436,17 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestations [] {
     signal_activation: "signal_activation"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/governance/properties/runtime_attestations/properties/signal_activation` in `protocol/get-adcp-capabilities-response.json`.
+/// Its demands when a signal is activated.
+///
+/// Its schema is `/properties/governance/properties/runtime_attestations/properties/signal_activation` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation {
-    /// `requirement` on the wire.
+    /// Whether an activation fails without an attestation.
     pub requirement: GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement,
-    /// `claim_types` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of claim that it takes for this. At least 1 item, no item twice. Each item: a URI.
     pub claim_types: Vec<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3159,8 +3469,13 @@ rt::object!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActiva
     requirement: "requirement",
     claim_types: "claim_types"
 } {} required: 2 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivation {
+    claim_types: with_claim_types_from
+});
 
-/// The schema `/properties/governance/properties/runtime_attestations/properties/signal_activation/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether an activation fails without an attestation.
+///
+/// Its schema is `/properties/governance/properties/runtime_attestations/properties/signal_activation/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3177,22 +3492,26 @@ rt::text_enum!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalAct
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement);
+impl From<GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement> for GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
+/// How its operator keeps its signing keys.
+///
+/// Its schema is `/properties/identity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentity {
-    /// `brand_json_url` on the wire. Matches `^https://`. Format `uri`. Added in 3.1.
+    /// The operator's `brand.json`, from which its keys are trusted. A URI, matches `^https://`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub brand_json_url: Option<String>,
-    /// `compromise_notification` on the wire.
+    /// Its part in warnings about compromised keys.
     pub compromise_notification: Option<
         GetAdcpCapabilitiesResponseIdentityCompromiseNotification,
     >,
-    /// `key_origins` on the wire.
+    /// The origin that publishes the keys for each purpose; absent means assume one for all.
     pub key_origins: Option<GetAdcpCapabilitiesResponseIdentityKeyOrigins>,
-    /// `per_principal_key_isolation` on the wire.
+    /// Whether each principal has signing keys of its own. Defaults to `false`.
     pub per_principal_key_isolation: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3243,15 +3562,17 @@ rt::object!(GetAdcpCapabilitiesResponseIdentity [] {} {
     per_principal_key_isolation: "per_principal_key_isolation"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
+/// Its part in warnings about compromised keys.
+///
+/// Its schema is `/properties/identity/properties/compromise_notification` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityCompromiseNotification {
-    /// `accepts` on the wire.
+    /// Whether it takes such warnings. Defaults to `false`.
     pub accepts: Option<bool>,
-    /// `emits` on the wire.
+    /// Whether it sends such warnings. Defaults to `false`.
     pub emits: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3284,19 +3605,21 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityCompromiseNotification [] {} {
     emits: "emits"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
+/// The origin that publishes the keys for each purpose; absent means assume one for all.
+///
+/// Its schema is `/properties/identity/properties/key_origins` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseIdentityKeyOrigins {
-    /// `governance_signing` on the wire. Format `uri`.
+    /// The origin of its governance keys. A URI.
     pub governance_signing: Option<String>,
-    /// `request_signing` on the wire. Format `uri`.
+    /// The origin of its request keys. A URI.
     pub request_signing: Option<String>,
-    /// `tmp_signing` on the wire. Format `uri`.
+    /// The origin of its Trusted Match keys. A URI.
     pub tmp_signing: Option<String>,
-    /// `webhook_signing` on the wire. Format `uri`.
+    /// The origin of its webhook keys. A URI.
     pub webhook_signing: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3341,15 +3664,17 @@ rt::object!(GetAdcpCapabilitiesResponseIdentityKeyOrigins [] {} {
     webhook_signing: "webhook_signing"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a measurement agent.
+///
+/// Its schema is `/properties/measurement` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurement {
-    /// `metrics` on the wire. `minItems` 1. No item repeats.
+    /// The metrics that it computes. At least 1 item, no item twice.
     pub metrics: Vec<GetAdcpCapabilitiesResponseMeasurementMetric>,
-    /// `produces_performance_feedback` on the wire. Added in 3.2.
+    /// Whether it produces feedback on performance. Defaults to `false`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub produces_performance_feedback: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3375,9 +3700,9 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurement [] {
     produces_performance_feedback: "produces_performance_feedback"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/measurement_gateway` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as the buyer's gateway to measurers.
 ///
-/// Its `delivery_task` is always `"get_media_buy_delivery"`. Its `feedback_task` is always `"provide_performance_feedback"`.
+/// Its schema is `/properties/measurement_gateway` in `protocol/get-adcp-capabilities-response.json`. Its `delivery_task` is always `"get_media_buy_delivery"`. Its `feedback_task` is always `"provide_performance_feedback"`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -3407,23 +3732,23 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementGateway ["delivery_task" = Tex
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurementMetric {
-    /// `metric_id` on the wire. `maxLength` 64. `minLength` 1. Matches `^[a-z][a-z0-9_]*$`.
+    /// The vendor's id for the metric. At least 1 character, at most 64 characters, matches `^[a-z][a-z0-9_]*$`.
     pub metric_id: String,
-    /// `accreditations` on the wire. No item repeats.
+    /// Who has accredited the metric. No item twice.
     pub accreditations: Option<
         Vec<GetAdcpCapabilitiesResponseMeasurementMetricAccreditation>,
     >,
-    /// `description` on the wire.
+    /// What it measures, for people.
     pub description: Option<String>,
-    /// `ext` on the wire.
+    /// Vendor extensions, each under its vendor's key.
     pub ext: Option<Map<Json>>,
-    /// `methodology_url` on the wire. Format `uri`.
+    /// A page that explains the method. A URI.
     pub methodology_url: Option<String>,
-    /// `methodology_version` on the wire.
+    /// The version of its method; absent means that changes go untracked.
     pub methodology_version: Option<String>,
-    /// `standard_reference` on the wire. Format `uri`.
+    /// The published standard that the metric follows. A URI.
     pub standard_reference: Option<String>,
-    /// `unit` on the wire.
+    /// The unit that the metric is reported in.
     pub unit: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3485,6 +3810,9 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
     standard_reference: "standard_reference",
     unit: "unit"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMeasurementMetric {
+    accreditations: accreditations -> &[GetAdcpCapabilitiesResponseMeasurementMetricAccreditation]
+});
 
 /// The schema `/properties/measurement/properties/metrics/items/properties/accreditations/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -3492,13 +3820,13 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetric [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
-    /// `accrediting_body` on the wire.
+    /// The body that accredits it.
     pub accrediting_body: String,
-    /// `certification_id` on the wire.
+    /// The body's id for the accreditation.
     pub certification_id: Option<String>,
-    /// `evidence_url` on the wire. Format `uri`.
+    /// The body's public record of it. A URI.
     pub evidence_url: Option<String>,
-    /// `valid_until` on the wire. Format `date`.
+    /// When the accreditation ends; absent states no end. A date, as `YYYY-MM-DD`.
     pub valid_until: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3533,94 +3861,99 @@ rt::object!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation [] {
     evidence_url: "evidence_url",
     valid_until: "valid_until"
 } required: 1 conditional: 0);
+rt::times!(GetAdcpCapabilitiesResponseMeasurementMetricAccreditation {
+    valid_until "valid_until": with_valid_until_from(rt::Date) valid_until_as_date -> Option<rt::Date>
+});
 
-/// The schema `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for buying media.
+///
+/// Its schema is `/properties/media_buy` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuy {
-    /// `acceptance_policy_discovery` on the wire. Added in 3.2.
+    /// Where its rules on what it accepts are published; absent means unknown. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub acceptance_policy_discovery: Option<
         GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery,
     >,
-    /// `aggregate_frequency_capping` on the wire. Added in 3.2.
+    /// Present if it can cap frequency across a whole buy. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub aggregate_frequency_capping: Option<FrequencyCapConstraints>,
-    /// `anonymous_discovery` on the wire. Added in 3.2.
+    /// Whether discovery works without credentials; absent means try and see. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub anonymous_discovery: Option<bool>,
-    /// `audience_evidence` on the wire. Added in 3.2.
+    /// Its support for audience evidence. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub audience_evidence: Option<GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence>,
-    /// `audience_targeting` on the wire.
+    /// Present if it can target synced audiences.
     pub audience_targeting: Option<GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting>,
-    /// `availability_horizon` on the wire. Added in 3.2.
+    /// Whether it can answer an `availability_horizon`; absent means unknown. Defaults to `false`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub availability_horizon: Option<bool>,
-    /// `budget_capping` on the wire. Added in 3.2.
+    /// Its support for daily spend caps. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub budget_capping: Option<GetAdcpCapabilitiesResponseMediaBuyBudgetCapping>,
-    /// `buying_modes` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The modes of `get_products` that it serves. At least 1 item, no item twice. Defaults to `["brief"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub buying_modes: Option<Vec<GetAdcpCapabilitiesResponseMediaBuyBuyingMode>>,
-    /// `content_standards` on the wire.
+    /// Present if it supports content standards.
     pub content_standards: Option<GetAdcpCapabilitiesResponseMediaBuyContentStandards>,
-    /// `conversion_tracking` on the wire.
+    /// Present if it tracks conversions.
     pub conversion_tracking: Option<
         GetAdcpCapabilitiesResponseMediaBuyConversionTracking,
     >,
-    /// `creative_approval_mode` on the wire. Added in 3.1.
+    /// How creatives get approved; absent does not mean automatically. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub creative_approval_mode: Option<
         GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode,
     >,
-    /// `execution` on the wire.
+    /// What it can do at serving time.
     pub execution: Option<GetAdcpCapabilitiesResponseMediaBuyExecution>,
-    /// `features` on the wire.
+    /// The optional features that it has.
     pub features: Option<MediaBuyFeatures>,
-    /// `frequency_capping` on the wire. Added in 3.1.
+    /// Its support for capping frequency on a package. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub frequency_capping: Option<GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping>,
-    /// `governance_aware` on the wire. Added in 3.1.
+    /// Whether it asks the governance agent before it commits to a buy. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub governance_aware: Option<bool>,
-    /// `lifecycle_tools` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// Which tools of the 3.2 buying lifecycle it serves. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub lifecycle_tools: Option<Vec<GetAdcpCapabilitiesResponseMediaBuyLifecycleTool>>,
-    /// `measurement_terms_acceptance` on the wire. Added in 3.2.
+    /// Whether it will accept the `measurement_terms` that its products show. Defaults to `false`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub measurement_terms_acceptance: Option<bool>,
-    /// `offline_delivery_protocols` on the wire. `minItems` 1. No item repeats.
+    /// The storage protocols that it can deliver report files by. At least 1 item, no item twice.
     pub offline_delivery_protocols: Option<Vec<CloudStorageProtocol>>,
-    /// `outcome_target` on the wire. Added in 3.2.
+    /// Whether it can plan backwards from an `outcome_target`. Defaults to `false`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub outcome_target: Option<bool>,
-    /// `performance_feedback` on the wire. Added in 3.2.
+    /// Whether it takes structured feedback on performance. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub performance_feedback: Option<
         GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback,
     >,
-    /// `portfolio` on the wire.
+    /// The inventory that it sells.
     pub portfolio: Option<GetAdcpCapabilitiesResponseMediaBuyPortfolio>,
-    /// `propagation_surfaces` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Where it shows that something a buy depends on has gone offline. At least 1 item, no item twice. Defaults to `["snapshot"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub propagation_surfaces: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyPropagationSurface>,
     >,
-    /// `proposal_refinement` on the wire. Added in 3.2.
+    /// What `refine_proposals` can be asked for; absent means unknown. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub proposal_refinement: Option<
         GetAdcpCapabilitiesResponseMediaBuyProposalRefinement,
     >,
-    /// `relationship_notifications` on the wire. Added in 3.2.
+    /// Its webhooks for changes to indicators and assignments. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub relationship_notifications: Option<
         GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications,
     >,
-    /// `reporting_delivery` on the wire. Added in 3.2.
+    /// Its managed report feeds. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub reporting_delivery: Option<ReportingDeliveryCapabilities>,
-    /// `reporting_delivery_methods` on the wire. `minItems` 1. No item repeats.
+    /// How it delivers reports; polling always works. At least 1 item, no item twice.
     pub reporting_delivery_methods: Option<Vec<CapabilityReportingDeliveryMethod>>,
-    /// `rights_attestations` on the wire. Added in 3.2.
+    /// How it treats attestations of creatives' rights. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub rights_attestations: Option<
         GetAdcpCapabilitiesResponseMediaBuyRightsAttestations,
     >,
-    /// `supported_indicator_types` on the wire. `minItems` 1. No item repeats. Added in 3.2.
+    /// The indicators that it can raise. At least 1 item, no item twice. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub supported_indicator_types: Option<Vec<IndicatorType>>,
-    /// `supported_optimization_metrics` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The metrics that some product can optimise for; absent promises none. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_optimization_metrics: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric>,
     >,
-    /// `supported_pricing_models` on the wire. `minItems` 1. No item repeats.
+    /// The pricing models that some product of its has. At least 1 item, no item twice.
     pub supported_pricing_models: Option<Vec<PricingModel>>,
-    /// `supports_proposals` on the wire. Added in 3.1.
+    /// Whether it declares support for proposals. Defaults to `false`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supports_proposals: Option<bool>,
-    /// `vendor_metric_optimization` on the wire. Added in 3.1.
+    /// Its support for optimising vendors' metrics, over all products. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub vendor_metric_optimization: Option<
         GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization,
     >,
@@ -3911,18 +4244,30 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuy [] {} {
     supports_proposals: "supports_proposals",
     vendor_metric_optimization: "vendor_metric_optimization"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuy {
+    buying_modes: buying_modes -> &[GetAdcpCapabilitiesResponseMediaBuyBuyingMode],
+    lifecycle_tools: lifecycle_tools -> &[GetAdcpCapabilitiesResponseMediaBuyLifecycleTool],
+    offline_delivery_protocols: offline_delivery_protocols -> &[CloudStorageProtocol],
+    propagation_surfaces: propagation_surfaces -> &[GetAdcpCapabilitiesResponseMediaBuyPropagationSurface],
+    reporting_delivery_methods: reporting_delivery_methods -> &[CapabilityReportingDeliveryMethod],
+    supported_indicator_types: supported_indicator_types -> &[IndicatorType],
+    supported_optimization_metrics: supported_optimization_metrics -> &[GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric],
+    supported_pricing_models: supported_pricing_models -> &[PricingModel]
+});
 
-/// The schema `/properties/media_buy/properties/acceptance_policy_discovery` in `protocol/get-adcp-capabilities-response.json`.
+/// Where its rules on what it accepts are published; absent means unknown.
+///
+/// Its schema is `/properties/media_buy/properties/acceptance_policy_discovery` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
-    /// `catalog_url` on the wire. Matches `^https://`. Format `uri`.
+    /// Where the catalogue of rules is. A URI, matches `^https://`.
     pub catalog_url: String,
-    /// `catalog_digest` on the wire. Matches `^sha256:[a-f0-9]{64}$`.
+    /// The SHA-256 of that catalogue. Matches `^sha256:[a-f0-9]{64}$`.
     pub catalog_digest: String,
-    /// `default_profile_ids` on the wire. `minItems` 1. No item repeats.
+    /// The profiles that hold for every product. At least 1 item, no item twice. Each item: at least 1 character.
     pub default_profile_ids: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -3950,22 +4295,30 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery [] {
 } {
     default_profile_ids: "default_profile_ids"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
+    default_profile_ids: default_profile_ids -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyAcceptancePolicyDiscovery {
+    default_profile_ids: with_default_profile_ids_from
+});
 
-/// The schema `/properties/media_buy/properties/audience_evidence` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for audience evidence.
+///
+/// Its schema is `/properties/media_buy/properties/audience_evidence` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceEvidence {
-    /// `supported_requirement_modes` on the wire. `minItems` 1. No item repeats.
+    /// The values of `requirement_mode` that it honours. At least 1 item, no item twice.
     pub supported_requirement_modes: Vec<
         GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode,
     >,
-    /// `supported_presence_modes` on the wire. `minItems` 1. No item repeats.
+    /// The values of `evidence_presence` that it honours. At least 1 item, no item twice.
     pub supported_presence_modes: Vec<
         GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode,
     >,
-    /// `supports_attestation_evaluation` on the wire.
+    /// Whether it verifies the attestations on evidence.
     pub supports_attestation_evaluation: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4013,6 +4366,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPrese
     Required: "required",
     WhenAvailable: "when_available"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode);
+impl From<AudienceEvidenceRequirementsEvidencePresence> for GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode { #[inline] fn from(twin: AudienceEvidenceRequirementsEvidencePresence) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsEvidencePresence> for GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedPresenceMode { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsEvidencePresence) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy/properties/audience_evidence/properties/supported_requirement_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4031,28 +4387,33 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequi
     Preferred: "preferred",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode);
+impl From<AudienceEvidenceRequirementsRequirementMode> for GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode { #[inline] fn from(twin: AudienceEvidenceRequirementsRequirementMode) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductAudienceEvidenceRequirementsRequirementMode> for GetAdcpCapabilitiesResponseMediaBuyAudienceEvidenceSupportedRequirementMode { #[inline] fn from(twin: ProductAudienceEvidenceRequirementsRequirementMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target synced audiences.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
-    /// `supported_identifier_types` on the wire. `minItems` 1.
+    /// The kinds of personal identifier that it matches on. At least 1 item.
     pub supported_identifier_types: Vec<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType,
     >,
-    /// `minimum_audience_size` on the wire. `minimum` 1.
+    /// The fewest matched people that make an audience usable. At least 1.
     pub minimum_audience_size: Integer,
-    /// `matching_latency_hours` on the wire.
+    /// How long matching takes after an upload.
     pub matching_latency_hours: Option<
         GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours,
     >,
-    /// `supported_activation_methods` on the wire. `minItems` 1. Added in 3.2.
+    /// The ways that any of its products takes audiences. At least 1 item. Added in 3.2. Experimental. Loss class towards 3.1: informative in responses.
     pub supported_activation_methods: Option<Vec<AudienceActivationMethod>>,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
-    /// `supports_platform_customer_id` on the wire.
+    /// Whether it matches on the buyer's own customer ids.
     pub supports_platform_customer_id: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4110,16 +4471,22 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting [] {
     supported_uid_types: "supported_uid_types",
     supports_platform_customer_id: "supports_platform_customer_id"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargeting {
+    supported_activation_methods: supported_activation_methods -> &[AudienceActivationMethod],
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
-/// The schema `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
+/// How long matching takes after an upload.
+///
+/// Its schema is `/properties/media_buy/properties/audience_targeting/properties/matching_latency_hours` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingMatchingLatencyHours {
-    /// `max` on the wire. `minimum` 0.
+    /// The most time, in hours. At least 0.
     pub max: Option<Integer>,
-    /// `min` on the wire. `minimum` 0.
+    /// The least time, in hours. At least 0.
     pub min: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4170,24 +4537,28 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIden
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType);
+impl From<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier> for GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/budget_capping` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for daily spend caps.
+///
+/// Its schema is `/properties/media_buy/properties/budget_capping` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyBudgetCapping {
-    /// `supported_scopes` on the wire. `minItems` 1. No item repeats.
+    /// Whether it can cap a buy, a package or both. At least 1 item, no item twice.
     pub supported_scopes: Vec<
         GetAdcpCapabilitiesResponseMediaBuyBudgetCappingSupportedScope,
     >,
-    /// `supported_periods` on the wire. `minItems` 1. No item repeats.
+    /// The periods over which a cap resets. At least 1 item, no item twice.
     pub supported_periods: Vec<String>,
-    /// `timezone_basis` on the wire.
+    /// Whose time zone bounds a cap's day, unless the buyer gives one.
     pub timezone_basis: BudgetCappingTimezoneBasis,
-    /// `buyer_timezone_override` on the wire.
+    /// Whether the buyer may give `budget_cap_timezone`; otherwise it is refused.
     pub buyer_timezone_override: Option<bool>,
-    /// `fixed_timezone` on the wire. `minLength` 1.
+    /// That time zone, when the basis is `fixed`. At least 1 character.
     pub fixed_timezone: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4226,6 +4597,9 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping [] {
     buyer_timezone_override: "buyer_timezone_override",
     fixed_timezone: "fixed_timezone"
 } required: 3 conditional: 0);
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyBudgetCapping {
+    supported_periods: with_supported_periods_from
+});
 
 /// The schema `/properties/media_buy/properties/budget_capping/properties/supported_scopes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4244,6 +4618,7 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyBudgetCappingSupportedScope {
     MediaBuy: "media_buy",
     Package: "package"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyBudgetCappingSupportedScope);
 
 /// The schema `/properties/media_buy/properties/buying_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4265,18 +4640,22 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyBuyingMode {
     Refine: "refine",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyBuyingMode);
+impl From<GetProductsRequestBuyingMode> for GetAdcpCapabilitiesResponseMediaBuyBuyingMode { #[inline] fn from(twin: GetProductsRequestBuyingMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it supports content standards.
+///
+/// Its schema is `/properties/media_buy/properties/content_standards` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyContentStandards {
-    /// `supported_channels` on the wire. `minItems` 1.
+    /// The channels whose content it can supply for checking. At least 1 item.
     pub supported_channels: Option<Vec<Channels>>,
-    /// `supports_local_evaluation` on the wire.
+    /// Whether it judges content itself.
     pub supports_local_evaluation: Option<bool>,
-    /// `supports_webhook_delivery` on the wire.
+    /// Whether it can send that content by webhook.
     pub supports_webhook_delivery: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4314,36 +4693,41 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyContentStandards [] {} {
     supports_local_evaluation: "supports_local_evaluation",
     supports_webhook_delivery: "supports_webhook_delivery"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyContentStandards {
+    supported_channels: supported_channels -> &[Channels]
+});
 
-/// The schema `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it tracks conversions.
+///
+/// Its schema is `/properties/media_buy/properties/conversion_tracking` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
-    /// `attribution_windows` on the wire.
+    /// The attribution windows that it offers.
     pub attribution_windows: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow>,
     >,
-    /// `multi_source_event_dedup` on the wire.
+    /// Whether it counts an event once across sources; otherwise only a goal's first source is used.
     pub multi_source_event_dedup: Option<bool>,
-    /// `per_creative_attribution` on the wire. Added in 3.1.
+    /// Whether it reports conversions for each creative. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub per_creative_attribution: Option<bool>,
-    /// `supported_action_sources` on the wire. `minItems` 1.
+    /// Where the conversions that it tracks happen. At least 1 item.
     pub supported_action_sources: Option<Vec<ActionSource>>,
-    /// `supported_event_types` on the wire. `minItems` 1.
+    /// The events that it can track; absent means all standard ones. At least 1 item.
     pub supported_event_types: Option<Vec<EventType>>,
-    /// `supported_hashed_identifiers` on the wire. `minItems` 1.
+    /// The kinds of hashed personal data that it matches on. At least 1 item.
     pub supported_hashed_identifiers: Option<
         Vec<
             GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier,
         >,
     >,
-    /// `supported_targets` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The kinds of target that a goal may have; absent still allows a goal with none. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub supported_targets: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget>,
     >,
-    /// `supported_uid_types` on the wire. `minItems` 1.
+    /// The kinds of universal id that it matches on. At least 1 item.
     pub supported_uid_types: Option<Vec<UidType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4434,6 +4818,14 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
     supported_targets: "supported_targets",
     supported_uid_types: "supported_uid_types"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking {
+    attribution_windows: attribution_windows -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow],
+    supported_action_sources: supported_action_sources -> &[ActionSource],
+    supported_event_types: supported_event_types -> &[EventType],
+    supported_hashed_identifiers: supported_hashed_identifiers -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier],
+    supported_targets: supported_targets -> &[GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget],
+    supported_uid_types: supported_uid_types -> &[UidType]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/attribution_windows/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4441,11 +4833,11 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTracking [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
-    /// `post_click` on the wire. `minItems` 1.
+    /// The windows after a click. At least 1 item.
     pub post_click: Vec<Duration>,
-    /// `event_type` on the wire.
+    /// The event that these windows are for; absent means the default. Loss class towards 3.0: qualifier in responses.
     pub event_type: Option<EventType>,
-    /// `post_view` on the wire. `minItems` 1.
+    /// The windows after a view. At least 1 item.
     pub post_view: Option<Vec<Duration>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4474,6 +4866,9 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWind
     event_type: "event_type",
     post_view: "post_view"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingAttributionWindow {
+    post_view: post_view -> &[Duration]
+});
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_hashed_identifiers/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4492,6 +4887,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHas
     HashedEmail: "hashed_email",
     HashedPhone: "hashed_phone"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier);
+impl From<GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedHashedIdentifier { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyAudienceTargetingSupportedIdentifierType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy/properties/conversion_tracking/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -4513,8 +4910,12 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTar
     MaximizeValue: "maximize_value",
     PerAdSpend: "per_ad_spend"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget);
+impl From<ProductConversionTrackingSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyConversionTrackingSupportedTarget { #[inline] fn from(twin: ProductConversionTrackingSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
+/// How creatives get approved; absent does not mean automatically.
+///
+/// Its schema is `/properties/media_buy/properties/creative_approval_mode` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -4531,22 +4932,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode {
     AutoApprove: "auto_approve",
     RequireHuman: "require_human"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyCreativeApprovalMode);
 
-/// The schema `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
+/// What it can do at serving time.
+///
+/// Its schema is `/properties/media_buy/properties/execution` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecution {
-    /// `axe_integrations` on the wire. **Deprecated.**
+    /// The agentic exchanges that it is joined to. Each item: a URI. **Deprecated** since 3.2.
     pub axe_integrations: Option<Vec<String>>,
-    /// `creative_specs` on the wire.
+    /// The creative standards that it supports.
     pub creative_specs: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs,
     >,
-    /// `targeting` on the wire.
+    /// The targeting that it can honour.
     pub targeting: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting>,
-    /// `trusted_match` on the wire.
+    /// Present if it runs Trusted Match. Experimental.
     pub trusted_match: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4599,26 +5003,34 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecution [] {} {
     targeting: "targeting",
     trusted_match: "trusted_match"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: axe_integrations -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecution {
+    axe_integrations: with_axe_integrations_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
+/// The creative standards that it supports.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/creative_specs` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
-    /// `macro_resolution_capabilities` on the wire. `minItems` 1. Added in 3.2.
+    /// The macros that it can resolve at most. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub macro_resolution_capabilities: Option<Vec<MacroResolutionCapability>>,
-    /// `mraid_versions` on the wire.
+    /// The MRAID versions that it can run. Each item: matches `^[0-9]+\.[0-9]+$`.
     pub mraid_versions: Option<Vec<String>>,
-    /// `simid` on the wire.
+    /// Whether SIMID is taken.
     pub simid: Option<bool>,
-    /// `vast_validation` on the wire. Added in 3.2.
+    /// How deeply it checks VAST; absent means that it never opens the document. Defaults to `"structural"`. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub vast_validation: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastValidation,
     >,
-    /// `vast_versions` on the wire. `minItems` 1. No item repeats.
+    /// The VAST versions that it can run. At least 1 item, no item twice.
     pub vast_versions: Option<Vec<VastVersion>>,
-    /// `vpaid` on the wire.
+    /// Whether VPAID is taken.
     pub vpaid: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4682,8 +5094,18 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs [] {} {
     vast_versions: "vast_versions",
     vpaid: "vpaid"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    macro_resolution_capabilities: macro_resolution_capabilities -> &[MacroResolutionCapability],
+    mraid_versions: mraid_versions -> &[String],
+    vast_versions: vast_versions -> &[VastVersion]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecs {
+    mraid_versions: with_mraid_versions_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/creative_specs/properties/vast_validation` in `protocol/get-adcp-capabilities-response.json`.
+/// How deeply it checks VAST; absent means that it never opens the document.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/creative_specs/properties/vast_validation` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -4703,62 +5125,65 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastVali
     Structural: "structural",
     Wrapper: "wrapper"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyExecutionCreativeSpecsVastValidation);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
+/// The targeting that it can honour.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting {
-    /// `age_restriction` on the wire.
+    /// Its support for a legal minimum age.
     pub age_restriction: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction,
     >,
-    /// `collection_list` on the wire. Added in 3.2.
+    /// True if some product can target a collection list. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub collection_list: Option<bool>,
-    /// `collection_list_exclude` on the wire. Added in 3.2.
+    /// True if some product can exclude a collection list. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub collection_list_exclude: Option<bool>,
-    /// `demographics` on the wire. Added in 3.2.
+    /// Its support for demographic targeting, over all products. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub demographics: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics,
     >,
-    /// `geo_countries` on the wire.
+    /// Whether it can target countries.
     pub geo_countries: Option<bool>,
-    /// `geo_metros` on the wire.
+    /// The metro schemes that it can target.
     pub geo_metros: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros,
     >,
-    /// `geo_places` on the wire. `minProperties` 1. Added in 3.2.
+    /// The schemes of place ids that it can target. At least 1 member. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub geo_places: Option<Map<GeoPlaceSupport>>,
-    /// `geo_postal_areas` on the wire.
+    /// The postal schemes that it can target.
     pub geo_postal_areas: Option<PostalAreaSupport>,
-    /// `geo_proximity` on the wire.
+    /// How it can target the area around a point.
     pub geo_proximity: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity,
     >,
-    /// `geo_regions` on the wire.
+    /// Its support for targeting regions.
     pub geo_regions: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions,
     >,
-    /// `geo_regions_exclude` on the wire. Added in 3.2.
+    /// Its support for excluding regions, which targeting them does not imply. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub geo_regions_exclude: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude,
     >,
-    /// `keyword_targets` on the wire.
+    /// Present if it can target keywords.
     pub keyword_targets: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets,
     >,
-    /// `language` on the wire.
+    /// Its support for targeting languages.
     pub language: Option<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage>,
-    /// `negative_keywords` on the wire.
+    /// Present if it can exclude keywords.
     pub negative_keywords: Option<
         GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords,
     >,
-    /// `placement_selection` on the wire. Added in 3.2.
+    /// True if some product lets a package pick placements. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub placement_selection: Option<bool>,
-    /// `property_list` on the wire. Added in 3.2.
+    /// True if some product can target a property list. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub property_list: Option<bool>,
-    /// `property_list_exclude` on the wire. Added in 3.2.
+    /// True if some product can exclude a property list. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub property_list_exclude: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4920,15 +5345,17 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargeting [] {} {
     property_list_exclude: "property_list_exclude"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for a legal minimum age.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/age_restriction` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
-    /// `supported` on the wire.
+    /// Whether it can enforce a minimum age.
     pub supported: Option<bool>,
-    /// `verification_methods` on the wire.
+    /// The methods by which age can be verified.
     pub verification_methods: Option<Vec<AgeVerificationMethod>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4963,14 +5390,19 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction 
     supported: "supported",
     verification_methods: "verification_methods"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingAgeRestriction {
+    verification_methods: verification_methods -> &[AgeVerificationMethod]
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/demographics` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for demographic targeting, over all products.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/demographics` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics {
-    /// `supported` on the wire.
+    /// Whether any product can target demographics.
     pub supported: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -4986,20 +5418,23 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics [] {
     supported: "supported"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseOauth> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics { #[inline] fn from(twin: GetAdcpCapabilitiesResponseOauth) -> Self { Self { supported: twin.supported, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
+/// The metro schemes that it can target.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_metros` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros {
-    /// `eurostat_nuts2` on the wire.
+    /// Whether it can target the EU's NUTS 2 regions.
     pub eurostat_nuts2: Option<bool>,
-    /// `nielsen_dma` on the wire.
+    /// Whether it can target Nielsen DMAs.
     pub nielsen_dma: Option<bool>,
-    /// `uk_itl1` on the wire.
+    /// Whether it can target the UK's level 1 regions.
     pub uk_itl1: Option<bool>,
-    /// `uk_itl2` on the wire.
+    /// Whether it can target the UK's level 2 regions.
     pub uk_itl2: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5044,19 +5479,21 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoMetros [] {}
     uk_itl2: "uk_itl2"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
+/// How it can target the area around a point.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_proximity` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
-    /// `geometry` on the wire.
+    /// Whether it takes a GeoJSON shape.
     pub geometry: Option<bool>,
-    /// `radius` on the wire.
+    /// Whether it takes a radius.
     pub radius: Option<bool>,
-    /// `transport_modes` on the wire. `minItems` 1.
+    /// The ways of travelling that can be used. At least 1 item.
     pub transport_modes: Option<Vec<TransportMode>>,
-    /// `travel_time` on the wire.
+    /// Whether it takes a travel time.
     pub travel_time: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5100,16 +5537,22 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity []
     transport_modes: "transport_modes",
     travel_time: "travel_time"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity {
+    transport_modes: transport_modes -> &[TransportMode]
+});
+impl From<TargetingOverlayRequirementsGeoProximityObject> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoProximity { #[inline] fn from(twin: TargetingOverlayRequirementsGeoProximityObject) -> Self { Self { geometry: twin.geometry, radius: twin.radius, transport_modes: twin.transport_modes, travel_time: twin.travel_time, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for targeting regions.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions/anyOf/1`.
+    /// An object.
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
@@ -5155,16 +5598,39 @@ rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
     0 => Bool,
     1 => GeoRegionSupport
 } blank: Bool);
+rt::arms!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
+});
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: TargetingOverlaySupportGeoRegions) -> Self { match twin { TargetingOverlaySupportGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions { #[inline] fn from(twin: TargetingOverlaySupportGeoRegionsExclude) -> Self { match twin { TargetingOverlaySupportGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions {
+    /// The arm's `as_of`, if this arm declares it and it is present.
+    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
+    /// The arm's `catalog_version`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+}
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for excluding regions, which targeting them does not imply.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/geo_regions_exclude/anyOf/1`.
+    /// An object.
     GeoRegionSupport(GeoRegionSupport),
 }
 impl From<bool>
@@ -5211,14 +5677,37 @@ rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclud
     0 => Bool,
     1 => GeoRegionSupport
 } blank: Bool);
+rt::arms!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
+    Bool: is_bool as_bool -> &bool,
+    GeoRegionSupport: is_geo_region_support as_geo_region_support -> &GeoRegionSupport
+});
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions) -> Self { match twin { GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::Bool(arm) => Self::Bool(arm), GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegions> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoRegions) -> Self { match twin { TargetingOverlaySupportGeoRegions::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegions::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl From<TargetingOverlaySupportGeoRegionsExclude> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude { #[inline] fn from(twin: TargetingOverlaySupportGeoRegionsExclude) -> Self { match twin { TargetingOverlaySupportGeoRegionsExclude::Bool(arm) => Self::Bool(arm), TargetingOverlaySupportGeoRegionsExclude::GeoRegionSupport(arm) => Self::GeoRegionSupport(arm) } } }
+impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegionsExclude {
+    /// The arm's `as_of`, if this arm declares it and it is present.
+    #[inline] pub fn as_of(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.as_of.as_deref(), _ => None } }
+    /// The arm's `catalog_version`, if this arm declares it and it is present.
+    #[inline] pub fn catalog_version(&self) -> Option<&str> { match self { Self::GeoRegionSupport(arm) => arm.catalog_version.as_deref(), _ => None } }
+    /// The arm's `countries`, if this arm declares it and it is present.
+    #[inline] pub fn countries(&self) -> Option<&Map<GeoRegionSupportCountriesEntry>> { match self { Self::GeoRegionSupport(arm) => Some(&arm.countries), _ => None } }
+    /// The arm's `ext`, if this arm declares it and it is present.
+    #[inline] pub fn ext(&self) -> Option<&Map<Json>> { match self { Self::GeoRegionSupport(arm) => arm.ext.as_ref(), _ => None } }
+    /// The arm's `max_packages`, if this arm declares it and it is present.
+    #[inline] pub fn max_packages(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_packages.as_ref(), _ => None } }
+    /// The arm's `max_values_per_package`, if this arm declares it and it is present.
+    #[inline] pub fn max_values_per_package(&self) -> Option<&Integer> { match self { Self::GeoRegionSupport(arm) => arm.max_values_per_package.as_ref(), _ => None } }
+}
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can target keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/keyword_targets` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5234,16 +5723,20 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
+impl From<TargetingOverlayRequirementsKeywordRequirementObject> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets { #[inline] fn from(twin: TargetingOverlayRequirementsKeywordRequirementObject) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/language` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for targeting languages.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/language` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/0`.
+    /// True or false.
     Bool(bool),
-    /// The arm `protocol/get-adcp-capabilities-response.json#/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/1`.
+    /// An object.
     Object(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject),
 }
 impl From<bool> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
@@ -5291,6 +5784,16 @@ rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
     0 => Bool,
     1 => Object
 } blank: Bool);
+rt::arms!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
+    Bool: is_bool as_bool -> &bool,
+    Object: is_object as_object -> &GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject
+});
+impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
+    /// The arm's `supported`, if this arm declares it and it is present.
+    #[inline] pub fn supported(&self) -> Option<bool> { match self { Self::Object(arm) => arm.supported, _ => None } }
+    /// The arm's `supported_languages`, if this arm declares it and it is present.
+    #[inline] pub fn supported_languages(&self) -> Option<&[String]> { match self { Self::Object(arm) => arm.supported_languages.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/language/oneOf/1` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5298,9 +5801,9 @@ rt::union!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
-    /// `supported` on the wire.
+    /// Whether it can target languages.
     pub supported: Option<bool>,
-    /// `supported_languages` on the wire.
+    /// The only BCP 47 ranges that it takes; absent gives no full list. Each item: at least 2 characters, at most 63 characters, matches `^(?:[a-z]{2,8}(?:-[A-Z][a-z]{3})?(?:-(?:[A-Z]{2}|[0-9]{3}))?(?:-(?:[a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*(?:-[0-9a-wy-z](?:-[a-z0-9]{2,8})+)*(?:-x(?:-[a-z0-9]{1,8})+)?|x(?:-[a-z0-9]{1,8})+)$`.
     pub supported_languages: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5332,14 +5835,22 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject 
     supported: "supported",
     supported_languages: "supported_languages"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
+    supported_languages: supported_languages -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguageObject {
+    supported_languages: with_supported_languages_from
+});
 
-/// The schema `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it can exclude keywords.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/targeting/properties/negative_keywords` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
-    /// `supported_match_types` on the wire. `minItems` 1.
+    /// The match types that can be used. At least 1 item.
     pub supported_match_types: Vec<MatchType>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5355,14 +5866,18 @@ impl GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords [] {
     supported_match_types: "supported_match_types"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingKeywordTargets) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
+impl From<TargetingOverlayRequirementsKeywordRequirementObject> for GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingNegativeKeywords { #[inline] fn from(twin: TargetingOverlayRequirementsKeywordRequirementObject) -> Self { Self { supported_match_types: twin.supported_match_types, extra: twin.extra } } }
 
-/// The schema `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`.
+/// Present if it runs Trusted Match.
+///
+/// Its schema is `/properties/media_buy/properties/execution/properties/trusted_match` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
-    /// `surfaces` on the wire.
+    /// The surfaces on which it does.
     pub surfaces: Option<Vec<PropertyType>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5388,16 +5903,21 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch [] {} {
     surfaces: "surfaces"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyExecutionTrustedMatch {
+    surfaces: surfaces -> &[PropertyType]
+});
 
-/// The schema `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for capping frequency on a package.
+///
+/// Its schema is `/properties/media_buy/properties/frequency_capping` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
-    /// `supported_per_units` on the wire. `minItems` 1. No item repeats.
+    /// What it can count impressions for; absent means anything. At least 1 item, no item twice.
     pub supported_per_units: Option<Vec<ReachUnit>>,
-    /// `supported_window_units` on the wire. `minItems` 1. No item repeats.
+    /// The units of time that a window may have; absent means any. At least 1 item, no item twice.
     pub supported_window_units: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5429,6 +5949,13 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping [] {} {
     supported_per_units: "supported_per_units",
     supported_window_units: "supported_window_units"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    supported_per_units: supported_per_units -> &[ReachUnit],
+    supported_window_units: supported_window_units -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyFrequencyCapping {
+    supported_window_units: with_supported_window_units_from
+});
 
 /// The schema `/properties/media_buy/properties/lifecycle_tools/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5462,14 +5989,17 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyLifecycleTool {
     RefineProposals: "refine_proposals",
     RequestProposals: "request_proposals"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyLifecycleTool);
 
-/// The schema `/properties/media_buy/properties/performance_feedback` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether it takes structured feedback on performance.
+///
+/// Its schema is `/properties/media_buy/properties/performance_feedback` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback {
-    /// `reports_application_status` on the wire.
+    /// Whether it says if feedback was applied. Defaults to `false`. Experimental.
     pub reports_application_status: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5496,21 +6026,23 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPerformanceFeedback [] {} {
     reports_application_status: "reports_application_status"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
+/// The inventory that it sells.
+///
+/// Its schema is `/properties/media_buy/properties/portfolio` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyPortfolio {
-    /// `publisher_domains` on the wire. `minItems` 1.
+    /// The publishers that it may sell for. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub publisher_domains: Vec<String>,
-    /// `advertising_policies` on the wire. `maxLength` 10000.
+    /// Its rules on what may be advertised. At most 10000 characters.
     pub advertising_policies: Option<String>,
-    /// `description` on the wire. `maxLength` 5000.
+    /// The inventory, in Markdown. At most 5000 characters.
     pub description: Option<String>,
-    /// `primary_channels` on the wire.
+    /// All of the channels for which it answers briefs.
     pub primary_channels: Option<Vec<Channels>>,
-    /// `primary_countries` on the wire.
+    /// All of the ISO 3166-1 alpha-2 countries for which it answers briefs. Each item: matches `^[A-Z]{2}$`.
     pub primary_countries: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5551,6 +6083,14 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyPortfolio [] {
     primary_channels: "primary_channels",
     primary_countries: "primary_countries"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    primary_channels: primary_channels -> &[Channels],
+    primary_countries: primary_countries -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyPortfolio {
+    publisher_domains: with_publisher_domains_from,
+    primary_countries: with_primary_countries_from
+});
 
 /// The schema `/properties/media_buy/properties/propagation_surfaces/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5572,18 +6112,21 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyPropagationSurface {
     Snapshot: "snapshot",
     Webhook: "webhook"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyPropagationSurface);
 
-/// The schema `/properties/media_buy/properties/proposal_refinement` in `protocol/get-adcp-capabilities-response.json`.
+/// What `refine_proposals` can be asked for; absent means unknown.
+///
+/// Its schema is `/properties/media_buy/properties/proposal_refinement` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyProposalRefinement {
-    /// `supported_dimensions` on the wire. No item repeats.
+    /// The typed changes that it understands; empty means only words. No item twice.
     pub supported_dimensions: Vec<
         GetAdcpCapabilitiesResponseMediaBuyProposalRefinementSupportedDimension,
     >,
-    /// `max_alternatives` on the wire. `maximum` 10. `minimum` 2.
+    /// The most alternative drafts that it makes. At least 2, at most 10.
     pub max_alternatives: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5643,24 +6186,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyProposalRefinementSupportedDim
     ProductChanges: "product_changes",
     TotalBudget: "total_budget"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyProposalRefinementSupportedDimension);
 
-/// The schema `/properties/media_buy/properties/relationship_notifications` in `protocol/get-adcp-capabilities-response.json`.
+/// Its webhooks for changes to indicators and assignments.
 ///
-/// Its `registration_task` is always `"sync_accounts"`. Its `supported` is always `true`.
+/// Its schema is `/properties/media_buy/properties/relationship_notifications` in `protocol/get-adcp-capabilities-response.json`. Its `registration_task` is always `"sync_accounts"`. Its `supported` is always `true`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
-    /// `event_types` on the wire. `maxItems` 2. `minItems` 1. No item repeats.
+    /// The events that it can send. At least 1 item, at most 2 items, no item twice.
     pub event_types: Vec<
         GetAdcpCapabilitiesResponseMediaBuyRelationshipNotificationsEventType,
     >,
-    /// `repair_tasks` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// The tools that give the full state after such a webhook. At most 1 item, at least 1 item, no item twice.
     pub repair_tasks: Vec<String>,
-    /// `projection_tasks` on the wire. `maxItems` 1. `minItems` 1. No item repeats.
+    /// The tools that give a partial view of that state. At most 1 item, at least 1 item, no item twice.
     pub projection_tasks: Option<Vec<String>>,
-    /// `supports_webhook_activity` on the wire.
+    /// Whether it can list its recent webhook attempts. Defaults to `false`.
     pub supports_webhook_activity: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5696,6 +6240,13 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications ["regis
     projection_tasks: "projection_tasks",
     supports_webhook_activity: "supports_webhook_activity"
 } required: 2 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
+    projection_tasks: projection_tasks -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotifications {
+    repair_tasks: with_repair_tasks_from,
+    projection_tasks: with_projection_tasks_from
+});
 
 /// The schema `/properties/media_buy/properties/relationship_notifications/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5714,14 +6265,17 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotificationsEvent
     CreativeAssignmentChanged: "creative.assignment_changed",
     IndicatorsChanged: "indicators.changed"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyRelationshipNotificationsEventType);
 
-/// The schema `/properties/media_buy/properties/rights_attestations` in `protocol/get-adcp-capabilities-response.json`.
+/// How it treats attestations of creatives' rights.
+///
+/// Its schema is `/properties/media_buy/properties/rights_attestations` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyRightsAttestations {
-    /// `requirement` on the wire.
+    /// Whether a creative's rights must be verified before it serves.
     pub requirement: GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5742,7 +6296,9 @@ rt::object!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestations [] {
     requirement: "requirement"
 } {} required: 1 conditional: 0);
 
-/// The schema `/properties/media_buy/properties/rights_attestations/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a creative's rights must be verified before it serves.
+///
+/// Its schema is `/properties/media_buy/properties/rights_attestations/properties/requirement` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -5759,6 +6315,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement 
     Optional: "optional",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement);
+impl From<GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement> for GetAdcpCapabilitiesResponseMediaBuyRightsAttestationsRequirement { #[inline] fn from(twin: GetAdcpCapabilitiesResponseGovernanceRuntimeAttestationsSignalActivationRequirement) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/media_buy/properties/supported_optimization_metrics/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5807,14 +6365,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric {
     ViewedSeconds: "viewed_seconds",
     Views: "views"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric);
+impl From<OptimizationGoalMetricMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: OptimizationGoalMetricMetric) -> Self { Self::from(twin.as_str()) } }
+impl From<ProductMetricOptimizationSupportedMetric> for GetAdcpCapabilitiesResponseMediaBuySupportedOptimizationMetric { #[inline] fn from(twin: ProductMetricOptimizationSupportedMetric) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/media_buy/properties/vendor_metric_optimization` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for optimising vendors' metrics, over all products.
+///
+/// Its schema is `/properties/media_buy/properties/vendor_metric_optimization` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
-    /// `supported_targets` on the wire. `minItems` 1. No item repeats.
+    /// The kinds of target that some product takes for a vendor's metric. At least 1 item, no item twice.
     pub supported_targets: Option<
         Vec<GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget>,
     >,
@@ -5849,6 +6412,9 @@ impl Default for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
 rt::object!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization [] {} {
     supported_targets: "supported_targets"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimization {
+    supported_targets: supported_targets -> &[GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget]
+});
 
 /// The schema `/properties/media_buy/properties/vendor_metric_optimization/properties/supported_targets/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -5867,14 +6433,19 @@ rt::text_enum!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSuppor
     CostPer: "cost_per",
     ThresholdRate: "threshold_rate"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget);
+impl From<ProductMetricOptimizationSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: ProductMetricOptimizationSupportedTarget) -> Self { Self::from(twin.as_str()) } }
+impl From<VendorMetricOptimizationSupportedMetricSupportedTarget> for GetAdcpCapabilitiesResponseMediaBuyVendorMetricOptimizationSupportedTarget { #[inline] fn from(twin: VendorMetricOptimizationSupportedMetricSupportedTarget) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/oauth` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for OAuth 2.0.
+///
+/// Its schema is `/properties/oauth` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseOauth {
-    /// `supported` on the wire.
+    /// Whether it takes OAuth access tokens.
     pub supported: bool,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5890,30 +6461,33 @@ impl GetAdcpCapabilitiesResponseOauth {
 rt::object!(GetAdcpCapabilitiesResponseOauth [] {
     supported: "supported"
 } {} required: 1 conditional: 0);
+impl From<GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics> for GetAdcpCapabilitiesResponseOauth { #[inline] fn from(twin: GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingDemographics) -> Self { Self { supported: twin.supported, extra: twin.extra } } }
 
-/// The schema `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it treats RFC 9421 signatures on requests.
+///
+/// Its schema is `/properties/request_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseRequestSigning {
-    /// `supported` on the wire.
+    /// Whether it verifies signatures; otherwise it ignores them.
     pub supported: bool,
-    /// `covers_content_digest` on the wire.
+    /// Whether a signature must cover the body's digest.
     pub covers_content_digest: Option<
         GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest,
     >,
-    /// `protocol_methods_required_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which it demands a signature. Each item: at most 256 characters, matches `^(?:[a-z][A-Za-z0-9_]*(?:/[A-Za-z][A-Za-z0-9_]*)+|[A-Z][A-Za-z0-9_]*)$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_required_for: Option<Vec<String>>,
-    /// `protocol_methods_supported_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which it checks a signature if there is one. Each item: at most 256 characters, matches `^(?:[a-z][A-Za-z0-9_]*(?:/[A-Za-z][A-Za-z0-9_]*)+|[A-Z][A-Za-z0-9_]*)$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_supported_for: Option<Vec<String>>,
-    /// `protocol_methods_warn_for` on the wire. Added in 3.1.
+    /// The JSON-RPC methods for which a missing or bad signature is only noted. Each item: at most 256 characters, matches `^(?:[a-z][A-Za-z0-9_]*(?:/[A-Za-z][A-Za-z0-9_]*)+|[A-Z][A-Za-z0-9_]*)$`. Defaults to `[]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub protocol_methods_warn_for: Option<Vec<String>>,
-    /// `required_for` on the wire.
+    /// The tools for which it demands a signature. Each item: matches `^[a-z][a-z0-9_]*$`. Defaults to `[]`.
     pub required_for: Option<Vec<String>>,
-    /// `supported_for` on the wire.
+    /// The tools for which it checks a signature if there is one. Each item: matches `^[a-z][a-z0-9_]*$`.
     pub supported_for: Option<Vec<String>>,
-    /// `warn_for` on the wire.
+    /// The tools for which a missing or bad signature is only noted. Each item: matches `^[a-z][a-z0-9_]*$`. Defaults to `[]`.
     pub warn_for: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -5984,8 +6558,26 @@ rt::object!(GetAdcpCapabilitiesResponseRequestSigning [] {
     supported_for: "supported_for",
     warn_for: "warn_for"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    protocol_methods_required_for: protocol_methods_required_for -> &[String],
+    protocol_methods_supported_for: protocol_methods_supported_for -> &[String],
+    protocol_methods_warn_for: protocol_methods_warn_for -> &[String],
+    required_for: required_for -> &[String],
+    supported_for: supported_for -> &[String],
+    warn_for: warn_for -> &[String]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseRequestSigning {
+    protocol_methods_required_for: with_protocol_methods_required_for_from,
+    protocol_methods_supported_for: with_protocol_methods_supported_for_from,
+    protocol_methods_warn_for: with_protocol_methods_warn_for_from,
+    required_for: with_required_for_from,
+    supported_for: with_supported_for_from,
+    warn_for: with_warn_for_from
+});
 
-/// The schema `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
+/// Whether a signature must cover the body's digest.
+///
+/// Its schema is `/properties/request_signing/properties/covers_content_digest` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -6005,20 +6597,23 @@ rt::text_enum!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest {
     Forbidden: "forbidden",
     Required: "required"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseRequestSigningCoversContentDigest);
 
-/// The schema `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports as a signals agent.
+///
+/// Its schema is `/properties/signals` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignals {
-    /// `anonymous_discovery` on the wire. Added in 3.2.
+    /// Whether discovery works without credentials; absent means try and see. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub anonymous_discovery: Option<bool>,
-    /// `data_provider_domains` on the wire. `minItems` 1.
+    /// The data providers whose signals it may resell. At least 1 item. Each item: matches `^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`.
     pub data_provider_domains: Option<Vec<String>>,
-    /// `discovery_modes` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// The modes of `get_signals` that it serves. At least 1 item, no item twice. Defaults to `["brief"]`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub discovery_modes: Option<Vec<GetAdcpCapabilitiesResponseSignalsDiscoveryMode>>,
-    /// `features` on the wire.
+    /// The optional signals features that it has.
     pub features: Option<GetAdcpCapabilitiesResponseSignalsFeatures>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6068,6 +6663,13 @@ rt::object!(GetAdcpCapabilitiesResponseSignals [] {} {
     discovery_modes: "discovery_modes",
     features: "features"
 } required: 0 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: data_provider_domains -> &[String],
+    discovery_modes: discovery_modes -> &[GetAdcpCapabilitiesResponseSignalsDiscoveryMode]
+});
+rt::text_lists!(GetAdcpCapabilitiesResponseSignals {
+    data_provider_domains: with_data_provider_domains_from
+});
 
 /// The schema `/properties/signals/properties/discovery_modes/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6086,14 +6688,18 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSignalsDiscoveryMode {
     Brief: "brief",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSignalsDiscoveryMode);
+impl From<GetSignalsRequestDiscoveryMode> for GetAdcpCapabilitiesResponseSignalsDiscoveryMode { #[inline] fn from(twin: GetSignalsRequestDiscoveryMode) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
+/// The optional signals features that it has.
+///
+/// Its schema is `/properties/signals/properties/features` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSignalsFeatures {
-    /// `catalog_signals` on the wire. **Deprecated.**
+    /// Whether it takes references to signals that providers publish. **Deprecated** since 3.1.
     pub catalog_signals: Option<bool>,
     /// The members that have no field.
     pub extra: Map<bool>,
@@ -6120,17 +6726,19 @@ rt::object!(GetAdcpCapabilitiesResponseSignalsFeatures [] {} {
     catalog_signals: "catalog_signals"
 } required: 0 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`.
+/// What it supports for sponsored conversations.
+///
+/// Its schema is `/properties/sponsored_intelligence` in `protocol/get-adcp-capabilities-response.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligence {
-    /// `endpoint` on the wire.
+    /// How to reach the conversational agent.
     pub endpoint: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint,
-    /// `capabilities` on the wire.
+    /// What it can do in a conversation.
     pub capabilities: SiCapabilities,
-    /// `brand_url` on the wire. Format `uri`.
+    /// Where its `brand.json` is. A URI.
     pub brand_url: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6159,17 +6767,19 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligence [] {
     brand_url: "brand_url"
 } required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
+/// How to reach the conversational agent.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint {
-    /// `transports` on the wire. `minItems` 1.
+    /// The transports that it can be reached by. At least 1 item.
     pub transports: Vec<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport,
     >,
-    /// `preferred` on the wire.
+    /// The transport that it likes best.
     pub preferred: Option<
         GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred,
     >,
@@ -6204,7 +6814,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpoint [] {
     preferred: "preferred"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
+/// The transport that it likes best.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/preferred` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -6221,6 +6833,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6228,9 +6842,9 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport {
-    /// `type` on the wire.
+    /// The kind of transport. `type` on the wire.
     pub type_: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType,
-    /// `url` on the wire. Format `uri`.
+    /// The agent's URL on this transport. A URI.
     pub url: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6254,7 +6868,9 @@ rt::object!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport []
     url: "url"
 } {} required: 2 conditional: 0);
 
-/// The schema `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
+/// The kind of transport.
+///
+/// Its schema is `/properties/sponsored_intelligence/properties/endpoint/properties/transports/items/properties/type` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
@@ -6271,6 +6887,8 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransport
     A2a: "a2a",
     Mcp: "mcp"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType);
+impl From<GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred> for GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointTransportType { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSponsoredIntelligenceEndpointPreferred) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/supported_protocols/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6304,22 +6922,25 @@ rt::text_enum!(GetAdcpCapabilitiesResponseSupportedProtocol {
     Signals: "signals",
     SponsoredIntelligence: "sponsored_intelligence"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseSupportedProtocol);
 
-/// The schema `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
+/// How it signs the webhooks that it sends.
+///
+/// Its schema is `/properties/webhook_signing` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWebhookSigning {
-    /// `supported` on the wire.
+    /// Whether it signs webhooks by RFC 9421; otherwise expect a bearer token or an HMAC.
     pub supported: bool,
-    /// `algorithms` on the wire. `minItems` 1. No item repeats.
+    /// The algorithms that it signs with. At least 1 item, no item twice.
     pub algorithms: Option<Vec<GetAdcpCapabilitiesResponseWebhookSigningAlgorithm>>,
-    /// `delivery_retry_horizon_seconds` on the wire. `maximum` 604800. `minimum` 86400. Added in 3.2.
+    /// Seconds after the first attempt within which it may retry a webhook. At least 86400, at most 604800. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub delivery_retry_horizon_seconds: Option<Integer>,
-    /// `legacy_hmac_fallback` on the wire. **Deprecated.**
+    /// Whether it will use an HMAC for receivers that ask for one. Defaults to `false`. **Deprecated** since 3.2. To be removed in 4.0.
     pub legacy_hmac_fallback: Option<bool>,
-    /// `profile` on the wire. Only `"adcp/webhook-signing/v1"` is valid.
+    /// The version of the signing profile. Only `"adcp/webhook-signing/v1"` is valid.
     pub profile: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6366,6 +6987,9 @@ rt::object!(GetAdcpCapabilitiesResponseWebhookSigning [] {
     legacy_hmac_fallback: "legacy_hmac_fallback",
     profile: "profile"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseWebhookSigning {
+    algorithms: algorithms -> &[GetAdcpCapabilitiesResponseWebhookSigningAlgorithm]
+});
 
 /// The schema `/properties/webhook_signing/properties/algorithms/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6384,18 +7008,22 @@ rt::text_enum!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm {
     EcdsaP256Sha256: "ecdsa-p256-sha256",
     Ed25519: "ed25519"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseWebhookSigningAlgorithm);
+impl From<PrincipalDeclarationsWebhookSigningAlgorithm> for GetAdcpCapabilitiesResponseWebhookSigningAlgorithm { #[inline] fn from(twin: PrincipalDeclarationsWebhookSigningAlgorithm) -> Self { Self::from(twin.as_str()) } }
 
-/// The schema `/properties/wholesale_feed_versioning` in `protocol/get-adcp-capabilities-response.json`.
+/// Its support for fetching a feed only when it has changed.
+///
+/// Its schema is `/properties/wholesale_feed_versioning` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWholesaleFeedVersioning {
-    /// `supported` on the wire.
+    /// Whether it versions its feed; absent means no.
     pub supported: bool,
-    /// `cache_scope_account` on the wire.
+    /// Whether some accounts get prices that are not public.
     pub cache_scope_account: Option<bool>,
-    /// `pricing_version_separate` on the wire.
+    /// Whether prices have a version of their own.
     pub pricing_version_separate: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -6425,15 +7053,17 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedVersioning [] {
     pricing_version_separate: "pricing_version_separate"
 } required: 1 conditional: 0);
 
-/// The schema `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
+/// Its webhooks for changes to a wholesale feed.
+///
+/// Its schema is `/properties/wholesale_feed_webhooks` in `protocol/get-adcp-capabilities-response.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-adcp-capabilities-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
-    /// `supported` on the wire.
+    /// Whether it can push such changes; otherwise poll.
     pub supported: bool,
-    /// `event_types` on the wire. `minItems` 1. No item repeats.
+    /// The events that it can send. At least 1 item, no item twice.
     pub event_types: Option<
         Vec<GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType>,
     >,
@@ -6461,6 +7091,9 @@ rt::object!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks [] {
 } {
     event_types: "event_types"
 } required: 1 conditional: 0);
+rt::lists!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooks {
+    event_types: event_types -> &[GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType]
+});
 
 /// The schema `/properties/wholesale_feed_webhooks/properties/event_types/items` in `protocol/get-adcp-capabilities-response.json`.
 ///
@@ -6500,3 +7133,5 @@ rt::text_enum!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType {
     SignalUpdated: "signal.updated",
     WholesaleFeedBulkChange: "wholesale_feed.bulk_change"
 });
+rt::ordered!(GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType);
+impl From<WholesaleFeedWebhookNotificationType> for GetAdcpCapabilitiesResponseWholesaleFeedWebhooksEventType { #[inline] fn from(twin: WholesaleFeedWebhookNotificationType) -> Self { Self::from(twin.as_str()) } }

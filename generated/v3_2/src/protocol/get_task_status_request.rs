@@ -4,29 +4,29 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 
-/// A tool's message, as `protocol/get-task-status-request.json` describes it.
+/// The request of `get_task_status`. Polls a task that did not finish at once.
 ///
-/// Added in 3.1.
+/// Its schema is `protocol/get-task-status-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-task-status-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusRequest {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `include_history` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_history: Option<bool>,
-    /// `include_result` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_result: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -4,66 +4,72 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::enums::adcp_protocol::AdcpProtocol;
 use crate::core_types::error::Error;
+use crate::enums::history_entry_type::HistoryEntryType;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::response::Response;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
+use crate::core_types::tasks_get_response::TasksGetResponseError;
+use crate::core_types::tasks_get_response::TasksGetResponseErrorDetails;
+use crate::core_types::tasks_get_response::TasksGetResponseHistoryItem;
+use crate::core_types::tasks_get_response::TasksGetResponseHistoryItemType;
+use crate::core_types::tasks_get_response::TasksGetResponseProgress;
 
-/// A tool's message, as `protocol/get-task-status-response.json` describes it.
+/// The response of `get_task_status`.
 ///
-/// Added in 3.1.
+/// Its schema is `protocol/get-task-status-response.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/get-task-status-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusResponse {
-    /// `task_id` on the wire.
+    /// Required: text. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 38 values. Loss class towards 3.1: informative in responses.
     pub task_type: TaskType,
-    /// `protocol` on the wire.
+    /// Required: one of 7 values.
     pub protocol: AdcpProtocol,
-    /// `status` on the wire.
+    /// Required: one of 9 values. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `error` on the wire.
+    /// Optional: an object with `code` and `message`.
     pub error: Option<GetTaskStatusResponseError>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `history` on the wire.
+    /// Optional: a list, each item an object with `timestamp`, `type` and `data`.
     pub history: Option<Vec<GetTaskStatusResponseHistoryItem>>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `progress` on the wire.
+    /// Optional: an object.
     pub progress: Option<GetTaskStatusResponseProgress>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `result` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub result: Option<Map<Json>>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -215,6 +221,24 @@ rt::object!(GetTaskStatusResponse [] {
     timestamp: "timestamp"
 } required: 6 conditional: 0);
 rt::message!(GetTaskStatusResponse);
+rt::lists!(GetTaskStatusResponse {
+    history: history -> &[GetTaskStatusResponseHistoryItem]
+});
+rt::times!(GetTaskStatusResponse {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>,
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl GetTaskStatusResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/error` in `protocol/get-task-status-response.json`.
 ///
@@ -224,11 +248,11 @@ rt::message!(GetTaskStatusResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusResponseError {
-    /// `code` on the wire.
+    /// Required: text.
     pub code: String,
-    /// `message` on the wire.
+    /// Required: text.
     pub message: String,
-    /// `details` on the wire.
+    /// Optional: an object.
     pub details: Option<GetTaskStatusResponseErrorDetails>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -256,6 +280,7 @@ rt::object!(GetTaskStatusResponseError [] {
 } {
     details: "details"
 } required: 2 conditional: 0);
+impl From<TasksGetResponseError> for GetTaskStatusResponseError { #[inline] fn from(twin: TasksGetResponseError) -> Self { Self { code: twin.code, message: twin.message, details: twin.details.map(|value| GetTaskStatusResponseErrorDetails::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/error/properties/details` in `protocol/get-task-status-response.json`.
 ///
@@ -265,11 +290,11 @@ rt::object!(GetTaskStatusResponseError [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusResponseErrorDetails {
-    /// `operation` on the wire.
+    /// Optional: text.
     pub operation: Option<String>,
-    /// `protocol` on the wire.
+    /// Optional: one of 7 values.
     pub protocol: Option<AdcpProtocol>,
-    /// `specific_context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub specific_context: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -307,6 +332,7 @@ rt::object!(GetTaskStatusResponseErrorDetails [] {} {
     protocol: "protocol",
     specific_context: "specific_context"
 } required: 0 conditional: 0);
+impl From<TasksGetResponseErrorDetails> for GetTaskStatusResponseErrorDetails { #[inline] fn from(twin: TasksGetResponseErrorDetails) -> Self { Self { operation: twin.operation, protocol: twin.protocol, specific_context: twin.specific_context, extra: twin.extra } } }
 
 /// The schema `/properties/history/items` in `protocol/get-task-status-response.json`.
 ///
@@ -316,11 +342,11 @@ rt::object!(GetTaskStatusResponseErrorDetails [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusResponseHistoryItem {
-    /// `timestamp` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub timestamp: String,
-    /// `type` on the wire.
+    /// Required: the value `request` or `response`. `type` on the wire.
     pub type_: GetTaskStatusResponseHistoryItemType,
-    /// `data` on the wire.
+    /// Required: a map, each value any JSON value.
     pub data: Map<Json>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -344,6 +370,10 @@ rt::object!(GetTaskStatusResponseHistoryItem [] {
     type_: "type",
     data: "data"
 } {} required: 3 conditional: 0);
+rt::times!(GetTaskStatusResponseHistoryItem {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> rt::Timestamp
+});
+impl From<TasksGetResponseHistoryItem> for GetTaskStatusResponseHistoryItem { #[inline] fn from(twin: TasksGetResponseHistoryItem) -> Self { Self { timestamp: twin.timestamp, type_: GetTaskStatusResponseHistoryItemType::from(twin.type_), data: twin.data, extra: twin.extra } } }
 
 /// The schema `/properties/history/items/properties/type` in `protocol/get-task-status-response.json`.
 ///
@@ -364,6 +394,9 @@ rt::text_enum!(GetTaskStatusResponseHistoryItemType {
     Request: "request",
     Response: "response"
 });
+rt::ordered!(GetTaskStatusResponseHistoryItemType);
+impl From<HistoryEntryType> for GetTaskStatusResponseHistoryItemType { #[inline] fn from(twin: HistoryEntryType) -> Self { Self::from(twin.as_str()) } }
+impl From<TasksGetResponseHistoryItemType> for GetTaskStatusResponseHistoryItemType { #[inline] fn from(twin: TasksGetResponseHistoryItemType) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/progress` in `protocol/get-task-status-response.json`.
 ///
@@ -373,13 +406,13 @@ rt::text_enum!(GetTaskStatusResponseHistoryItemType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetTaskStatusResponseProgress {
-    /// `current_step` on the wire.
+    /// Optional: text.
     pub current_step: Option<String>,
-    /// `percentage` on the wire. `maximum` 100. `minimum` 0.
+    /// Optional: a number. At least 0, at most 100.
     pub percentage: Option<Number>,
-    /// `step_number` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub step_number: Option<Integer>,
-    /// `total_steps` on the wire. `minimum` 1.
+    /// Optional: a whole number. At least 1.
     pub total_steps: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -423,3 +456,4 @@ rt::object!(GetTaskStatusResponseProgress [] {} {
     step_number: "step_number",
     total_steps: "total_steps"
 } required: 0 conditional: 0);
+impl From<TasksGetResponseProgress> for GetTaskStatusResponseProgress { #[inline] fn from(twin: TasksGetResponseProgress) -> Self { Self { current_step: twin.current_step, percentage: twin.percentage, step_number: twin.step_number, total_steps: twin.total_steps, extra: twin.extra } } }

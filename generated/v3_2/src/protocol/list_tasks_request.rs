@@ -8,32 +8,35 @@ use crate::core_types::pagination_request::PaginationRequest;
 use crate::enums::sort_direction::SortDirection;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
+use crate::core_types::tasks_list_request::TasksListRequestFilters;
+use crate::core_types::tasks_list_request::TasksListRequestSort;
+use crate::core_types::tasks_list_request::TasksListRequestSortField;
 
-/// A tool's message, as `protocol/list-tasks-request.json` describes it.
+/// The request of `list_tasks`. Lists the caller's tasks.
 ///
-/// Added in 3.1.
+/// Its schema is `protocol/list-tasks-request.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/list-tasks-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<ListTasksRequestFilters>,
-    /// `include_history` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub include_history: Option<bool>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `sort` on the wire.
+    /// Optional: an object.
     pub sort: Option<ListTasksRequestSort>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -117,31 +120,31 @@ rt::message!(ListTasksRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksRequestFilters {
-    /// `context_contains` on the wire.
+    /// Optional: text.
     pub context_contains: Option<String>,
-    /// `created_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_after: Option<String>,
-    /// `created_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub created_before: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
-    /// `protocol` on the wire.
+    /// Optional: one of 7 values.
     pub protocol: Option<AdcpProtocol>,
-    /// `protocols` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 7 values. At least 1 item.
     pub protocols: Option<Vec<AdcpProtocol>>,
-    /// `status` on the wire.
+    /// Optional: one of 9 values.
     pub status: Option<TaskStatus>,
-    /// `statuses` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 9 values. At least 1 item.
     pub statuses: Option<Vec<TaskStatus>>,
-    /// `task_ids` on the wire. `maxItems` 100. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item, at most 100 items.
     pub task_ids: Option<Vec<String>>,
-    /// `task_type` on the wire.
+    /// Optional: one of 38 values. Loss class towards 3.1: advisory in reads.
     pub task_type: Option<TaskType>,
-    /// `task_types` on the wire. `minItems` 1.
+    /// Optional: a list, each item one of 38 values. At least 1 item.
     pub task_types: Option<Vec<TaskType>>,
-    /// `updated_after` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_after: Option<String>,
-    /// `updated_before` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub updated_before: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,6 +242,22 @@ rt::object!(ListTasksRequestFilters [] {} {
     updated_after: "updated_after",
     updated_before: "updated_before"
 } required: 0 conditional: 0);
+rt::lists!(ListTasksRequestFilters {
+    protocols: protocols -> &[AdcpProtocol],
+    statuses: statuses -> &[TaskStatus],
+    task_ids: task_ids -> &[String],
+    task_types: task_types -> &[TaskType]
+});
+rt::text_lists!(ListTasksRequestFilters {
+    task_ids: with_task_ids_from
+});
+rt::times!(ListTasksRequestFilters {
+    created_after "created_after": with_created_after_from(rt::Timestamp) created_after_as_timestamp -> Option<rt::Timestamp>,
+    created_before "created_before": with_created_before_from(rt::Timestamp) created_before_as_timestamp -> Option<rt::Timestamp>,
+    updated_after "updated_after": with_updated_after_from(rt::Timestamp) updated_after_as_timestamp -> Option<rt::Timestamp>,
+    updated_before "updated_before": with_updated_before_from(rt::Timestamp) updated_before_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<TasksListRequestFilters> for ListTasksRequestFilters { #[inline] fn from(twin: TasksListRequestFilters) -> Self { Self { context_contains: twin.context_contains, created_after: twin.created_after, created_before: twin.created_before, has_webhook: twin.has_webhook, protocol: twin.protocol, protocols: twin.protocols, status: twin.status, statuses: twin.statuses, task_ids: twin.task_ids, task_type: twin.task_type, task_types: twin.task_types, updated_after: twin.updated_after, updated_before: twin.updated_before, extra: twin.extra } } }
 
 /// The schema `/properties/sort` in `protocol/list-tasks-request.json`.
 ///
@@ -248,9 +267,9 @@ rt::object!(ListTasksRequestFilters [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksRequestSort {
-    /// `direction` on the wire.
+    /// Optional: the value `asc` or `desc`. Defaults to `"desc"`.
     pub direction: Option<SortDirection>,
-    /// `field` on the wire.
+    /// Optional: the value `created_at`, `protocol`, `status`, `task_type` or `updated_at`. Defaults to `"created_at"`.
     pub field: Option<ListTasksRequestSortField>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -282,6 +301,7 @@ rt::object!(ListTasksRequestSort [] {} {
     direction: "direction",
     field: "field"
 } required: 0 conditional: 0);
+impl From<TasksListRequestSort> for ListTasksRequestSort { #[inline] fn from(twin: TasksListRequestSort) -> Self { Self { direction: twin.direction, field: twin.field.map(|value| ListTasksRequestSortField::from(value)), extra: twin.extra } } }
 
 /// The schema `/properties/sort/properties/field` in `protocol/list-tasks-request.json`.
 ///
@@ -311,3 +331,5 @@ rt::text_enum!(ListTasksRequestSortField {
     TaskType: "task_type",
     UpdatedAt: "updated_at"
 });
+rt::ordered!(ListTasksRequestSortField);
+impl From<TasksListRequestSortField> for ListTasksRequestSortField { #[inline] fn from(twin: TasksListRequestSortField) -> Self { Self::from(twin.as_str()) } }

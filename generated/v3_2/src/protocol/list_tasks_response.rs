@@ -6,50 +6,57 @@ use crate::core_types::error::Error;
 use crate::core_types::media_buy::MediaBuy;
 use crate::core_types::pagination_response::PaginationResponse;
 use crate::core_types::push_notification_config::PushNotificationConfig;
+use crate::enums::sort_direction::SortDirection;
 use crate::enums::task_status::TaskStatus;
 use crate::enums::task_type::TaskType;
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummary;
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummaryDomainBreakdown;
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummarySortApplied;
+use crate::core_types::tasks_list_response::TasksListResponseQuerySummarySortAppliedDirection;
+use crate::core_types::tasks_list_response::TasksListResponseTask;
+use crate::core_types::tasks_list_response::TasksListResponseTaskDomain;
 
-/// A tool's message, as `protocol/list-tasks-response.json` describes it.
+/// The response of `list_tasks`.
 ///
-/// Added in 3.1.
+/// Its schema is `protocol/list-tasks-response.json`. Added in 3.1.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/list-tasks-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksResponse {
-    /// `query_summary` on the wire.
+    /// Required: an object.
     pub query_summary: ListTasksResponseQuerySummary,
-    /// `tasks` on the wire.
+    /// Required: a list, each item an object with `task_id`, `task_type`, `domain`, `status`, `created_at` and `updated_at`.
     pub tasks: Vec<ListTasksResponseTask>,
-    /// `pagination` on the wire.
+    /// Required: an object with `has_more`.
     pub pagination: PaginationResponse,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -159,6 +166,18 @@ rt::object!(ListTasksResponse [] {
     timestamp: "timestamp"
 } required: 4 conditional: 0);
 rt::message!(ListTasksResponse);
+rt::times!(ListTasksResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl ListTasksResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/query_summary` in `protocol/list-tasks-response.json`.
 ///
@@ -168,17 +187,17 @@ rt::message!(ListTasksResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksResponseQuerySummary {
-    /// `domain_breakdown` on the wire.
+    /// Optional: an object.
     pub domain_breakdown: Option<ListTasksResponseQuerySummaryDomainBreakdown>,
-    /// `filters_applied` on the wire.
+    /// Optional: a list, each item text.
     pub filters_applied: Option<Vec<String>>,
-    /// `returned` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub returned: Option<Integer>,
-    /// `sort_applied` on the wire.
+    /// Optional: an object with `field` and `direction`.
     pub sort_applied: Option<ListTasksResponseQuerySummarySortApplied>,
-    /// `status_breakdown` on the wire.
+    /// Optional: a map, each value a whole number.
     pub status_breakdown: Option<Map<Integer>>,
-    /// `total_matching` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub total_matching: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -240,6 +259,13 @@ rt::object!(ListTasksResponseQuerySummary [] {} {
     status_breakdown: "status_breakdown",
     total_matching: "total_matching"
 } required: 0 conditional: 0);
+rt::lists!(ListTasksResponseQuerySummary {
+    filters_applied: filters_applied -> &[String]
+});
+rt::text_lists!(ListTasksResponseQuerySummary {
+    filters_applied: with_filters_applied_from
+});
+impl From<TasksListResponseQuerySummary> for ListTasksResponseQuerySummary { #[inline] fn from(twin: TasksListResponseQuerySummary) -> Self { Self { domain_breakdown: twin.domain_breakdown.map(|value| ListTasksResponseQuerySummaryDomainBreakdown::from(value)), filters_applied: twin.filters_applied, returned: twin.returned, sort_applied: twin.sort_applied.map(|value| ListTasksResponseQuerySummarySortApplied::from(value)), status_breakdown: twin.status_breakdown, total_matching: twin.total_matching, extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/domain_breakdown` in `protocol/list-tasks-response.json`.
 ///
@@ -249,11 +275,11 @@ rt::object!(ListTasksResponseQuerySummary [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksResponseQuerySummaryDomainBreakdown {
-    /// `creative` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub creative: Option<Integer>,
-    /// `media-buy` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0. `media-buy` on the wire.
     pub media_buy: Option<Integer>,
-    /// `signals` on the wire. `minimum` 0.
+    /// Optional: a whole number. At least 0.
     pub signals: Option<Integer>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -291,6 +317,7 @@ rt::object!(ListTasksResponseQuerySummaryDomainBreakdown [] {} {
     media_buy: "media-buy",
     signals: "signals"
 } required: 0 conditional: 0);
+impl From<TasksListResponseQuerySummaryDomainBreakdown> for ListTasksResponseQuerySummaryDomainBreakdown { #[inline] fn from(twin: TasksListResponseQuerySummaryDomainBreakdown) -> Self { Self { creative: twin.creative, media_buy: twin.media_buy, signals: twin.signals, extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/sort_applied` in `protocol/list-tasks-response.json`.
 ///
@@ -300,9 +327,9 @@ rt::object!(ListTasksResponseQuerySummaryDomainBreakdown [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksResponseQuerySummarySortApplied {
-    /// `field` on the wire.
+    /// Required: text.
     pub field: String,
-    /// `direction` on the wire.
+    /// Required: the value `asc` or `desc`.
     pub direction: ListTasksResponseQuerySummarySortAppliedDirection,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -323,6 +350,7 @@ rt::object!(ListTasksResponseQuerySummarySortApplied [] {
     field: "field",
     direction: "direction"
 } {} required: 2 conditional: 0);
+impl From<TasksListResponseQuerySummarySortApplied> for ListTasksResponseQuerySummarySortApplied { #[inline] fn from(twin: TasksListResponseQuerySummarySortApplied) -> Self { Self { field: twin.field, direction: ListTasksResponseQuerySummarySortAppliedDirection::from(twin.direction), extra: twin.extra } } }
 
 /// The schema `/properties/query_summary/properties/sort_applied/properties/direction` in `protocol/list-tasks-response.json`.
 ///
@@ -343,6 +371,9 @@ rt::text_enum!(ListTasksResponseQuerySummarySortAppliedDirection {
     Asc: "asc",
     Desc: "desc"
 });
+rt::ordered!(ListTasksResponseQuerySummarySortAppliedDirection);
+impl From<SortDirection> for ListTasksResponseQuerySummarySortAppliedDirection { #[inline] fn from(twin: SortDirection) -> Self { Self::from(twin.as_str()) } }
+impl From<TasksListResponseQuerySummarySortAppliedDirection> for ListTasksResponseQuerySummarySortAppliedDirection { #[inline] fn from(twin: TasksListResponseQuerySummarySortAppliedDirection) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/tasks/items` in `protocol/list-tasks-response.json`.
 ///
@@ -352,21 +383,21 @@ rt::text_enum!(ListTasksResponseQuerySummarySortAppliedDirection {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ListTasksResponseTask {
-    /// `task_id` on the wire.
+    /// Required: text.
     pub task_id: String,
-    /// `task_type` on the wire.
+    /// Required: one of 38 values. Loss class towards 3.1: informative in responses.
     pub task_type: TaskType,
-    /// `domain` on the wire.
+    /// Required: the value `creative`, `media-buy` or `signals`.
     pub domain: ListTasksResponseTaskDomain,
-    /// `status` on the wire.
+    /// Required: one of 9 values.
     pub status: TaskStatus,
-    /// `created_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub created_at: String,
-    /// `updated_at` on the wire. Format `date-time`.
+    /// Required: text. An RFC 3339 timestamp.
     pub updated_at: String,
-    /// `completed_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub completed_at: Option<String>,
-    /// `has_webhook` on the wire.
+    /// Optional: true or false.
     pub has_webhook: Option<bool>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -412,6 +443,12 @@ rt::object!(ListTasksResponseTask [] {
     completed_at: "completed_at",
     has_webhook: "has_webhook"
 } required: 6 conditional: 0);
+rt::times!(ListTasksResponseTask {
+    created_at "created_at": with_created_at_from(rt::Timestamp) created_at_as_timestamp -> rt::Timestamp,
+    updated_at "updated_at": with_updated_at_from(rt::Timestamp) updated_at_as_timestamp -> rt::Timestamp,
+    completed_at "completed_at": with_completed_at_from(rt::Timestamp) completed_at_as_timestamp -> Option<rt::Timestamp>
+});
+impl From<TasksListResponseTask> for ListTasksResponseTask { #[inline] fn from(twin: TasksListResponseTask) -> Self { Self { task_id: twin.task_id, task_type: twin.task_type, domain: ListTasksResponseTaskDomain::from(twin.domain), status: twin.status, created_at: twin.created_at, updated_at: twin.updated_at, completed_at: twin.completed_at, has_webhook: twin.has_webhook, extra: twin.extra } } }
 
 /// The schema `/properties/tasks/items/properties/domain` in `protocol/list-tasks-response.json`.
 ///
@@ -435,3 +472,5 @@ rt::text_enum!(ListTasksResponseTaskDomain {
     MediaBuy: "media-buy",
     Signals: "signals"
 });
+rt::ordered!(ListTasksResponseTaskDomain);
+impl From<TasksListResponseTaskDomain> for ListTasksResponseTaskDomain { #[inline] fn from(twin: TasksListResponseTaskDomain) -> Self { Self::from(twin.as_str()) } }

@@ -4,27 +4,27 @@ use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::agent_notification_config::AgentNotificationConfig;
 
-/// A tool's message, as `protocol/sync-agent-notification-configs-request.json` describes it.
+/// The request of `sync_agent_notification_configs`. Sets the caller's webhooks for news of the agent itself.
 ///
-/// Added in 3.2.
+/// Its schema is `protocol/sync-agent-notification-configs-request.json`. Added in 3.2.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-agent-notification-configs-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncAgentNotificationConfigsRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `notification_configs` on the wire. `maxItems` 16.
+    /// Required: a list, each item an object with `subscriber_id`, `url` and `event_types`. At most 16 items.
     pub notification_configs: Vec<AgentNotificationConfig>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `dry_run` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,

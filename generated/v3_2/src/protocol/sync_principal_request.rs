@@ -7,31 +7,31 @@ use crate::core_types::agent_reporting_destination::AgentReportingDestination;
 use crate::core_types::principal_declarations::PrincipalDeclarations;
 use crate::enums::principal_kind::PrincipalKind;
 
-/// A tool's message, as `protocol/sync-principal-request.json` describes it.
+/// The request of `sync_principal`. Sets the caller's standing webhooks and report destinations.
 ///
-/// Added in 3.2.
+/// Its schema is `protocol/sync-principal-request.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-principal-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `configuration` on the wire. `minProperties` 1.
+    /// Required: an object. At least 1 member.
     pub configuration: SyncPrincipalRequestConfiguration,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `dry_run` on the wire.
+    /// Optional: true or false. Defaults to `false`.
     pub dry_run: Option<bool>,
-    /// `expected_configuration_version` on the wire. `maxLength` 255. `minLength` 1.
+    /// Optional: text. At least 1 character, at most 255 characters.
     pub expected_configuration_version: Option<String>,
-    /// `expected_principal_kind` on the wire.
+    /// Optional: the value `buyer_agent` or `operator`.
     pub expected_principal_kind: Option<PrincipalKind>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -111,11 +111,11 @@ rt::message!(SyncPrincipalRequest);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalRequestConfiguration {
-    /// `declarations` on the wire.
+    /// Optional: an object.
     pub declarations: Option<PrincipalDeclarations>,
-    /// `notification_configs` on the wire. `maxItems` 16.
+    /// Optional: a list, each item an object with `subscriber_id`, `url` and `event_types`. At most 16 items.
     pub notification_configs: Option<Vec<AgentNotificationConfig>>,
-    /// `reporting_destinations` on the wire. `maxItems` 64.
+    /// Optional: a list, each item the form `DatasetShare`, `FileTransfer` or `WarehouseMaterialization`. At most 64 items.
     pub reporting_destinations: Option<Vec<AgentReportingDestination>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -159,3 +159,7 @@ rt::object!(SyncPrincipalRequestConfiguration [] {} {
     notification_configs: "notification_configs",
     reporting_destinations: "reporting_destinations"
 } required: 0 conditional: 0);
+rt::lists!(SyncPrincipalRequestConfiguration {
+    notification_configs: notification_configs -> &[AgentNotificationConfig],
+    reporting_destinations: reporting_destinations -> &[AgentReportingDestination]
+});

@@ -3,48 +3,49 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::error::Error;
+use crate::protocol::get_principal_response::GetPrincipalResponseResultFailed;
 use crate::enums::principal_kind::PrincipalKind;
 use crate::core_types::principal_state::PrincipalState;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::enums::task_status::TaskStatus;
 
-/// A tool's message, as `protocol/sync-principal-response.json` describes it.
+/// The response of `sync_principal`.
 ///
-/// Added in 3.2.
+/// Its schema is `protocol/sync-principal-response.json`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/protocol/sync-principal-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalResponse {
-    /// `result` on the wire.
+    /// Required: the form `Applied`, `Failed` or `Validated`.
     pub result: SyncPrincipalResponseResult,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -148,6 +149,18 @@ rt::object!(SyncPrincipalResponse [] {
     timestamp: "timestamp"
 } required: 2 conditional: 0);
 rt::message!(SyncPrincipalResponse);
+rt::times!(SyncPrincipalResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
+impl SyncPrincipalResponse {
+    /// The response of a task that has completed without errors. It may still hold a verdict to act on,
+    /// or rows that failed.
+    ///
+    /// # Errors
+    ///
+    /// The task failed or is pending, the response has errors beside its data, or its outcome is unknown.
+    #[inline] pub fn into_result(self) -> Result<Self, rt::Unsuccessful<Self, Error>> { let form = rt::Form::Success { own_statuses: &[], data: &[] }; rt::succeeded(self, form) }
+}
 
 /// The schema `/properties/result` in `protocol/sync-principal-response.json`.
 ///
@@ -157,11 +170,11 @@ rt::message!(SyncPrincipalResponse);
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum SyncPrincipalResponseResult {
-    /// The arm `protocol/sync-principal-response.json#/properties/result/oneOf/0`.
+    /// An object whose `action` is `"updated"`, `"unchanged"` or `"cleared"`, `dry_run` is `false` and whose `kind` is `"applied"`.
     Applied(SyncPrincipalResponseResultApplied),
-    /// The arm `protocol/sync-principal-response.json#/properties/result/oneOf/2`.
+    /// An object whose `kind` is `"failed"`.
     Failed(SyncPrincipalResponseResultFailed),
-    /// The arm `protocol/sync-principal-response.json#/properties/result/oneOf/1`.
+    /// An object whose `action` is `"would_update"`, `"would_be_unchanged"` or `"would_clear"`, `dry_run` is `true` and whose `kind` is `"validated"`.
     Validated(SyncPrincipalResponseResultValidated),
     /// An object whose tag names no arm of this release, as it was sent.
     Other(Json),
@@ -226,6 +239,32 @@ rt::union!(SyncPrincipalResponseResult {
     1 => Failed,
     2 => Validated
 } else Other);
+rt::arms!(SyncPrincipalResponseResult {
+    Applied: is_applied as_applied -> &SyncPrincipalResponseResultApplied,
+    Failed: is_failed as_failed -> &SyncPrincipalResponseResultFailed,
+    Validated: is_validated as_validated -> &SyncPrincipalResponseResultValidated,
+    Other: is_other as_other -> &Json
+});
+impl SyncPrincipalResponseResult {
+    /// The arm's `action`, if this arm declares it and it is present.
+    #[inline] pub fn action(&self) -> Option<&str> { match self { Self::Applied(arm) => Some(arm.action.as_str()), Self::Validated(arm) => Some(arm.action.as_str()), Self::Other(arm) => rt::unknown_text(arm, "action"), _ => None } }
+    /// The arm's `configuration`, if this arm declares it and it is present.
+    #[inline] pub fn configuration(&self) -> Option<&PrincipalState> { match self { Self::Applied(arm) => Some(&arm.configuration), _ => None } }
+    /// The arm's `configuration_version`, if this arm declares it and it is present.
+    #[inline] pub fn configuration_version(&self) -> Option<&str> { match self { Self::Applied(arm) => Some(arm.configuration_version.as_str()), Self::Other(arm) => rt::unknown_text(arm, "configuration_version"), _ => None } }
+    /// The arm's `dry_run`, if this arm declares it and it is present.
+    #[inline] pub fn dry_run(&self) -> Option<bool> { match self { Self::Applied(_) => Some(false), Self::Validated(_) => Some(true), _ => None } }
+    /// The arm's `errors`, if this arm declares it and it is present.
+    #[inline] pub fn errors(&self) -> Option<&[Error]> { match self { Self::Failed(arm) => Some(&arm.errors), _ => None } }
+    /// The arm's `kind`, which every arm has. It is empty if an unknown arm lacks it.
+    #[inline] pub fn kind(&self) -> &str { match self { Self::Applied(_) => "applied", Self::Failed(_) => "failed", Self::Validated(_) => "validated", Self::Other(arm) => rt::unknown_text(arm, "kind").unwrap_or_default() } }
+    /// The arm's `principal_id`, if this arm declares it and it is present.
+    #[inline] pub fn principal_id(&self) -> Option<&str> { match self { Self::Applied(arm) => Some(arm.principal_id.as_str()), Self::Other(arm) => rt::unknown_text(arm, "principal_id"), _ => None } }
+    /// The arm's `principal_kind`, if this arm declares it and it is present.
+    #[inline] pub fn principal_kind(&self) -> Option<&PrincipalKind> { match self { Self::Applied(arm) => Some(&arm.principal_kind), _ => None } }
+    /// The arm's `warnings`, if this arm declares it and it is present.
+    #[inline] pub fn warnings(&self) -> Option<&[Error]> { match self { Self::Applied(arm) => arm.warnings.as_deref(), Self::Validated(arm) => arm.warnings.as_deref(), _ => None } }
+}
 
 /// The schema `/properties/result/oneOf/0` in `protocol/sync-principal-response.json`.
 ///
@@ -235,17 +274,17 @@ rt::union!(SyncPrincipalResponseResult {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalResponseResultApplied {
-    /// `action` on the wire.
+    /// Required: the value `cleared`, `unchanged` or `updated`.
     pub action: SyncPrincipalResponseResultAppliedAction,
-    /// `principal_id` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub principal_id: String,
-    /// `principal_kind` on the wire.
+    /// Required: the value `buyer_agent` or `operator`.
     pub principal_kind: PrincipalKind,
-    /// `configuration_version` on the wire. `maxLength` 255. `minLength` 1.
+    /// Required: text. At least 1 character, at most 255 characters.
     pub configuration_version: String,
-    /// `configuration` on the wire. `minProperties` 1.
+    /// Required: an object. At least 1 member.
     pub configuration: PrincipalState,
-    /// `warnings` on the wire. `maxItems` 16.
+    /// Optional: a list, each item an object with `code` and `message`. At most 16 items.
     pub warnings: Option<Vec<Error>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -282,6 +321,9 @@ rt::object!(SyncPrincipalResponseResultApplied ["dry_run" = Flag(false), "kind" 
 } {
     warnings: "warnings"
 } required: 5 conditional: 0);
+rt::lists!(SyncPrincipalResponseResultApplied {
+    warnings: warnings -> &[Error]
+});
 
 /// The schema `/properties/result/oneOf/0/properties/action` in `protocol/sync-principal-response.json`.
 ///
@@ -305,6 +347,7 @@ rt::text_enum!(SyncPrincipalResponseResultAppliedAction {
     Unchanged: "unchanged",
     Updated: "updated"
 });
+rt::ordered!(SyncPrincipalResponseResultAppliedAction);
 
 /// The schema `/properties/result/oneOf/2` in `protocol/sync-principal-response.json`.
 ///
@@ -314,7 +357,7 @@ rt::text_enum!(SyncPrincipalResponseResultAppliedAction {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalResponseResultFailed {
-    /// `errors` on the wire. `maxItems` 16. `minItems` 1.
+    /// Required: a list, each item an object with `code` and `message`. At least 1 item, at most 16 items.
     pub errors: Vec<Error>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -330,6 +373,7 @@ impl SyncPrincipalResponseResultFailed {
 rt::object!(SyncPrincipalResponseResultFailed ["kind" = Text("failed")] {
     errors: "errors"
 } {} required: 1 conditional: 0);
+impl From<GetPrincipalResponseResultFailed> for SyncPrincipalResponseResultFailed { #[inline] fn from(twin: GetPrincipalResponseResultFailed) -> Self { Self { errors: twin.errors, extra: twin.extra } } }
 
 /// The schema `/properties/result/oneOf/1` in `protocol/sync-principal-response.json`.
 ///
@@ -339,9 +383,9 @@ rt::object!(SyncPrincipalResponseResultFailed ["kind" = Text("failed")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SyncPrincipalResponseResultValidated {
-    /// `action` on the wire.
+    /// Required: the value `would_be_unchanged`, `would_clear` or `would_update`.
     pub action: SyncPrincipalResponseResultValidatedAction,
-    /// `warnings` on the wire. `maxItems` 16.
+    /// Optional: a list, each item an object with `code` and `message`. At most 16 items.
     pub warnings: Option<Vec<Error>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -364,6 +408,9 @@ rt::object!(SyncPrincipalResponseResultValidated ["dry_run" = Flag(true), "kind"
 } {
     warnings: "warnings"
 } required: 1 conditional: 0);
+rt::lists!(SyncPrincipalResponseResultValidated {
+    warnings: warnings -> &[Error]
+});
 
 /// The schema `/properties/result/oneOf/1/properties/action` in `protocol/sync-principal-response.json`.
 ///
@@ -387,3 +434,4 @@ rt::text_enum!(SyncPrincipalResponseResultValidatedAction {
     WouldClear: "would_clear",
     WouldUpdate: "would_update"
 });
+rt::ordered!(SyncPrincipalResponseResultValidatedAction);

@@ -5,33 +5,35 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 use crate::core_types::account_ref::AccountRef;
 use crate::core_types::destination::Destination;
 
-/// A tool's message, as `signals/activate-signal-request.json` describes it.
+/// The request of `activate_signal`. Switches a signal on or off at its destinations.
+///
+/// Its schema is `signals/activate-signal-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/signals/activate-signal-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ActivateSignalRequest {
-    /// `idempotency_key` on the wire. `maxLength` 255. `minLength` 16. Matches `^[A-Za-z0-9_.:-]{16,255}$`.
+    /// Required: text. At least 16 characters, at most 255 characters, matches `^[A-Za-z0-9_.:-]{16,255}$`.
     pub idempotency_key: String,
-    /// `signal_agent_segment_id` on the wire.
+    /// Required: text.
     pub signal_agent_segment_id: String,
-    /// `destinations` on the wire. `minItems` 1.
+    /// Required: a list, each item the form `Agent` or `Platform`. At least 1 item.
     pub destinations: Vec<Destination>,
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `action` on the wire.
+    /// Optional: the value `activate` or `deactivate`. Defaults to `"activate"`.
     pub action: Option<ActivateSignalRequestAction>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// Optional: text. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1.
     pub governance_context: Option<String>,
-    /// `pricing_option_id` on the wire.
+    /// Optional: text.
     pub pricing_option_id: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -123,3 +125,4 @@ rt::text_enum!(ActivateSignalRequestAction {
     Activate: "activate",
     Deactivate: "deactivate"
 });
+rt::ordered!(ActivateSignalRequestAction);

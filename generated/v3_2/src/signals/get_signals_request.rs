@@ -6,53 +6,56 @@ use crate::core_types::account_ref::AccountRef;
 use crate::enums::consent_basis::ConsentBasis;
 use crate::core_types::demographic_predicate::DemographicPredicate;
 use crate::core_types::destination::Destination;
+use crate::protocol::get_adcp_capabilities_response::GetAdcpCapabilitiesResponseSignalsDiscoveryMode;
 use crate::core_types::pagination_request::PaginationRequest;
 use crate::core_types::push_notification_config::PushNotificationConfig;
 use crate::core_types::signal_filters::SignalFilters;
 use crate::core_types::signal_id::SignalId;
 use crate::core_types::signal_ref::SignalRef;
 
-/// A tool's message, as `signals/get-signals-request.json` describes it.
+/// The request of `get_signals`. Finds signals to target by.
+///
+/// Its schema is `signals/get-signals-request.json`.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/signals/get-signals-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct GetSignalsRequest {
-    /// `account` on the wire.
+    /// Optional: the form `AccountId` or `Brand`.
     pub account: Option<AccountRef>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `countries` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item. Each item: matches `^[A-Z]{2}$`.
     pub countries: Option<Vec<String>>,
-    /// `destinations` on the wire. `minItems` 1.
+    /// Optional: a list, each item the form `Agent` or `Platform`. At least 1 item.
     pub destinations: Option<Vec<Destination>>,
-    /// `discovery_mode` on the wire. Added in 3.1.
+    /// Optional: the value `brief` or `wholesale`. Defaults to `"brief"`. Added in 3.1. Loss class towards 3.0: binding in reads.
     pub discovery_mode: Option<GetSignalsRequestDiscoveryMode>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `fields` on the wire. `minItems` 1. No item repeats. Added in 3.1.
+    /// Optional: a list, each item one of 32 values. At least 1 item, no item twice. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub fields: Option<Vec<GetSignalsRequestField>>,
-    /// `filters` on the wire.
+    /// Optional: an object.
     pub filters: Option<SignalFilters>,
-    /// `if_pricing_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub if_pricing_version: Option<String>,
-    /// `if_wholesale_feed_version` on the wire. Added in 3.1.
+    /// Optional: text. Added in 3.1. Loss class towards 3.0: advisory in reads.
     pub if_wholesale_feed_version: Option<String>,
-    /// `max_results` on the wire. `minimum` 1. **Deprecated.**
+    /// Optional: a whole number. At least 1. **Deprecated.** To be removed in 4.0.
     pub max_results: Option<Integer>,
-    /// `pagination` on the wire.
+    /// Optional: an object.
     pub pagination: Option<PaginationRequest>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// Optional: an object with `url`. Added in 3.1.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `signal_ids` on the wire. `minItems` 1. **Deprecated.**
+    /// Optional: a list, each item the form `Agent` or `Catalog`. At least 1 item. **Deprecated** since 3.1. `signal_refs` replaces it.
     pub signal_ids: Option<Vec<SignalId>>,
-    /// `signal_refs` on the wire. `minItems` 1. Added in 3.1.
+    /// Optional: a list, each item the form `DataProvider`, `Product` or `SignalSource`. At least 1 item. Added in 3.1. Release 3.0 has `signal_ids` for this. Loss class towards 3.0: advisory in reads.
     pub signal_refs: Option<Vec<SignalRef>>,
-    /// `signal_spec` on the wire.
+    /// Optional: text.
     pub signal_spec: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -187,6 +190,16 @@ rt::object!(GetSignalsRequest [] {} {
     signal_spec: "signal_spec"
 } required: 0 conditional: 0);
 rt::message!(GetSignalsRequest);
+rt::lists!(GetSignalsRequest {
+    countries: countries -> &[String],
+    destinations: destinations -> &[Destination],
+    fields: fields -> &[GetSignalsRequestField],
+    signal_ids: signal_ids -> &[SignalId],
+    signal_refs: signal_refs -> &[SignalRef]
+});
+rt::text_lists!(GetSignalsRequest {
+    countries: with_countries_from
+});
 
 /// The schema `/properties/discovery_mode` in `signals/get-signals-request.json`.
 ///
@@ -205,6 +218,8 @@ rt::text_enum!(GetSignalsRequestDiscoveryMode {
     Brief: "brief",
     Wholesale: "wholesale"
 });
+rt::ordered!(GetSignalsRequestDiscoveryMode);
+impl From<GetAdcpCapabilitiesResponseSignalsDiscoveryMode> for GetSignalsRequestDiscoveryMode { #[inline] fn from(twin: GetAdcpCapabilitiesResponseSignalsDiscoveryMode) -> Self { Self::from(twin.as_str()) } }
 
 /// The schema `/properties/fields/items` in `signals/get-signals-request.json`.
 ///
@@ -313,3 +328,4 @@ rt::text_enum!(GetSignalsRequestField {
     Taxonomy: "taxonomy",
     ValueType: "value_type"
 });
+rt::ordered!(GetSignalsRequestField);

@@ -5,7 +5,7 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `sponsored-intelligence/si-context-use.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-context-use.json>
 #[derive(Clone)]
@@ -25,3 +25,4 @@ rt::text_enum!(SiContextUse {
     PresentationOnly: "presentation_only",
     ReasoningContext: "reasoning_context"
 });
+rt::ordered!(SiContextUse);

@@ -3,25 +3,27 @@
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
-/// A tool's message, as `sponsored-intelligence/si-terminate-session-request.json` describes it.
+/// The request of `si_terminate_session`. Ends a sponsored conversation.
+///
+/// Its schema is `sponsored-intelligence/si-terminate-session-request.json`. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/sponsored-intelligence/si-terminate-session-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequest {
-    /// `session_id` on the wire.
+    /// Required: text.
     pub session_id: String,
-    /// `reason` on the wire.
+    /// Required: the value `handoff_complete`, `handoff_transaction`, `host_terminated`, `session_timeout` or `user_exit`.
     pub reason: SiTerminateSessionRequestReason,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub context: Option<Map<Json>>,
-    /// `ext` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub ext: Option<Map<Json>>,
-    /// `termination_context` on the wire.
+    /// Optional: an object.
     pub termination_context: Option<SiTerminateSessionRequestTerminationContext>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -104,6 +106,7 @@ rt::text_enum!(SiTerminateSessionRequestReason {
     SessionTimeout: "session_timeout",
     UserExit: "user_exit"
 });
+rt::ordered!(SiTerminateSessionRequestReason);
 
 /// The schema `/properties/termination_context` in `sponsored-intelligence/si-terminate-session-request.json`.
 ///
@@ -111,11 +114,11 @@ rt::text_enum!(SiTerminateSessionRequestReason {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequestTerminationContext {
-    /// `cause` on the wire.
+    /// Optional: text.
     pub cause: Option<String>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
-    /// `transaction_intent` on the wire.
+    /// Optional: an object.
     pub transaction_intent: Option<
         SiTerminateSessionRequestTerminationContextTransactionIntent,
     >,
@@ -165,11 +168,11 @@ rt::object!(SiTerminateSessionRequestTerminationContext [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct SiTerminateSessionRequestTerminationContextTransactionIntent {
-    /// `action` on the wire.
+    /// Optional: the value `purchase` or `subscribe`.
     pub action: Option<
         SiTerminateSessionRequestTerminationContextTransactionIntentAction,
     >,
-    /// `product` on the wire.
+    /// Optional: a map, each value any JSON value.
     pub product: Option<Map<Json>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -224,3 +227,4 @@ rt::text_enum!(SiTerminateSessionRequestTerminationContextTransactionIntentActio
     Purchase: "purchase",
     Subscribe: "subscribe"
 });
+rt::ordered!(SiTerminateSessionRequestTerminationContextTransactionIntentAction);

@@ -9,23 +9,23 @@ use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `trusted-match/available-package.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/available-package.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct AvailablePackage {
-    /// `package_id` on the wire.
+    /// Required: text.
     pub package_id: String,
-    /// `media_buy_id` on the wire.
+    /// Required: text.
     pub media_buy_id: String,
-    /// `seller_agent` on the wire.
+    /// Required: an object with `agent_url`.
     pub seller_agent: SellerAgentRef,
-    /// `catalogs` on the wire.
+    /// Optional: a list, each item an object with `type`.
     pub catalogs: Option<Vec<Catalog>>,
-    /// `format_ids` on the wire. **Deprecated.**
+    /// Optional: a list, each item an object with `agent_url` and `id`. **Deprecated** since 3.2. To be removed in 4.0.
     pub format_ids: Option<Vec<FormatId>>,
-    /// `format_options` on the wire. `minItems` 1. Added in 3.2.
+    /// Optional: a list, each item one of 16 forms. At least 1 item. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub format_options: Option<Vec<PackageFormatSnapshot>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -71,3 +71,8 @@ rt::object!(AvailablePackage [] {
     format_ids: "format_ids",
     format_options: "format_options"
 } required: 3 conditional: 0);
+rt::lists!(AvailablePackage {
+    catalogs: catalogs -> &[Catalog],
+    format_ids: format_ids -> &[FormatId],
+    format_options: format_options -> &[PackageFormatSnapshot]
+});

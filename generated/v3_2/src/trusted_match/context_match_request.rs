@@ -8,41 +8,41 @@ use crate::enums::property_type::PropertyType;
 
 /// The schema `trusted-match/context-match-request.json`.
 ///
-/// Its `type` is always `"context_match_request"`. Added in 3.1.
+/// Its `type` is always `"context_match_request"`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/context-match-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchRequest {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `property_rid` on the wire.
+    /// Required: text.
     pub property_rid: String,
-    /// `property_type` on the wire.
+    /// Required: one of 10 values.
     pub property_type: PropertyType,
-    /// `placement_id` on the wire.
+    /// Required: text.
     pub placement_id: String,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub seller_agent_url: String,
-    /// `$schema` on the wire. Format `uri`.
+    /// Optional: text. A URI. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// Optional: a whole number. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub adcp_version: Option<String>,
-    /// `artifact` on the wire.
+    /// Optional: an object with `property_rid`, `artifact_id` and `assets`.
     pub artifact: Option<Artifact>,
-    /// `artifact_refs` on the wire. `maxItems` 20. `minItems` 1.
+    /// Optional: a list, each item an object with `type` and `value`. At least 1 item, at most 20 items.
     pub artifact_refs: Option<Vec<ContextMatchRequestArtifactRef>>,
-    /// `context_signals` on the wire.
+    /// Optional: an object.
     pub context_signals: Option<ContextMatchRequestContextSignals>,
-    /// `geo` on the wire.
+    /// Optional: an object.
     pub geo: Option<ContextMatchRequestGeo>,
-    /// `package_ids` on the wire. `maxItems` 500. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item, at most 500 items.
     pub package_ids: Option<Vec<String>>,
-    /// `property_id` on the wire. Matches `^[a-z0-9_]+$`.
+    /// Optional: text. Matches `^[a-z0-9_]+$`.
     pub property_id: Option<String>,
-    /// `protocol_version` on the wire.
+    /// Optional: text. Defaults to `"1.0"`.
     pub protocol_version: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -139,6 +139,13 @@ rt::object!(ContextMatchRequest ["type" = Text("context_match_request")] {
     property_id: "property_id",
     protocol_version: "protocol_version"
 } required: 5 conditional: 0);
+rt::lists!(ContextMatchRequest {
+    artifact_refs: artifact_refs -> &[ContextMatchRequestArtifactRef],
+    package_ids: package_ids -> &[String]
+});
+rt::text_lists!(ContextMatchRequest {
+    package_ids: with_package_ids_from
+});
 
 /// The schema `/properties/artifact_refs/items` in `trusted-match/context-match-request.json`.
 ///
@@ -148,9 +155,9 @@ rt::object!(ContextMatchRequest ["type" = Text("context_match_request")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchRequestArtifactRef {
-    /// `type` on the wire.
+    /// Required: one of 9 values. `type` on the wire.
     pub type_: ContextMatchRequestArtifactRefType,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -212,6 +219,7 @@ rt::text_enum!(ContextMatchRequestArtifactRefType {
     Url: "url",
     UrlHash: "url_hash"
 });
+rt::ordered!(ContextMatchRequestArtifactRefType);
 
 /// The schema `/properties/context_signals` in `trusted-match/context-match-request.json`.
 ///
@@ -221,27 +229,27 @@ rt::text_enum!(ContextMatchRequestArtifactRefType {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchRequestContextSignals {
-    /// `content_policies` on the wire. `maxItems` 20.
+    /// Optional: a list, each item text. At most 20 items.
     pub content_policies: Option<Vec<String>>,
-    /// `embedding` on the wire.
+    /// Optional: text.
     pub embedding: Option<String>,
-    /// `embedding_dims` on the wire. `maximum` 2048. `minimum` 64.
+    /// Optional: a whole number. At least 64, at most 2048.
     pub embedding_dims: Option<Integer>,
-    /// `embedding_model` on the wire.
+    /// Optional: text.
     pub embedding_model: Option<String>,
-    /// `keywords` on the wire. `maxItems` 50.
+    /// Optional: a list, each item text. At most 50 items. Each item: at most 100 characters.
     pub keywords: Option<Vec<String>>,
-    /// `language` on the wire. Matches `^[a-z]{2}$`.
+    /// Optional: text. Matches `^[a-z]{2}$`.
     pub language: Option<String>,
-    /// `sentiment` on the wire.
+    /// Optional: the value `mixed`, `negative`, `neutral` or `positive`.
     pub sentiment: Option<ContextMatchRequestContextSignalsSentiment>,
-    /// `summary` on the wire. `maxLength` 500.
+    /// Optional: text. At most 500 characters.
     pub summary: Option<String>,
-    /// `taxonomy_id` on the wire.
+    /// Optional: a whole number. Defaults to `7`.
     pub taxonomy_id: Option<Integer>,
-    /// `taxonomy_source` on the wire.
+    /// Optional: text. Defaults to `"iab"`.
     pub taxonomy_source: Option<String>,
-    /// `topics` on the wire. `maxItems` 50.
+    /// Optional: a list, each item text. At most 50 items.
     pub topics: Option<Vec<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -330,6 +338,16 @@ rt::object!(ContextMatchRequestContextSignals [] {} {
     taxonomy_source: "taxonomy_source",
     topics: "topics"
 } required: 0 conditional: 0);
+rt::lists!(ContextMatchRequestContextSignals {
+    content_policies: content_policies -> &[String],
+    keywords: keywords -> &[String],
+    topics: topics -> &[String]
+});
+rt::text_lists!(ContextMatchRequestContextSignals {
+    content_policies: with_content_policies_from,
+    keywords: with_keywords_from,
+    topics: with_topics_from
+});
 
 /// The schema `/properties/context_signals/properties/sentiment` in `trusted-match/context-match-request.json`.
 ///
@@ -356,6 +374,7 @@ rt::text_enum!(ContextMatchRequestContextSignalsSentiment {
     Neutral: "neutral",
     Positive: "positive"
 });
+rt::ordered!(ContextMatchRequestContextSignalsSentiment);
 
 /// The schema `/properties/geo` in `trusted-match/context-match-request.json`.
 ///
@@ -365,11 +384,11 @@ rt::text_enum!(ContextMatchRequestContextSignalsSentiment {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchRequestGeo {
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `metro` on the wire.
+    /// Optional: an object with `system` and `value`.
     pub metro: Option<ContextMatchRequestGeoMetro>,
-    /// `region` on the wire. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
+    /// Optional: text. Matches `^[A-Z]{2}-[A-Z0-9]{1,3}$`.
     pub region: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -416,9 +435,9 @@ rt::object!(ContextMatchRequestGeo [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ContextMatchRequestGeoMetro {
-    /// `system` on the wire.
+    /// Required: the value `custom`, `eurostat_nuts2`, `nielsen_dma`, `uk_itl1` or `uk_itl2`.
     pub system: MetroSystem,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,

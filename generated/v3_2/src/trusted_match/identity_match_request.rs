@@ -8,33 +8,33 @@ use crate::enums::uid_type::UidType;
 
 /// The schema `trusted-match/identity-match-request.json`.
 ///
-/// Its `type` is always `"identity_match_request"`. Added in 3.1.
+/// Its `type` is always `"identity_match_request"`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/identity-match-request.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequest {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `seller_agent_url` on the wire. Format `uri`.
+    /// Required: text. A URI.
     pub seller_agent_url: String,
-    /// `identities` on the wire. `maxItems` 3. `minItems` 1.
+    /// Required: a list, each item an object with `user_token` and `uid_type`. At least 1 item, at most 3 items.
     pub identities: Vec<IdentityMatchRequestIdentity>,
-    /// `$schema` on the wire. Format `uri`.
+    /// Optional: text. A URI. `$schema` on the wire.
     pub schema: Option<String>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// Optional: a whole number. At least 1, at most 99. **Deprecated** since 3.2. To be removed in 4.0.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// Optional: text. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub adcp_version: Option<String>,
-    /// `consent` on the wire.
+    /// Optional: an object.
     pub consent: Option<IdentityMatchRequestConsent>,
-    /// `country` on the wire. Matches `^[A-Z]{2}$`.
+    /// Optional: text. Matches `^[A-Z]{2}$`.
     pub country: Option<String>,
-    /// `package_ids` on the wire. `minItems` 1.
+    /// Optional: a list, each item text. At least 1 item.
     pub package_ids: Option<Vec<String>>,
-    /// `protocol_version` on the wire.
+    /// Optional: text. Defaults to `"1.0"`.
     pub protocol_version: Option<String>,
-    /// `sealed_credentials` on the wire. `maxItems` 8. Added in 3.1.
+    /// Optional: a list, each item an object with `audience_kid` and `payload`. At most 8 items. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub sealed_credentials: Option<Vec<IdentityMatchRequestSealedCredential>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -113,6 +113,13 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
     protocol_version: "protocol_version",
     sealed_credentials: "sealed_credentials"
 } required: 3 conditional: 0);
+rt::lists!(IdentityMatchRequest {
+    package_ids: package_ids -> &[String],
+    sealed_credentials: sealed_credentials -> &[IdentityMatchRequestSealedCredential]
+});
+rt::text_lists!(IdentityMatchRequest {
+    package_ids: with_package_ids_from
+});
 
 /// The schema `/properties/consent` in `trusted-match/identity-match-request.json`.
 ///
@@ -122,13 +129,13 @@ rt::object!(IdentityMatchRequest ["type" = Text("identity_match_request")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestConsent {
-    /// `gdpr` on the wire.
+    /// Optional: true or false.
     pub gdpr: Option<bool>,
-    /// `gpp` on the wire.
+    /// Optional: text.
     pub gpp: Option<String>,
-    /// `tcf_consent` on the wire.
+    /// Optional: text.
     pub tcf_consent: Option<String>,
-    /// `us_privacy` on the wire. **Deprecated.**
+    /// Optional: text. **Deprecated** since 3.2.
     pub us_privacy: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -181,11 +188,11 @@ rt::object!(IdentityMatchRequestConsent [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestIdentity {
-    /// `user_token` on the wire.
+    /// Required: text.
     pub user_token: String,
-    /// `uid_type` on the wire.
+    /// Required: one of 11 values. Loss class towards 3.0: informative in responses.
     pub uid_type: UidType,
-    /// `attestation` on the wire. Added in 3.1.
+    /// Optional: an object with `issuer`, `scheme`, `claims` and `proof`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub attestation: Option<IdentityMatchRequestIdentityAttestation>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -222,23 +229,23 @@ rt::object!(IdentityMatchRequestIdentity [] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestIdentityAttestation {
-    /// `issuer` on the wire.
+    /// Required: an object with `domain`.
     pub issuer: BrandRef,
-    /// `scheme` on the wire.
+    /// Required: text.
     pub scheme: String,
-    /// `claims` on the wire. `maxItems` 16. `minItems` 1. No item repeats.
+    /// Required: a list, each item the value `age_over_13`, `age_over_16`, `age_over_18`, `age_over_21` or `unique_human`. At least 1 item, at most 16 items, no item twice.
     pub claims: Vec<AttestationClaim>,
-    /// `proof` on the wire.
+    /// Required: a map, each value any JSON value.
     pub proof: Map<Json>,
-    /// `action` on the wire.
+    /// Optional: text.
     pub action: Option<String>,
-    /// `expires_at` on the wire. Format `date-time`.
+    /// Optional: text. An RFC 3339 timestamp.
     pub expires_at: Option<String>,
-    /// `relying_party_id` on the wire.
+    /// Optional: text.
     pub relying_party_id: Option<String>,
-    /// `signal_binding` on the wire.
+    /// Optional: text.
     pub signal_binding: Option<String>,
-    /// `verification_level` on the wire.
+    /// Optional: the value `device`, `document` or `orb`.
     pub verification_level: Option<
         IdentityMatchRequestIdentityAttestationVerificationLevel,
     >,
@@ -301,6 +308,9 @@ rt::object!(IdentityMatchRequestIdentityAttestation [] {
     signal_binding: "signal_binding",
     verification_level: "verification_level"
 } required: 4 conditional: 0);
+rt::times!(IdentityMatchRequestIdentityAttestation {
+    expires_at "expires_at": with_expires_at_from(rt::Timestamp) expires_at_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/identities/items/properties/attestation/properties/verification_level` in `trusted-match/identity-match-request.json`.
 ///
@@ -324,6 +334,7 @@ rt::text_enum!(IdentityMatchRequestIdentityAttestationVerificationLevel {
     Document: "document",
     Orb: "orb"
 });
+rt::ordered!(IdentityMatchRequestIdentityAttestationVerificationLevel);
 
 /// The schema `/properties/sealed_credentials/items` in `trusted-match/identity-match-request.json`.
 ///
@@ -333,9 +344,9 @@ rt::text_enum!(IdentityMatchRequestIdentityAttestationVerificationLevel {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchRequestSealedCredential {
-    /// `audience_kid` on the wire. `maxLength` 128.
+    /// Required: text. At most 128 characters.
     pub audience_kid: String,
-    /// `payload` on the wire. `maxLength` 8192.
+    /// Required: text. At most 8192 characters.
     pub payload: String,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,48 +9,48 @@ use crate::trusted_match::tmpx_chunk::TmpxChunk;
 
 /// The schema `trusted-match/identity-match-response.json`.
 ///
-/// Its `type` is always `"identity_match_response"`. Added in 3.1.
+/// Its `type` is always `"identity_match_response"`. Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/identity-match-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchResponse {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `eligible_package_ids` on the wire.
+    /// Required: a list, each item text.
     pub eligible_package_ids: Vec<String>,
-    /// `serve_window_sec` on the wire. `maximum` 300. `minimum` 1.
+    /// Required: a whole number. At least 1, at most 300.
     pub serve_window_sec: Integer,
-    /// `status` on the wire. Added in 3.1.
+    /// Where the task stands. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire. Added in 3.1.
+    /// The error that made the task fail. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. Added in 3.1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. Added in 3.1. **Deprecated** since 3.2. To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `context` on the wire. Added in 3.1.
+    /// The caller's own data, which the response repeats untouched. Added in 3.1.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire. Added in 3.1.
+    /// The transport's id for the conversation. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`. Added in 3.1.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire. Added in 3.1.
+    /// The result in a few words, for people. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire. Added in 3.1.
+    /// A grouping for the task's own members. Added in 3.1. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire. Added in 3.1.
+    /// The webhook settings, as the request gave them. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire. Added in 3.1.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `task_id` on the wire. Added in 3.1.
+    /// The id by which to poll a task that is not done yet. Added in 3.1. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`. Added in 3.1.
+    /// When the response was made. An RFC 3339 timestamp. Added in 3.1. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
-    /// `tmpx` on the wire. **Deprecated.**
+    /// Optional: text. **Deprecated** since 3.2. To be removed in 4.0.
     pub tmpx: Option<String>,
-    /// `tmpx_providers` on the wire. Added in 3.1.
+    /// Optional: a map, each value an object with `chunks`. Added in 3.1. Loss class towards 3.0: informative in responses.
     pub tmpx_providers: Option<Map<IdentityMatchResponseTmpxProvidersEntry>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -169,6 +169,12 @@ rt::object!(IdentityMatchResponse ["type" = Text("identity_match_response")] {
     tmpx: "tmpx",
     tmpx_providers: "tmpx_providers"
 } required: 4 conditional: 0);
+rt::text_lists!(IdentityMatchResponse {
+    eligible_package_ids: with_eligible_package_ids_from
+});
+rt::times!(IdentityMatchResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/tmpx_providers/additionalProperties` in `trusted-match/identity-match-response.json`.
 ///
@@ -178,7 +184,7 @@ rt::object!(IdentityMatchResponse ["type" = Text("identity_match_response")] {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct IdentityMatchResponseTmpxProvidersEntry {
-    /// `chunks` on the wire. `maxItems` 2. `minItems` 1.
+    /// Required: a list, each item an object with `slot_id` and `value`. At least 1 item, at most 2 items.
     pub chunks: Vec<TmpxChunk>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -9,25 +9,25 @@ use crate::core_types::seller_agent_ref::SellerAgentRef;
 
 /// The schema `trusted-match/offer.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/offer.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Offer {
-    /// `package_id` on the wire.
+    /// Required: text.
     pub package_id: String,
-    /// `brand` on the wire.
+    /// Optional: an object with `domain`.
     pub brand: Option<BrandRef>,
-    /// `creative_data` on the wire. Added in 3.2.
+    /// Optional: a map, each value text. Added in 3.2. Loss class towards 3.1: informative in responses.
     pub creative_data: Option<Map<String>>,
-    /// `creative_manifest` on the wire.
+    /// Optional: an object with `assets`.
     pub creative_manifest: Option<CreativeManifest>,
-    /// `price` on the wire.
+    /// Optional: an object with `amount` and `model`.
     pub price: Option<OfferPrice>,
-    /// `seller_agent` on the wire.
+    /// Optional: an object with `agent_url`.
     pub seller_agent: Option<SellerAgentRef>,
-    /// `summary` on the wire.
+    /// Optional: text.
     pub summary: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -2,6 +2,7 @@
 
 use ::adcp_runtime::__private::model as rt;
 use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
+use crate::trusted_match::context_match_response::ContextMatchResponseTargetingKv;
 use crate::core_types::error::Error;
 use crate::trusted_match::offer::Offer;
 use crate::core_types::push_notification_config::PushNotificationConfig;
@@ -9,46 +10,46 @@ use crate::enums::task_status::TaskStatus;
 
 /// The schema `trusted-match/provider-context-match-response.json`.
 ///
-/// Its `type` is always `"context_match_response"`. Added in 3.2.
+/// Its `type` is always `"context_match_response"`. Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/provider-context-match-response.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProviderContextMatchResponse {
-    /// `request_id` on the wire.
+    /// Required: text.
     pub request_id: String,
-    /// `offers` on the wire.
+    /// Required: a list, each item an object with `package_id`.
     pub offers: Vec<Offer>,
-    /// `status` on the wire.
+    /// Where the task stands. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub status: TaskStatus,
-    /// `adcp_error` on the wire.
+    /// The error that made the task fail. Loss class towards 3.0: binding in mutations, informative in responses.
     pub adcp_error: Option<Error>,
-    /// `adcp_major_version` on the wire. `maximum` 99. `minimum` 1. **Deprecated.**
+    /// The major version that the message is in; use `adcp_version` instead. At least 1, at most 99. **Deprecated.** To be removed in 4.0. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_major_version: Option<Integer>,
-    /// `adcp_version` on the wire. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`.
+    /// The release that the message is in, such as `3.1`; absent falls back to the major version or the seller's default. Matches `^(?:0|[1-9]\d*)\.(?:0|[1-9]\d*)(?:-[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?)?$`. Loss class towards 3.0: advisory in mutations, informative in responses.
     pub adcp_version: Option<String>,
-    /// `cache_ttl` on the wire. `maximum` 86400. `minimum` 0.
+    /// Optional: a whole number. At least 0, at most 86400.
     pub cache_ttl: Option<Integer>,
-    /// `context` on the wire.
+    /// The caller's own data, which the response repeats untouched.
     #[deprecated = "the schema forbids this member here, so validation refuses it"]
     pub context: Option<Map<Json>>,
-    /// `context_id` on the wire.
+    /// The transport's id for the conversation. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub context_id: Option<String>,
-    /// `governance_context` on the wire. `maxLength` 4096. `minLength` 1. Matches `^[\x20-\x7E]+$`.
+    /// The governance agent's opaque token, to be passed on as it is. At least 1 character, at most 4096 characters, matches `^[\x20-\x7E]+$`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub governance_context: Option<String>,
-    /// `message` on the wire.
+    /// The result in a few words, for people. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub message: Option<String>,
-    /// `payload` on the wire.
+    /// A grouping for the task's own members. Loss class towards 3.0: binding in mutations, informative in responses.
     pub payload: Option<Map<Json>>,
-    /// `push_notification_config` on the wire.
+    /// The webhook settings, as the request gave them. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub push_notification_config: Option<PushNotificationConfig>,
-    /// `replayed` on the wire.
+    /// True if this repeats the stored answer to an earlier, identical request. Defaults to `false`. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub replayed: Option<bool>,
-    /// `signals` on the wire.
+    /// Optional: an object.
     pub signals: Option<ProviderContextMatchResponseSignals>,
-    /// `task_id` on the wire.
+    /// The id by which to poll a task that is not done yet. Loss class towards 3.1: informative in responses. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub task_id: Option<String>,
-    /// `timestamp` on the wire. Format `date-time`.
+    /// When the response was made. An RFC 3339 timestamp. Loss class towards 3.0: advisory in mutations, advisory in reads, informative in responses.
     pub timestamp: Option<String>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -164,6 +165,9 @@ rt::object!(ProviderContextMatchResponse ["type" = Text("context_match_response"
     task_id: "task_id",
     timestamp: "timestamp"
 } required: 3 conditional: 0);
+rt::times!(ProviderContextMatchResponse {
+    timestamp "timestamp": with_timestamp_from(rt::Timestamp) timestamp_as_timestamp -> Option<rt::Timestamp>
+});
 
 /// The schema `/properties/signals` in `trusted-match/provider-context-match-response.json`.
 ///
@@ -173,9 +177,9 @@ rt::object!(ProviderContextMatchResponse ["type" = Text("context_match_response"
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProviderContextMatchResponseSignals {
-    /// `segments` on the wire.
+    /// Optional: a list, each item text.
     pub segments: Option<Vec<String>>,
-    /// `targeting_kvs` on the wire.
+    /// Optional: a list, each item an object with `key` and `value`.
     pub targeting_kvs: Option<Vec<ProviderContextMatchResponseTargetingKv>>,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -210,6 +214,13 @@ rt::object!(ProviderContextMatchResponseSignals [] {} {
     segments: "segments",
     targeting_kvs: "targeting_kvs"
 } required: 0 conditional: 0);
+rt::lists!(ProviderContextMatchResponseSignals {
+    segments: segments -> &[String],
+    targeting_kvs: targeting_kvs -> &[ProviderContextMatchResponseTargetingKv]
+});
+rt::text_lists!(ProviderContextMatchResponseSignals {
+    segments: with_segments_from
+});
 
 /// The schema `/definitions/targeting_kvs/items` in `trusted-match/provider-context-match-response.json`.
 ///
@@ -219,9 +230,9 @@ rt::object!(ProviderContextMatchResponseSignals [] {} {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct ProviderContextMatchResponseTargetingKv {
-    /// `key` on the wire.
+    /// Required: text.
     pub key: String,
-    /// `value` on the wire.
+    /// Required: text.
     pub value: String,
     /// The members that have no field.
     pub extra: Map<Json>,
@@ -239,3 +250,4 @@ rt::object!(ProviderContextMatchResponseTargetingKv [] {
     key: "key",
     value: "value"
 } {} required: 2 conditional: 0);
+impl From<ContextMatchResponseTargetingKv> for ProviderContextMatchResponseTargetingKv { #[inline] fn from(twin: ContextMatchResponseTargetingKv) -> Self { Self { key: twin.key, value: twin.value, extra: twin.extra } } }

@@ -5,13 +5,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `trusted-match/publisher-targeting-kv-config.json`.
 ///
-/// Added in 3.2.
+/// Added in 3.2. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/publisher-targeting-kv-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherTargetingKvConfig {
-    /// `targeting_kv_mapping` on the wire.
+    /// Required: a map, each value a map, each value text.
     pub targeting_kv_mapping: Map<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,

@@ -5,13 +5,13 @@ use ::adcp_runtime::{Integer, Json, Map, Nullable, Number};
 
 /// The schema `trusted-match/publisher-tmpx-config.json`.
 ///
-/// Added in 3.1.
+/// Added in 3.1. Experimental.
 ///
 /// <https://adcontextprotocol.org/schemas/3.2.7/trusted-match/publisher-tmpx-config.json>
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct PublisherTmpxConfig {
-    /// `tmpx_macro_mapping` on the wire.
+    /// Required: a map, each value a map, each value text.
     pub tmpx_macro_mapping: Map<Map<String>>,
     /// The members that have no field.
     pub extra: Map<Json>,
