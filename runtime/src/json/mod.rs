@@ -8,6 +8,7 @@ mod build;
 mod canonical;
 mod cursor;
 mod edit;
+mod keys;
 mod number;
 mod parse;
 mod pointer;

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use jiter::{JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 
 use super::build::TOO_LONG;
+use super::keys::{KnownKey, Position};
 use super::tokens::Tokens;
 use super::{Decimal, Document, Kind, Slot, Tally, Text, ValueId, filter_bit};
 use crate::error::Error;
@@ -185,26 +186,25 @@ impl<'a> Document<'a> {
     fn read_members(&mut self, tokens: &mut Tokens, object: ValueId, depth: usize) -> Parsing {
         self.slot_mut(object).kind = Kind::Object;
         let (mut lead, mut last) = (b'{', None);
-        let (mut count, mut filter, mut seen_hashes) = (0, 0, 0_u64);
+        let (mut count, mut filter, mut digests) = (0, 0, 0_u64);
+        let mut at = Position::first_in(self.key_name(object), self.key_name(self.parent(object)));
         loop {
-            let (key, bytes) = match tokens.take_plain_key(lead) {
+            let key = match tokens.take_plain_key(lead, at, self.tables) {
                 Some(plain) => plain,
                 None if last.is_some() && tokens.take(b'}') => break,
                 None => match self.read_other_key(tokens, object, lead)? {
-                    Some(key) => (key, self.bytes(key)),
+                    Some(key) => key,
                     None => break,
                 },
             };
-            let (name, hash) = self.tables.name_and_hash(bytes);
-            let may_repeat = filter & filter_bit(name) != 0 && seen_hashes & 1 << (hash % 64) != 0;
-            if may_repeat && count < FEW_MEMBERS {
-                self.refuse_repeat(object, count, key, name, tokens.index)?;
+            let (bit, digest_bit) = (filter_bit(key.name), 1 << (key.digest % 64));
+            if filter & bit != 0 && digests & digest_bit != 0 && count < FEW_MEMBERS {
+                self.refuse_repeat(object, count, key.text, key.name, tokens.index)?;
             }
-            let member = Slot::new(Kind::Null, object, key, name);
+            (filter, digests, at) = (filter | bit, digests | digest_bit, at.after(key));
+            let member = Slot::new(Kind::Null, object, key.text, key.name);
             last = Some(self.read_value(tokens, member, depth + 1)?);
             (lead, count) = (b',', count + 1);
-            filter |= filter_bit(name);
-            seen_hashes |= 1 << (hash % 64);
         }
         self.close(object, last, filter);
         if count > FEW_MEMBERS {
@@ -219,13 +219,13 @@ impl<'a> Document<'a> {
         tokens: &mut Tokens,
         object: ValueId,
         lead: u8,
-    ) -> Parsing<Option<Text>> {
+    ) -> Parsing<Option<KnownKey>> {
         let key = tokens.by_jiter(|jiter| {
             let key = match lead {
                 b'{' => jiter.known_object()?,
                 _ => jiter.next_key()?,
             };
-            Ok(key.map(|key| self.own(key)))
+            Ok(key.map(|key| KnownKey::of(self.tables, self.own(key), key.as_bytes())))
         });
         key.map_err(Failure::at(object))
     }

@@ -6,12 +6,15 @@
 use jiter::{Jiter, JiterError, Peek};
 
 use super::Text;
+use super::keys::{Guesses, KnownKey, Position};
+use crate::tables::Tables;
 
 pub(super) type Step<T> = Result<T, Box<JiterError>>;
 
 pub(super) struct Tokens<'a> {
     bytes: &'a [u8],
     pub index: usize,
+    guesses: Guesses,
 }
 
 impl<'a> Tokens<'a> {
@@ -19,6 +22,7 @@ impl<'a> Tokens<'a> {
         Self {
             bytes: source.as_bytes(),
             index: 0,
+            guesses: Guesses::new(),
         }
     }
 
@@ -66,12 +70,32 @@ impl<'a> Tokens<'a> {
 
     /// Moves past `lead`, a key without escapes and its colon, if those are next.
     #[inline(always)]
-    pub fn take_plain_key(&mut self, lead: u8) -> Option<(Text, &'a [u8])> {
-        let start = self.after(b'"', self.after(lead, self.index)?)?;
+    pub fn take_plain_key(&mut self, lead: u8, at: Position, tables: &Tables) -> Option<KnownKey> {
+        let (_, quote) = self.token_at(self.after(lead, self.index)?)?;
+        if let Some((key, end)) = self.guesses.check(at, self.bytes, quote) {
+            self.index = end;
+            return Some(key);
+        }
+        self.take_unexpected_key(quote, at, tables)
+    }
+
+    #[inline(never)]
+    fn take_unexpected_key(
+        &mut self,
+        quote: usize,
+        at: Position,
+        tables: &Tables,
+    ) -> Option<KnownKey> {
+        let start = self.after(b'"', quote)?;
         let end = self.end_of_plain_string(start)?;
-        let key = self.bytes.get(start..end)?;
+        let key = KnownKey::of(
+            tables,
+            Text::between(start, end),
+            self.bytes.get(start..end)?,
+        );
         self.index = self.after(b':', end + 1)?;
-        Some((Text::between(start, end), key))
+        self.guesses.learn(at, key, self.index);
+        Some(key)
     }
 
     /// Moves past the string that starts here, if it has no escapes.

@@ -45,7 +45,9 @@ fn is_date(text: &str) -> bool {
 /// Most addresses are a host and a path with nothing to escape, which need no parser.
 fn is_uri(text: &str) -> bool {
     let is_plain = |byte| matches!(byte, b'-'..=b'9' | b'A'..=b'Z' | b'_' | b'a'..=b'z');
-    (text.strip_prefix("https://")).is_some_and(|rest| rest.bytes().all(is_plain))
+    // Without an early exit, this compiles to vector instructions.
+    (text.strip_prefix("https://"))
+        .is_some_and(|rest| rest.bytes().fold(true, |all, byte| all & is_plain(byte)))
         || iri_string::validate::iri::<UriSpec>(text).is_ok()
 }
 

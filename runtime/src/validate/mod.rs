@@ -90,8 +90,10 @@ impl<'a> Validator<'a> {
 
     #[inline(always)]
     fn accepts(&self, node: NodeId, value: Cursor, verdict: Verdict) -> bool {
-        quick_verdict(self.tables, node, value)
-            .unwrap_or_else(|| self.passes_checks(node, value, verdict))
+        match quick_verdict(self.tables, node, value) {
+            Some(is_valid) => is_valid,
+            None => self.passes_checks(node, value, verdict),
+        }
     }
 
     /// As [`Self::accepts`], for a caller that should stay small.

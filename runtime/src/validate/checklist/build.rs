@@ -153,7 +153,10 @@ impl Builder {
         if self.spelled_nodes > MAX_SPELLED_NODES || checks.iter().any(needs_a_pass) {
             return Test::Node(node);
         }
-        Test::all(checks.iter().map(|it| self.test_of_check(it)).collect())
+        Test::all(
+            self.tables,
+            checks.iter().map(|it| self.test_of_check(it)).collect(),
+        )
     }
 
     fn test_of_check(&mut self, check: &'static Check) -> Test {
@@ -174,7 +177,10 @@ impl Builder {
             Check::Properties(named, ..) if !needs_a_pass(check) => {
                 let rows = named.of(tables.keyed_nodes).iter();
                 let rows = rows.filter(|(_, node)| *node != ANY);
-                Test::all(rows.map(|it| self.test_of_member(it.0, it.1)).collect())
+                Test::all(
+                    tables,
+                    rows.map(|it| self.test_of_member(it.0, it.1)).collect(),
+                )
             }
             Check::All(node) => self.test_of_node(node),
             Check::Not(node) => self.test_of_node(node).negated(),

@@ -1,8 +1,8 @@
 //! What a checklist asks of an object as a whole, once it knows which members are present.
 
 use super::{ALWAYS, Present};
-use crate::json::Cursor;
-use crate::tables::{Check, Name, NodeId};
+use crate::json::{Cursor, Kind};
+use crate::tables::{Check, Name, NodeId, Tables};
 use crate::validate::{Validator, Verdict};
 
 pub(super) struct Condition {
@@ -18,6 +18,8 @@ pub(super) enum Test {
     LacksAny(Present),
     /// The member is present and valid.
     HasValid(Present, Name, NodeId),
+    /// The member is present, and is the string with the second name.
+    HasText(Present, Name, Name),
     /// The member, which has this bit, is absent or valid.
     Member(Present, Name, NodeId),
     Not(Box<Test>),
@@ -52,7 +54,7 @@ impl Test {
     pub const FAILS: Self = Self::HasAny(0);
 
     /// The members that must be present are asked for together, and first.
-    pub fn all(tests: Vec<Self>) -> Self {
+    pub fn all(tables: &Tables, tests: Vec<Self>) -> Self {
         let (mut members, mut rest) = (0, Vec::new());
         for test in tests {
             match test {
@@ -64,7 +66,10 @@ impl Test {
         if let [Self::Member(bit, name, node)] = rest[..]
             && bit == members
         {
-            return Self::HasValid(bit, name, node);
+            return match only_text(tables, node) {
+                Some(text) => Self::HasText(bit, name, text),
+                None => Self::HasValid(bit, name, node),
+            };
         }
         if members != 0 || rest.is_empty() {
             rest.insert(0, Self::HasAll(members));
@@ -107,9 +112,10 @@ impl Test {
         match self {
             Self::HasAll(0) => Shortcut::PASSES,
             Self::LacksAny(0) => Shortcut::FAILS,
-            Self::HasAll(bits) | Self::HasAny(bits) | Self::HasValid(bits, ..) => {
-                Shortcut::needing(*bits)
-            }
+            Self::HasAll(bits)
+            | Self::HasAny(bits)
+            | Self::HasValid(bits, ..)
+            | Self::HasText(bits, ..) => Shortcut::needing(*bits),
             Self::LacksAll(bits) | Self::LacksAny(bits) | Self::Member(bits, ..) => {
                 Shortcut::needing(*bits).negated()
             }
@@ -126,6 +132,17 @@ impl Test {
             Self::Node(_) | Self::Check(_) => Shortcut::needing(ALWAYS),
         }
     }
+}
+
+/// The name of the one value that a node accepts, if that is a string.
+fn only_text(tables: &Tables, node: NodeId) -> Option<Name> {
+    let (types, [Check::Values(texts, literals)]) = tables.node(node) else {
+        return None;
+    };
+    let [text] = texts.of(tables.numbers) else {
+        return None;
+    };
+    (Kind::String.is_in(types) && literals.is_empty()).then_some(*text)
 }
 
 impl Shortcut {
@@ -185,14 +202,26 @@ impl Validator<'_> {
             Test::Member(bit, name, node) => {
                 present & bit == 0 || self.has_valid(object, name, node, verdict)
             }
+            Test::HasText(bit, name, text) => {
+                present & bit != 0 && self.has_text(object, name, text)
+            }
             _ => self.test_further(test, object, present, verdict),
         }
+    }
+
+    #[inline(never)]
+    fn has_text(&self, object: Cursor, name: Name, text: Name) -> bool {
+        let member = self.document.find(object, name);
+        member.is_some_and(|member| self.document.text_name(member) == text)
     }
 
     /// The member is known to be present, unless the bits ran out before it got one.
     #[inline(never)]
     fn has_valid(&self, object: Cursor, name: Name, node: NodeId, verdict: Verdict) -> bool {
-        (self.document.find(object, name)).is_none_or(|member| self.accepts(node, member, verdict))
+        match self.document.find(object, name) {
+            Some(member) => self.accepts(node, member, verdict),
+            None => true,
+        }
     }
 
     fn test_further(
@@ -209,7 +238,11 @@ impl Validator<'_> {
             Test::All(tests) => tests.iter().all(passes),
             Test::Any(tests) => tests.iter().any(passes),
             Test::ExactlyOne(tests) => tests.iter().filter(|it| passes(it)).take(2).count() == 1,
-            Test::If(parts) => holds(&parts[if holds(&parts[0]) { 1 } else { 2 }]),
+            Test::If(parts) => {
+                let applies = self.test(&parts[0], object, present, Verdict::Discard);
+                let branch = &parts[if applies { 1 } else { 2 }];
+                matches!(branch, Test::HasAll(0)) || holds(branch)
+            }
             Test::Node(node) => self.accepts_apart(*node, object, verdict),
             Test::Check(Check::Union(union)) => self.accepts_one_arm(union, object, verdict),
             Test::Check(check) => self.passes(check, object, verdict),
