@@ -85,7 +85,6 @@ impl<R: KnownRoutes> Translator<R> {
     }
 
     /// Replaces the choice with one that was made when the request was sent.
-    #[cfg(feature = "client")]
     pub fn in_dialect(self, dialect: Option<Dialect>) -> Self {
         Self { dialect, ..self }
     }
