@@ -4,7 +4,7 @@ use adcp::{Loss, LossClass, LossReason, Releases};
 use adcp_runtime::__private::new_loss;
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::dialect::Dialect;
+use crate::formats::Dialect;
 use crate::protocol::negotiation::WireVersion;
 use crate::protocol::report::{ConversionReport, PendingMigration};
 
