@@ -86,9 +86,17 @@ impl Engine<'_> {
 
     /// Omits the members of `object` whose qualifiers were lost. They are projected first, wherever
     /// they stand, so that the order of members does not change the report.
-    #[inline]
+    #[inline(always)]
     pub(super) fn omit_qualified_members(&mut self, object: ValueId) -> Flow {
-        let memo = (self.memo.as_mut()).filter(|memo| !memo.qualified.is_empty());
+        match &self.memo {
+            Some(memo) if !memo.qualified.is_empty() => self.omit_members_now_due(object),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn omit_members_now_due(&mut self, object: ValueId) -> Flow {
+        let memo = self.memo.as_mut();
         let Some(names) = memo.and_then(|memo| memo.qualified.remove(&object)) else {
             return Ok(());
         };

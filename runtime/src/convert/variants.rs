@@ -5,7 +5,7 @@ use crate::tables::{AlternativePlan, Counterpart, NO_NAME, Pair};
 
 /// A valid arm if there is one. Among several, or with none, the one that declares the most of the
 /// value's members. An arm whose constants contradict the value is never taken.
-#[inline]
+#[inline(always)]
 pub(super) fn choose(
     document: &Document,
     value: ValueId,

@@ -6,7 +6,10 @@
 use super::Text;
 use crate::tables::{NO_NAME, Name, Tables};
 
-const PLACES: usize = 512;
+const PLACES: usize = 1024;
+
+/// A key that does not fit in this many bytes, with its marks, is never guessed.
+const WINDOW: usize = 32;
 
 /// The quotes and the colon.
 const MARKS: usize = 3;
@@ -97,35 +100,38 @@ impl Guesses {
             name: guess.name,
             digest: guess.digest,
         };
-        (common_length(earlier, here) >= length).then_some((key, quote + length))
+        start_alike(earlier, here, length).then_some((key, quote + length))
     }
 
     /// `key` has no escapes, and `end` is where its colon ends.
     #[inline(always)]
     pub fn learn(&mut self, at: Position, key: KnownKey, end: usize) {
         let Text { start, len } = key.text;
-        if let Ok(len) = u8::try_from(len)
-            && start as usize - 1 + usize::from(len) + MARKS == end
-        {
+        let length = len as usize + MARKS;
+        if length <= WINDOW && start as usize - 1 + length == end {
             self.0[at.place()] = Guess {
                 start,
                 name: key.name,
-                len,
+                len: len as u8,
                 digest: key.digest,
             };
         }
     }
 }
 
-/// How many bytes the two start with alike. A key that is longer than they are is never guessed.
+/// Whether the first `length` bytes are alike, which must be from 1 to [`WINDOW`].
 #[inline(always)]
-fn common_length(left: &[u8; 32], right: &[u8; 32]) -> usize {
-    let half = |index: usize| {
-        let word = |bytes: &[u8; 32]| u128::from_le_bytes(bytes.as_chunks().0[index]);
-        (word(left) ^ word(right)).trailing_zeros() as usize / 8
+fn start_alike(left: &[u8; WINDOW], right: &[u8; WINDOW], length: usize) -> bool {
+    const ONES_THEN_ZEROS: [u8; 2 * WINDOW] = {
+        let mut bytes = [0; 2 * WINDOW];
+        bytes
+            .split_at_mut(WINDOW)
+            .0
+            .copy_from_slice(&[u8::MAX; WINDOW]);
+        bytes
     };
-    match half(0) {
-        16 => 16 + half(1),
-        length => length,
-    }
+    let mask = &ONES_THEN_ZEROS[WINDOW.wrapping_sub(length) % WINDOW..][..WINDOW];
+    let word = |bytes: &[u8], index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
+    let difference = |index| (word(left, index) ^ word(right, index)) & word(mask, index);
+    difference(0) | difference(1) | difference(2) | difference(3) == 0
 }

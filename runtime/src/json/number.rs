@@ -60,13 +60,20 @@ impl<'a> Decimal<'a> {
 
     #[inline]
     pub fn compare(left: &str, right: &str) -> Ordering {
-        // Most bounds are a minimum of zero, and JSON has no leading zeros.
-        if right == "0" && matches!(left.as_bytes(), [b'1'..=b'9', ..]) {
-            return Ordering::Greater;
+        // Most bounds are a minimum of zero or one, and JSON has no leading zeros.
+        match (left.as_bytes(), right.as_bytes()) {
+            ([b'1'..=b'9', ..], b"0") => return Ordering::Greater,
+            (digits @ [b'1'..=b'9', _, ..], [b'0'..=b'9'])
+                if digits.iter().all(u8::is_ascii_digit) =>
+            {
+                return Ordering::Greater;
+            }
+            _ => {}
         }
         Self::compare_in_full(left, right)
     }
 
+    #[inline(never)]
     fn compare_in_full(left: &str, right: &str) -> Ordering {
         if let (Ok(left), Ok(right)) = (left.parse::<i64>(), right.parse::<i64>()) {
             return left.cmp(&right);
@@ -86,6 +93,7 @@ impl<'a> Decimal<'a> {
     }
 
     /// `divisor` is above zero, and came from a machine number, so its digits fit in one.
+    #[inline(never)]
     pub fn is_multiple_of(self, divisor: Decimal) -> bool {
         let modulus = divisor.digits().fold(0_u128, |sum, digit| {
             sum.saturating_mul(10).saturating_add(digit.into())

@@ -105,10 +105,13 @@ impl<'a> Document<'a> {
     ) -> Parsing<ValueId> {
         slot.next = self.slots.len() as u32 + 1;
         let peek = tokens.peek();
-        if matches!(peek, Ok(Peek::String))
-            && let Some(text) = tokens.take_plain_string()
-        {
-            (slot.kind, slot.body) = (Kind::String, text);
+        let plain = match peek {
+            Ok(Peek::String) => tokens.take_plain_string().map(|text| (Kind::String, text)),
+            Ok(Peek::Array | Peek::Object) | Err(_) => None,
+            Ok(_) => tokens.take_plain_scalar(),
+        };
+        if let Some(plain) = plain {
+            (slot.kind, slot.body) = plain;
             return Ok(self.push_slot(slot));
         }
         let value = self.push_slot(slot);

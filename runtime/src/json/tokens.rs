@@ -1,12 +1,13 @@
 //! Steps through JSON text.
 //!
-//! Nearly all of a message is punctuation and strings without escapes, which need only be found.
+//! Nearly all of a message is punctuation, strings without escapes and the plainest of scalars,
+//! which need only be found.
 //! Everything else, and every error, is `jiter`'s: it takes the same step from the same place.
 
 use jiter::{Jiter, JiterError, Peek};
 
-use super::Text;
 use super::keys::{Guesses, KnownKey, Position};
+use super::{Kind, Text};
 use crate::tables::Tables;
 
 pub(super) type Step<T> = Result<T, Box<JiterError>>;
@@ -105,6 +106,29 @@ impl<'a> Tokens<'a> {
         let end = self.end_of_plain_string(start)?;
         self.index = end + 1;
         Some(Text::between(start, end))
+    }
+
+    /// Moves past the boolean, or the short whole number above zero, that starts here.
+    #[inline(always)]
+    pub fn take_plain_scalar(&mut self) -> Option<(Kind, Text)> {
+        let (start, next) = (
+            self.index,
+            self.bytes.get(self.index..)?.first_chunk::<12>()?,
+        );
+        let (kind, length) = match next {
+            [b't', b'r', b'u', b'e', ..] => (Kind::Boolean, 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => (Kind::Boolean, 5),
+            [b'1'..=b'9', ..] => {
+                let end = next.iter().position(|byte| !byte.is_ascii_digit());
+                (
+                    Kind::Integer,
+                    end.filter(|end| !matches!(next[*end], b'.' | b'e' | b'E'))?,
+                )
+            }
+            _ => return None,
+        };
+        self.index += length;
+        Some((kind, Text::between(start, self.index)))
     }
 
     #[inline(always)]

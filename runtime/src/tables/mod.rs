@@ -90,7 +90,7 @@ pub struct ToolRow {
 }
 
 impl Span {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of<T>(self, rows: &[T]) -> &[T] {
         &rows[self.0 as usize..][..self.1 as usize]
     }

@@ -11,6 +11,7 @@ use time::format_description::well_known::Rfc3339;
 use crate::tables::Format;
 
 impl Format {
+    #[inline(never)]
     pub(crate) fn accepts(self, text: &str) -> bool {
         match self {
             Self::Date => is_date(text),
