@@ -398,5 +398,7 @@ fn crate_prefix(prefix: &str) -> Result<String> {
     ))
 }
 
+#[cfg(all(test, feature = "cli"))]
+mod docs_tests;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ mod history;
 mod markdown;
 mod notes;
 #[cfg(all(test, feature = "cli"))]
-mod tests;
+pub(crate) mod tests;
 mod tools;
 
 #[cfg(feature = "cli")]

@@ -28,6 +28,8 @@ use self::attributes::UserAttribute;
 use self::docs::Facts;
 #[cfg(feature = "cli")]
 pub(crate) use self::docs::audit;
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use self::docs::tests as docs_tests;
 pub(crate) use self::docs::{DocSources, Notes};
 use self::model::{Decl, Kind, Origin};
 pub(crate) use self::options::ModelOptions;

@@ -1,35 +1,17 @@
-//! What holds for the docs of the shipped releases.
-
-use std::path::Path;
+//! What holds for the docs of the shipped releases. The tests of `config` load those.
 
 use super::{DocSources, Facts, Notes, audit};
-use crate::config::Config;
 use crate::graph::{Graph, Release};
 use crate::models::model::Kind;
 use crate::models::roots;
-
-fn shipped() -> (Graph, Vec<Release>, DocSources) {
-    let schemas = Path::new(env!("CARGO_MANIFEST_DIR")).join("../schemas");
-    let mut config = Config::new();
-    for (_, tree) in crate::base::files::list(&schemas).unwrap() {
-        if tree.is_dir() {
-            config.release(tree);
-        }
-    }
-    let (graph, releases) = config.load_releases().unwrap();
-    let sources = config.doc_sources(Notes::built_in().unwrap()).unwrap();
-    (graph, releases, sources)
-}
 
 /// The text without its code spans.
 fn words(text: &str) -> String {
     text.split('`').step_by(2).collect()
 }
 
-#[test]
-fn every_tool_and_every_member_on_the_buying_path_has_a_note() {
-    let (graph, releases, DocSources { notes, .. }) = shipped();
-    let audit = audit(&graph, &releases, &notes).unwrap();
+pub(crate) fn assert_notes_are_whole(graph: &Graph, releases: &[Release], notes: &Notes) {
+    let audit = audit(graph, releases, notes).unwrap();
     assert!(audit.stale.is_empty(), "stale:\n{}", audit.stale.join("\n"));
     assert!(
         audit.missing.is_empty(),
@@ -61,17 +43,15 @@ fn a_note_is_one_short_line_with_no_markup_but_code() {
     }
 }
 
-#[test]
-fn no_field_or_arm_has_only_its_wire_name_or_its_address() {
-    let (graph, releases, sources) = shipped();
-    for release in &releases {
-        let types = roots::lower(&graph, release, None).unwrap();
+pub(crate) fn assert_docs_have_words(graph: &Graph, releases: &[Release], sources: &DocSources) {
+    for release in releases {
+        let types = roots::lower(graph, release, None).unwrap();
         let facts = Facts {
-            graph: &graph,
+            graph,
             release,
             earlier: &[],
             types: &types,
-            sources: &sources,
+            sources,
         };
         for decl in &types {
             let docs: Vec<_> = match &decl.kind {
