@@ -5,7 +5,6 @@
 use adcp::v3_2::{
     AccountRefAccountId, BrandRef, CreateMediaBuyRequest, CreateMediaBuyResponse,
     GetProductsRequest, GetProductsRequestBuyingMode, GetProductsResponse, PackageRequest,
-    PricingOption,
 };
 use adcp::{Converted, downgrade, upgrade};
 
@@ -15,16 +14,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let catalogue: Converted<GetProductsResponse> =
         upgrade(&seller::get_products(&downgrade(&brief)?.value)?)?;
 
-    let product = catalogue
-        .value
-        .products
-        .iter()
-        .flatten()
-        .next()
-        .ok_or("no product fits the brief")?;
-    let Some(PricingOption::Cpm(price)) = product.pricing_options.first() else {
-        return Err("the product has no CPM price".into());
-    };
+    let catalogue = catalogue.value.into_result()?;
+    let product = (catalogue.products().first()).ok_or("no product fits the brief")?;
+    let price = (product.pricing_options.iter())
+        .find_map(|option| option.as_cpm())
+        .ok_or("the product has no CPM price")?;
     println!("Found {}, priced in {}", product.name, price.currency);
 
     let buy = CreateMediaBuyRequest::new(
@@ -48,17 +42,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // It can do without the name.
     let sent = downgrade(&buy)?;
-    sent.report
-        .losses()
-        .iter()
-        .for_each(|loss| println!("Sent without {loss}"));
-    match upgrade(&seller::create_media_buy(&sent.value))?.value {
-        CreateMediaBuyResponse::Success(bought) => println!(
-            "Bought {}, at revision {}",
-            bought.media_buy_id, bought.revision
-        ),
-        other => return Err(format!("not bought: {other:?}").into()),
+    for loss in sent.report.losses() {
+        println!("Sent without {loss}");
     }
+    let answer: CreateMediaBuyResponse = upgrade(&seller::create_media_buy(&sent.value))?.value;
+    let bought = answer.into_result()?;
+    println!(
+        "Bought {}, at revision {}",
+        bought.media_buy_id, bought.revision
+    );
     Ok(())
 }
 
@@ -72,11 +64,8 @@ mod seller {
     }
 
     pub fn create_media_buy(request: &CreateMediaBuyRequest) -> CreateMediaBuyResponse {
-        let packages = request
-            .packages
-            .iter()
-            .flatten()
-            .map(|wanted| Package::new("pk-1").with_budget(wanted.budget.clone()));
+        let packages = (request.packages().iter())
+            .map(|wanted| Package::new("pk-1").with_budget(&wanted.budget));
         CreateMediaBuyResponseSuccess::new("buy-12", packages.collect::<Vec<_>>())
             .with_status(MediaBuyStatus::PendingCreatives)
             .with_revision(1)

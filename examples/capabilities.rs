@@ -3,9 +3,8 @@
 //! `cargo run --example capabilities`
 
 use adcp::v3_2::{
-    GetAdcpCapabilitiesResponse, GetAdcpCapabilitiesResponseAdcpIdempotency as Idempotency,
+    GetAdcpCapabilitiesResponse,
     GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingGeoRegions as Regions,
-    GetAdcpCapabilitiesResponseMediaBuyExecutionTargetingLanguage as Language,
 };
 
 const ANSWER: &str = r#"{
@@ -28,16 +27,9 @@ const ANSWER: &str = r#"{
 
 fn main() -> Result<(), adcp::Error> {
     let seller = GetAdcpCapabilitiesResponse::from_json(ANSWER)?;
-    println!(
-        "Releases: {}",
-        seller
-            .adcp
-            .supported_versions
-            .unwrap_or_default()
-            .join(", ")
-    );
-    if let Idempotency::Supported(replay) = seller.adcp.idempotency {
-        println!("Replays a request for {} s", replay.replay_ttl_seconds);
+    println!("Releases: {}", seller.adcp.supported_versions().join(", "));
+    if let Some(seconds) = seller.adcp.idempotency.replay_ttl_seconds() {
+        println!("Replays a request for {seconds} s");
     }
 
     let media_buy = seller.media_buy.unwrap_or_default();
@@ -66,11 +58,8 @@ fn main() -> Result<(), adcp::Error> {
         Some(Regions::Bool(true)) => println!("Targets regions"),
         _ => println!("Does not target regions"),
     }
-    if let Some(Language::Object(language)) = targeting.language {
-        println!(
-            "Targets languages: {}",
-            language.supported_languages.unwrap_or_default().join(", ")
-        );
+    if let Some(languages) = (targeting.language.as_ref()).and_then(|it| it.supported_languages()) {
+        println!("Targets languages: {}", languages.join(", "));
     }
     Ok(())
 }

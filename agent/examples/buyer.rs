@@ -142,9 +142,11 @@ async fn registry(
 
 fn products(file: &Path) -> Result<Vec<Json>, Box<dyn Error>> {
     let result = Json::from_json(read(file)?).map_err(|error| format!("{file:?}: {error}"))?;
-    match result.get("data").and_then(|data| data.get("products")) {
-        Some(Json::Array(products)) => Ok(products.clone()),
-        _ => Err(format!("{file:?} has no /data/products; give a result of get_products").into()),
+    match result.pointer("/data/products").and_then(Json::as_array) {
+        Some(products) => Ok(products.to_vec()),
+        None => {
+            Err(format!("{file:?} has no /data/products; give a result of get_products").into())
+        }
     }
 }
 

@@ -5,5 +5,6 @@ fn main() -> Result<(), adcp_codegen::Error> {
         .release("../../schemas/3.0")
         .release("../../schemas/3.1")
         .tools(["list_accounts", "report_usage"])
+        .trim_tables()
         .generate()
 }

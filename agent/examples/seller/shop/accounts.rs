@@ -19,9 +19,9 @@ pub struct Accounts(HashMap<AccountKey, String>);
 impl Accounts {
     /// The id of an account that is open. An `account_id` is taken on trust.
     pub fn find(&self, account: &AccountRef) -> Option<String> {
-        match account {
-            AccountRef::AccountId(account) => Some(account.account_id.clone()),
-            _ => self.0.get(&key_of(account).ok()?).cloned(),
+        match account.account_id() {
+            Some(id) => Some(id.to_owned()),
+            None => self.0.get(&key_of(account).ok()?).cloned(),
         }
     }
 

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use adcp::Json;
 use adcp::v3_2::{
     AdcpProtocol, CreateMediaBuyResponseSuccess, ErrorCode, GetTaskStatusRequest,
     GetTaskStatusResponse, Product, TaskStatus, TaskType,
@@ -20,8 +19,8 @@ const REVIEW_TIME: Duration = Duration::from_secs(1);
 /// Whether a package's budget is over the product's `ext.trails.approval_above`.
 pub fn needs_approval(product: &Product, budget: f64) -> bool {
     let terms = product.ext.as_ref().and_then(|ext| ext.get("trails"));
-    matches!(terms.and_then(|terms| terms.get("approval_above")),
-        Some(Json::Number(limit)) if budget > limit.to_f64())
+    let limit = terms.and_then(|terms| terms.get("approval_above")?.as_f64());
+    limit.is_some_and(|limit| budget > limit)
 }
 
 /// The time that a buy spends waiting.

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use adcp::v3_2::{
-    CreativeAction, Error, ErrorCode, FormatOptionRef, Product, ProductFormatDeclaration,
-    SyncCreativesRequest, SyncCreativesRequestCreative as Creative, SyncCreativesResponse,
-    SyncCreativesResponseSuccess, SyncCreativesResponseSuccessCreative as Row, TaskStatus,
+    CreativeAction, Error, ErrorCode, FormatOptionRef, Product, SyncCreativesRequest,
+    SyncCreativesRequestCreative as Creative, SyncCreativesResponse, SyncCreativesResponseSuccess,
+    SyncCreativesResponseSuccessCreative as Row, TaskStatus,
 };
 use adcp_agent::AdcpError;
 
@@ -30,12 +30,12 @@ impl Library {
             (request.creative_ids.as_ref()).is_none_or(|ids| ids.contains(&creative.creative_id))
         };
         let mut rows = Vec::new();
-        for creative in request.creatives.iter().flatten().filter(is_in_scope) {
+        for creative in request.creatives().iter().filter(is_in_scope) {
             let (id, option) = (&creative.creative_id, creative.format_option_ref.as_ref());
             if !option.is_some_and(|option| products.iter().any(|product| offers(product, option)))
             {
                 let message = "The creative's format_option_ref must name an option of a product.";
-                let error = Error::new("FORMAT_NOT_SUPPORTED", message);
+                let error = Error::new(ErrorCode::FormatNotSupported.as_str(), message);
                 rows.push(Row::new(id, CreativeAction::Failed).with_errors([error]));
                 continue;
             }
@@ -55,13 +55,7 @@ impl Library {
     }
 }
 
-/// Every product here is an image.
 pub fn offers(product: &Product, option: &FormatOptionRef) -> bool {
-    let FormatOptionRef::Product(option) = option else {
-        return false;
-    };
-    (product.format_options.iter().flatten()).any(|offered| {
-        matches!(offered, ProductFormatDeclaration::Image(image)
-            if image.format_option_id.as_ref() == Some(&option.format_option_id))
-    })
+    let id = Some(option.format_option_id());
+    option.is_product() && (product.format_options().iter()).any(|own| own.format_option_id() == id)
 }

@@ -15,9 +15,9 @@ use adcp::v3_2::{
     GetMediaBuysRequest, GetMediaBuysRequestStatusFilter as StatusFilter, GetMediaBuysResponse,
     GetMediaBuysResponseMediaBuy as MediaBuy, GetMediaBuysResponseMediaBuyPackage as BoughtPackage,
     GetProductsRequest, GetProductsResponse, GetProductsResponseCacheScope as CacheScope,
-    GetTaskStatusRequest, GetTaskStatusResponse, MediaBuyStatus, Package, PackageRequest,
-    PricingOption, Product, SyncAccountsRequest, SyncAccountsResponse, SyncCreativesRequest,
-    SyncCreativesResponse, TaskStatus,
+    GetTaskStatusRequest, GetTaskStatusResponse, MediaBuyStatus, Package, PackageRequest, Product,
+    SyncAccountsRequest, SyncAccountsResponse, SyncCreativesRequest, SyncCreativesResponse,
+    TaskStatus,
 };
 use adcp::{App3_2, Model, Nullable};
 use adcp_agent::formats::Formats;
@@ -290,15 +290,15 @@ impl Shop {
                     "No product has this id.",
                 )
             })?;
-        let is_chosen = |option: &PricingOption| matches!(option, PricingOption::Cpm(price) if price.pricing_option_id == package.pricing_option_id);
-        if !product.pricing_options.iter().any(is_chosen) {
+        let mut prices = product.pricing_options.iter();
+        if !prices.any(|price| price.pricing_option_id() == package.pricing_option_id) {
             return Err(refusal(
                 ErrorCode::InvalidPricingOption,
                 "pricing_option_id",
                 "The product has no such price.",
             ));
         }
-        let mut options = package.format_option_refs.iter().flatten();
+        let mut options = package.format_option_refs().iter();
         if !options.all(|option| offers(product, option)) {
             let message = "The product has no such format.";
             return Err(refusal(

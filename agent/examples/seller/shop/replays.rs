@@ -47,8 +47,7 @@ impl Replays {
     }
 }
 
-/// Reads a value as another model.
+/// Reads a value as another model. A failure is this seller's own fault.
 pub fn recast<T: Model>(value: &impl Model) -> Result<T, AdcpError> {
-    (value.to_json().and_then(T::from_json))
-        .map_err(|error| AdcpError::new("INTERNAL_ERROR", error.to_string()))
+    (value.cast()).map_err(|error| AdcpError::new("INTERNAL_ERROR", error.to_string()))
 }

@@ -10,19 +10,6 @@ use crate::protocol::report::{ConversionReport, PendingMigration};
 
 const DIALECTS: [Dialect; 2] = [Dialect::Legacy, Dialect::Canonical];
 
-const CLASSES: [LossClass; 3] = [LossClass::Binding, LossClass::Identity, LossClass::Advisory];
-
-const REASONS: [LossReason; 8] = [
-    LossReason::FieldUnavailable,
-    LossReason::EnumUnavailable,
-    LossReason::NullUnavailable,
-    LossReason::CoarsenedToBoolean,
-    LossReason::UnrepresentableInTarget,
-    LossReason::PostalSystemUnavailable,
-    LossReason::MeaningChanged,
-    LossReason::AccountIdentityMigrationPending,
-];
-
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SavedReport {
@@ -38,8 +25,8 @@ struct SavedLoss {
     pointer: String,
     source_version: String,
     target_version: String,
-    reason: String,
-    class: String,
+    reason: LossReason,
+    class: LossClass,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,8 +43,8 @@ impl SavedReport {
             pointer: loss.pointer.clone(),
             source_version: loss.source_version.to_owned(),
             target_version: loss.target_version.to_owned(),
-            reason: loss.reason.as_str().to_owned(),
-            class: loss.class.as_str().to_owned(),
+            reason: loss.reason,
+            class: loss.class,
         });
         let migrations = report.account_identity_migration_pending.iter();
         let migrations = migrations.map(|migration| SavedMigration {
@@ -82,8 +69,8 @@ impl SavedReport {
             Some(new_loss(
                 loss.pointer.clone(),
                 [source?, target?],
-                named(&REASONS, LossReason::as_str, &loss.reason)?,
-                named(&CLASSES, LossClass::as_str, &loss.class)?,
+                loss.reason,
+                loss.class,
             ))
         });
         let migrations = self.migrations.iter().map(|migration| {
@@ -100,14 +87,10 @@ impl SavedReport {
             },
             losses: losses.collect::<Option<_>>()?,
             creative_dialect: match &self.creative_dialect {
-                Some(name) => Some(named(&DIALECTS, Dialect::as_str, name)?),
+                Some(name) => Some(DIALECTS.into_iter().find(|it| it.as_str() == name)?),
                 None => None,
             },
             account_identity_migration_pending: migrations.collect::<Option<_>>()?,
         })
     }
-}
-
-fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> Option<T> {
-    all.iter().copied().find(|it| name_of(*it) == name)
 }
